@@ -1,0 +1,30 @@
+project('nntrainer', 'cpp',
+  version: '1.0.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 1.0.0',
+  default_options: ['cpp_std=c++20', 'debug=false', 'optimization=2', 'warning_level=2'],
+)
+
+cpp = meson.get_compiler('cpp')
+
+# SVE vectors have no size, so they cannot form register tiles. SSSE3 adds nothing over SSE4.
+add_project_arguments(
+  '-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)',
+  # Fused multiply-adds happen only where a kernel asks for one, so fusion changes no bits.
+  '-ffp-contract=off',
+  language: 'cpp',
+)
+
+if cpp.get_id() == 'clang'
+  # libstdc++ 12's own stable_sort calls a function that it marks as deprecated.
+  add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
+endif
+
+threads_dep = dependency('threads')
+highway_dep = dependency('libhwy', include_type: 'system')
+openblas_dep = dependency('openblas', include_type: 'system')
+
+subdir('nntrainer')
+if get_option('tests')
+  subdir('test')
+endif

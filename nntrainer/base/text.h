@@ -1,0 +1,59 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace nntrainer {
+
+/// The shortest decimal that reads back as `value`, in any locale.
+std::string format_real(double value);
+std::string format_real(float value);
+
+template <typename T>
+void append(std::string& text, const T& part) {
+  if constexpr (std::is_same_v<T, char> || std::is_convertible_v<T, std::string_view>) {
+    text += part;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    text += format_real(part);
+  } else if constexpr (std::is_integral_v<T>) {
+    text += std::to_string(part);
+  } else {
+    text += to_string(part);
+  }
+}
+
+/// Joins text, numbers and anything that has a `to_string`.
+template <typename... Parts>
+std::string cat(const Parts&... parts) {
+  std::string text;
+  (append(text, parts), ...);
+  return text;
+}
+
+template <typename Range>
+std::string join(const Range& parts, std::string_view separator) {
+  std::string text;
+  std::string_view gap;
+  for (const auto& part : parts) {
+    text += gap;
+    append(text, part);
+    gap = separator;
+  }
+  return text;
+}
+
+/// ASCII only, whatever the locale.
+std::string lower_case(std::string_view text);
+std::string_view trim(std::string_view text);
+/// The trimmed pieces between separators, empty ones included.
+std::vector<std::string> split(std::string_view text, char separator);
+
+/// The candidate that `word` is most likely a typo of, or empty if none is close.
+std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
+/// "did you mean x?" if a candidate is close, else "use one of a, b, c".
+std::string suggest(std::string_view word, std::span<const std::string_view> candidates);
+
+}  // namespace nntrainer

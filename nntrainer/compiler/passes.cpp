@@ -1,0 +1,23 @@
+#include "compiler/passes.h"
+
+#include "graph/rewrite.h"
+
+namespace nntrainer {
+
+Values fuse_forward(std::span<const Value> roots) {
+  const std::vector<Rule> rules = {};
+  Values fused(roots.begin(), roots.end());
+  if (!roots.front().graph().simplifies()) return fused;
+  for (const Rule& rule : rules) fused = rewrite(fused, rule);
+  return fused;
+}
+
+void fuse_schedule(Schedule& schedule) {
+  const std::vector<void (*)(Schedule&)> passes = {};
+  for (const auto pass : passes) {
+    pass(schedule);
+    remove_dead_instructions(schedule);
+  }
+}
+
+}  // namespace nntrainer

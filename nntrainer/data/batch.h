@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "tensor/tensor.h"
+
+namespace nntrainer {
+
+/// Contiguous tensors in the order of a network's ports, with the samples along axis 0.
+struct Batch {
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> labels{};  // not needed to predict
+};
+
+}  // namespace nntrainer

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "graph/graph.h"
+#include "kernels/workspace.h"
+#include "tensor/tensor.h"
+
+namespace nntrainer {
+
+/// A type whose symbols have been given values.
+struct BoundType {
+  DType dtype;
+  Shape shape;
+
+  int64_t bytes() const { return shape.count() * size_of(dtype); }
+  bool operator==(const BoundType& other) const = default;
+};
+
+/// All that is known about one use of an op when a plan is made.
+struct Signature {
+  std::vector<BoundType> inputs;
+  std::vector<BoundType> outputs;
+  Bindings bindings;
+  /// Set when a memory budget is tight: choose the kernel with the least scratch, even if slower.
+  bool frugal = false;
+
+  const Shape& in(int index) const { return inputs[index].shape; }
+  const Shape& out(int index = 0) const { return outputs[index].shape; }
+};
+
+/// The operands of one run, all contiguous. Outputs hold garbage on entry.
+struct Call {
+  std::span<const Tensor> inputs;
+  std::span<const Tensor> outputs;
+  kernels::Workspace workspace;
+
+  template <typename T = float>
+  const T* in(int index) const {
+    return inputs[index].data<T>();
+  }
+  template <typename T = float>
+  T* out(int index = 0) const {
+    return outputs[index].data<T>();
+  }
+};
+
+/// An op made ready for fixed shapes. `run` must not allocate unless it throws, which it may do
+/// (outside the pool's loops) for bad data such as an index out of range.
+struct Kernel {
+  std::function<void(const Call&)> run;
+  kernels::ScratchSize scratch{};
+  int64_t flops = 0;  // of the plain formula; for profiles and for choosing what to recompute
+};
+
+/// What a derivative is written in terms of. Whatever it reads stays in memory until the backward
+/// pass, so it should read as little as it can.
+struct Backward {
+  const Node& node;
+  Values output_gradients;   // absent for outputs that the loss does not depend on; never all
+  std::vector<bool> wanted;  // by input
+
+  Value x(int index = 0) const { return node.inputs[index]; }
+  Value y(int index = 0) const { return node.output(index); }
+  Value dy(int index = 0) const { return output_gradients[index]; }
+};
+
+/// An immutable operation: its type rule, its derivative and its kernel.
+class Op {
+ public:
+  virtual ~Op() = default;
+
+  virtual std::string_view name() const = 0;
+  /// Ops with the same name and attributes must compute the same function.
+  virtual std::string attributes() const { return {}; }
+
+  /// The output types. Throws an Error that shows the input types if they do not suit.
+  virtual std::vector<Type> infer(std::span<const Type> inputs) const = 0;
+
+  /// The loss's gradient for each input. Absent values, also trailing ones left out, mean that
+  /// none flows. Gradients that were not wanted are dropped and never run.
+  virtual Values gradient(const Backward& backward) const;
+
+  virtual Kernel prepare(const Signature& signature) const = 0;
+
+  /// Whether the one output is input 0 byte for byte, so that nothing has to run.
+  virtual bool is_view(const Signature& /*signature*/) const { return false; }
+
+  /// Whether the kernel is still right when `output` starts at the address of `input`, given that
+  /// both have the same size in bytes. The planner decides whether that happens.
+  virtual bool can_overwrite(int /*input*/, int /*output*/) const { return false; }
+};
+
+/// Throws unless every input is float32.
+void require_float32(std::string_view op, std::span<const Type> inputs);
+
+}  // namespace nntrainer

@@ -1,0 +1,8 @@
+core_sources += files(
+  'elementwise.cpp',
+  'gemm.cpp',
+  'reduce.cpp',
+  'softmax.cpp',
+  'strided.cpp',
+  'update.cpp',
+)

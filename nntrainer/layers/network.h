@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/properties.h"
+#include "graph/program.h"
+#include "layers/parameter.h"
+
+namespace nntrainer {
+
+enum class Mode { kInference, kTraining };
+
+/// An input, label or output of a network. Axis 0 is the batch.
+struct Port {
+  std::string layer;
+  Value value;
+};
+
+/// What `check` and summaries show of a layer.
+struct LayerSummary {
+  std::string name;
+  std::string type;
+  std::vector<std::string> sources;
+  std::vector<Type> outputs;
+};
+
+/// The forward graph of a model in one mode. Both modes have the same parameters and ports.
+struct Network {
+  std::unique_ptr<Graph> graph;
+  std::vector<LayerSummary> layers;
+  std::vector<Parameter> parameters;  // in the order of a .bin file
+  std::vector<Port> inputs;           // in the order of a .dat record
+  std::vector<Port> labels;           // likewise
+  std::vector<Port> outputs;          // in file order
+  Value loss;                         // a scalar; absent if the model has none
+  Value penalty;                // added to the reported loss; its gradient is the optimizer's job
+  Value random_key;             // an input: a u64 scalar that differs from step to step
+  std::vector<Update> updates;  // of statistics; empty in inference
+};
+
+/// The keys of [model] that shape the graph.
+Keys network_keys();
+
+/// `settings` is the [model] section. Without `simplify` the graph takes the plain path.
+Network build_network(const Description& description, const Properties& settings, Mode mode,
+                      bool simplify = true);
+
+}  // namespace nntrainer

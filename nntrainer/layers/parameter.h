@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/random.h"
+#include "graph/graph.h"
+#include "tensor/tensor.h"
+
+namespace nntrainer {
+
+/// Fills a parameter's contiguous storage.
+using Initializer = std::function<void(const Tensor& tensor, const Random& random)>;
+
+inline constexpr std::string_view kInitializerNames =
+    "zeros ones lecun_normal lecun_uniform xavier_normal xavier_uniform he_normal he_uniform";
+
+/// One of `kInitializerNames`. The fans come from `bin_shape`, the tensor's shape in NNTrainer.
+Initializer named_initializer(std::string_view name, const Shape& bin_shape);
+
+/// It decides which of a layer's keys apply to a tensor.
+enum class Role {
+  kWeight,     // regularised and decayed
+  kScale,      // decayed as a weight, never regularised
+  kBias,       // decayed by bias_decay
+  kStatistic,  // no gradient: its layer updates it
+};
+
+/// A tensor that is stored with the model. It holds no data: a Model keeps that under `name`.
+struct Parameter {
+  std::string name;  // "<layer>.<PyTorch's name>"
+  Role role;
+  Shape shape;  // as the kernels want it
+  /// `tensor.permuted(axes)` is the layout in that kind of file. Empty if it is the same.
+  Axes torch_axes{};
+  Axes bin_axes{};
+  Initializer initializer{};  // if unset, the layer's key for the role decides
+  bool trainable = true;      // the layer's `trainable` key and the role can only turn it off
+  DType dtype = DType::kF32;
+
+  // Filled in by the Scope.
+  std::string layer{};
+  Value value{};
+  double decay = 0;      // g += decay * w
+  double l2 = 0;         // g += l2 * w, and the loss gains l2 / 2 * sum(w^2)
+  double clip_norm = 0;  // 0 for no clipping
+
+  Tensor torch_view(const Tensor& tensor) const {
+    return torch_axes.rank() == 0 ? tensor : tensor.permuted(torch_axes);
+  }
+  Tensor bin_view(const Tensor& tensor) const {
+    return bin_axes.rank() == 0 ? tensor : tensor.permuted(bin_axes);
+  }
+};
+
+}  // namespace nntrainer

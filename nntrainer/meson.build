@@ -1,0 +1,27 @@
+core_sources = []
+# A folder includes only the folders above it.
+subdir('base')
+subdir('kernels')
+subdir('tensor')
+subdir('graph')
+subdir('ops')
+subdir('compiler')
+subdir('runtime')
+subdir('layers')
+subdir('optimizers')
+subdir('data')
+subdir('formats')
+subdir('model')
+
+core_include = include_directories('.')
+core_library = library('nntrainer', core_sources,
+  include_directories: core_include,
+  cpp_args: cpp.get_supported_arguments('-fno-semantic-interposition'),
+  dependencies: [
+    threads_dep,
+    highway_dep,
+    openblas_dep,
+  ],
+  install: true,
+)
+nntrainer_dep = declare_dependency(link_with: core_library, include_directories: core_include)

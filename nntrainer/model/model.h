@@ -1,0 +1,79 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "base/properties.h"
+#include "data/batch.h"
+#include "layers/network.h"
+
+namespace nntrainer {
+
+class Optimizer;
+struct Plan;
+
+enum class Task { kPredict, kEvaluate, kTrain };
+
+/// Switches for tests.
+struct Checks {
+  bool plain_path = false;  // no simplification, fusion or work in place
+  bool poison = false;      // NaN in every dead range of the arena
+};
+
+struct Evaluation {
+  float loss;
+  std::span<const Tensor> outputs;
+};
+
+/// A network with its weights, optimizer state and plans. It takes batches of any size: each new
+/// shape is compiled on first use, and all plans share one arena. Repeating a shape allocates
+/// nothing. Use it from one thread at a time.
+class Model {
+ public:
+  /// Checks the whole description. No weight is allocated until it is needed.
+  explicit Model(Description description, const Checks& checks = {});
+  Model(Model&& other) noexcept;
+  Model& operator=(Model&& other) noexcept;
+  ~Model();
+
+  const Description& description() const;
+  /// The [model] section.
+  const Properties& settings() const;
+  /// In inference mode.
+  const Network& network() const;
+  /// Null for a model that only predicts.
+  const Optimizer* optimizer() const;
+  int64_t batch_size() const { return settings().integer("batch_size"); }
+  int threads() const;
+
+  /// The live storage of a parameter or an optimizer slot, in the kernels' layout.
+  /// It gets its initial values on first use.
+  const Tensor& tensor(const std::string& name);
+  /// Like `tensor`, but leaves new storage unset, for a caller that will fill all of it.
+  const Tensor& tensor_to_fill(const std::string& name);
+
+  /// Completed steps, which drive the learning rate, Adam's correction and dropout.
+  int64_t step() const;
+  void set_step(int64_t step);
+  /// Zeroes the optimizer's slots and the step count.
+  void reset_optimizer();
+
+  /// Returns the loss before the update. Throws `Code::kDiverged` rather than store a number that
+  /// is not finite; some weights may then have taken the step and others not.
+  float train_step(const Batch& batch);
+  // The outputs are views that hold until the model next runs.
+  Evaluation evaluate(const Batch& batch);
+  std::span<const Tensor> predict(const Batch& batch);
+
+  /// Compiles without allocating. The reference holds until the model next runs or plans.
+  const Plan& plan(Task task, int64_t batch_size);
+  /// From now on, adds the time of each step of the plans that run to `seconds`, which has an entry
+  /// for each. An empty span stops that.
+  void profile_into(std::span<double> seconds);
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace nntrainer

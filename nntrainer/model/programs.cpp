@@ -1,0 +1,81 @@
+#include "model/programs.h"
+
+#include "compiler/passes.h"
+#include "graph/differentiate.h"
+#include "graph/leaf.h"
+#include "ops/elementwise.h"
+
+namespace nntrainer {
+namespace {
+
+void append_values(Values& values, const std::vector<Port>& ports) {
+  for (const Port& port : ports) values.push_back(port.value);
+}
+
+Values inputs_and_labels(const Network& network) {
+  if (!network.loss)
+    throw invalid(
+        "the model has no loss; set loss = mse or cross under [model], or end it in a loss layer");
+  Values values;
+  append_values(values, network.inputs);
+  append_values(values, network.labels);
+  return values;
+}
+
+Value with_penalty(const Network& network, Value loss) {
+  return network.penalty ? loss + network.penalty : loss;
+}
+
+/// An entry for each parameter, absent for those that do not train.
+Values parameter_gradients(const Network& network, Value loss) {
+  Values trained;
+  for (const Parameter& parameter : network.parameters) {
+    if (parameter.trainable) trained.push_back(parameter.value);
+  }
+  const Values found = differentiate(loss, scalar_like(loss, 1), trained, add);
+  Values gradients;
+  size_t next = 0;
+  for (const Parameter& parameter : network.parameters)
+    gradients.push_back(parameter.trainable ? found[next++] : Value());
+  return gradients;
+}
+
+}  // namespace
+
+Program prediction_program(const Network& network) {
+  Program program;
+  append_values(program.inputs, network.inputs);
+  append_values(program.outputs, network.outputs);
+  program.outputs = fuse_forward(program.outputs);
+  return program;
+}
+
+Program evaluation_program(const Network& network) {
+  Program program{inputs_and_labels(network), {}};
+  append_values(program.outputs, network.outputs);
+  program.outputs.push_back(with_penalty(network, network.loss));
+  program.outputs = fuse_forward(program.outputs);
+  return program;
+}
+
+Program training_program(const Network& network, const Optimizer& optimizer) {
+  Program program{inputs_and_labels(network), {}};
+  const Value scalars =
+      input(*network.graph, "the optimizer's scalars", {DType::kF32, {Optimizer::kScalarCount}});
+  program.inputs.insert(program.inputs.end(), {network.random_key, scalars});
+
+  Values roots = {network.loss};
+  for (const Update& update : network.updates) roots.push_back(update.value);
+  roots = fuse_forward(roots);
+  const Value loss = roots.front();
+  program.guard = require_finite_loss(with_penalty(network, loss));
+  program.outputs = {program.guard};
+
+  program.updates =
+      optimizer.updates(network.parameters, parameter_gradients(network, loss), scalars);
+  for (size_t k = 0; k < network.updates.size(); ++k)
+    program.updates.push_back({network.updates[k].state, roots[k + 1]});
+  return program;
+}
+
+}  // namespace nntrainer

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "base/properties.h"
+
+namespace nntrainer {
+
+/// All keys of the [model] section.
+Keys model_keys();
+
+}  // namespace nntrainer

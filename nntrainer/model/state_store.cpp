@@ -1,0 +1,46 @@
+#include "model/state_store.h"
+
+#include <cstring>
+
+namespace nntrainer {
+
+void StateStore::declare(const std::string& name, const BoundType& type, Initializer initializer) {
+  if (!states_.emplace(name, State{type, std::move(initializer)}).second) {
+    throw invalid("two tensors would be named ", name, "; rename one of their layers");
+  }
+}
+
+const Tensor& StateStore::get(const std::string& name) {
+  State& state = find(name);
+  if (state.tensor.empty()) {
+    get_to_fill(name);
+    reset(name);
+  }
+  return state.tensor;
+}
+
+const Tensor& StateStore::get_to_fill(const std::string& name) {
+  State& state = find(name);
+  if (state.tensor.empty()) state.tensor = Tensor::zeros(state.type.shape, state.type.dtype);
+  return state.tensor;
+}
+
+void StateStore::reset(const std::string& name) {
+  const State& state = find(name);
+  if (state.tensor.empty()) return;
+  if (state.initializer) {
+    state.initializer(state.tensor, Random(seed_).fork("initial").fork(name));
+  } else {
+    std::memset(state.tensor.raw(), 0, state.tensor.bytes());
+  }
+}
+
+StateStore::State& StateStore::find(const std::string& name) {
+  const auto found = states_.find(name);
+  if (found != states_.end()) return found->second;
+  std::vector<std::string_view> names;
+  for (const auto& [known, state] : states_) names.push_back(known);
+  throw invalid("the model has no tensor ", name, "; ", suggest(name, names));
+}
+
+}  // namespace nntrainer

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "graph/graph.h"
+
+namespace nntrainer {
+
+/// Multiplies the matrices in the last two axes, each transposed first if asked.
+/// The axes before them broadcast.
+Value matmul(Value a, Value b, bool transpose_a = false, bool transpose_b = false);
+
+/// x weight + bias along the last axis of x. `weight` is [inputs, outputs]; `bias` may be absent.
+Value linear(Value x, Value weight, Value bias = {});
+
+}  // namespace nntrainer

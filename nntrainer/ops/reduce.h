@@ -1,0 +1,17 @@
+#pragma once
+
+#include "graph/graph.h"
+
+namespace nntrainer {
+
+/// The listed axes become 1.
+Value sum(Value x, const Axes& axes);
+Value mean(Value x, const Axes& axes);
+/// Of rank 0.
+Value sum_all(Value x);
+Value mean_all(Value x);
+
+/// Sums over the axes along which `dims` was broadcast to give the shape of `x`.
+Value sum_to(Value x, const Dims& dims);
+
+}  // namespace nntrainer

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "compiler/plan.h"
+
+namespace nntrainer {
+
+/// A plan tied to memory. Several executors may share an arena if they take turns.
+class Executor {
+ public:
+  using FindState = std::function<Tensor(const std::string& name, const BoundType& type)>;
+
+  /// `plan` must outlive the executor. `arena` has at least `plan.arena_bytes` bytes.
+  Executor(const Plan& plan, const Tensor& arena, const FindState& find_state);
+
+  /// Reads `inputs` where they are. Allocates nothing.
+  void run(std::span<const Tensor> inputs, ThreadPool& pool);
+
+  /// Views that hold until the arena is next used.
+  std::span<const Tensor> outputs() const { return outputs_; }
+
+  /// From now on, adds each step's time to `seconds`, which has an entry for each step.
+  /// An empty span stops that.
+  void profile_into(std::span<double> seconds) { seconds_ = seconds; }
+
+  /// From now on, fills each buffer with NaN before and after its lifetime, so that a kernel that
+  /// reads what it should not spoils the result. For tests.
+  void poison_dead_memory() { poison_ = true; }
+
+ private:
+  /// An operand or output that is a view of one of the run's inputs.
+  struct InputView {
+    Tensor* tensor;
+    int input;
+    BoundType type;
+  };
+
+  void bind_inputs(std::span<const Tensor> inputs);
+  void run_step(int position, std::span<const Tensor> operands, ThreadPool& pool);
+  void poison(int Buffer::* boundary, int position);
+
+  const Plan& plan_;
+  Tensor arena_;
+  std::vector<Tensor> operands_;  // the inputs and then the outputs of each step that runs
+  std::vector<Tensor> outputs_;
+  std::vector<InputView> input_views_;
+  std::span<double> seconds_;
+  bool poison_ = false;
+};
+
+}  // namespace nntrainer
