@@ -1,4 +1,5 @@
 core_sources += files(
+  'convolution.cpp',
   'elementwise.cpp',
   'gemm.cpp',
   'reduce.cpp',

@@ -4,6 +4,7 @@ namespace nntrainer {
 
 // Each is defined in the file of its name.
 std::vector<LayerType> activation_layers();
+std::vector<LayerType> convolution_layers();
 std::vector<LayerType> fully_connected_layers();
 std::vector<LayerType> input_layers();
 std::vector<LayerType> loss_layers();
@@ -14,6 +15,7 @@ const std::vector<LayerType>& built_in_layers() {
     for (const auto family : {
              input_layers,
              fully_connected_layers,
+             convolution_layers,
              activation_layers,
              loss_layers,
          }) {

@@ -1,4 +1,5 @@
 core_sources += files(
+  'convolution.cpp',
   'elementwise.cpp',
   'matmul.cpp',
   'random.cpp',
@@ -6,4 +7,5 @@ core_sources += files(
   'shape.cpp',
   'softmax.cpp',
   'update.cpp',
+  'window.cpp',
 )

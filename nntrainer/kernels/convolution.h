@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+
+#include "kernels/window.h"
+#include "kernels/workspace.h"
+
+namespace nntrainer::kernels {
+
+/// x is N:H:W:channels, y is N:H':W':filters, and the weight is
+/// [kernel rows, kernel columns, channels / groups, filters].
+struct ConvolutionShape : WindowedImages {
+  int64_t filters;
+  int64_t groups;
+
+  int64_t group_channels() const { return channels / groups; }
+  int64_t group_filters() const { return filters / groups; }
+  int64_t weights() const { return window.taps() * group_channels() * filters; }
+};
+
+/// Each pass computes one of x, the weight and y, or its gradient, from the other two.
+enum class ConvolutionPass {
+  kForward,         // (x, weight) to y
+  kInputGradient,   // (dy, weight) to dx
+  kWeightGradient,  // (x, dy) to dweight
+};
+
+/// result = clamp(sum + bias + addend, low, high), where NaN stays NaN.
+struct Epilogue {
+  const float* bias = nullptr;    // by channel
+  const float* addend = nullptr;  // shaped as the result, and may be the result's memory
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+};
+
+struct ConvolutionOperands {
+  const float* first;
+  const float* second;
+  float* result;
+  Epilogue epilogue{};  // not for the weight gradient
+};
+
+struct ConvolutionKernel {
+  std::function<void(const ConvolutionOperands&, const Workspace&)> run;
+  ScratchSize scratch{};
+};
+
+/// Chooses by shape and instruction set alone. `frugal` trades speed for less scratch.
+ConvolutionKernel convolution_kernel(ConvolutionPass pass, const ConvolutionShape& shape,
+                                     bool frugal);
+
+}  // namespace nntrainer::kernels
