@@ -2,7 +2,13 @@ project('nntrainer', 'cpp',
   version: '1.0.0',
   license: 'Apache-2.0',
   meson_version: '>= 1.0.0',
-  default_options: ['cpp_std=c++20', 'debug=false', 'optimization=2', 'warning_level=2'],
+  default_options: [
+    'cpp_std=c++20',
+    'debug=false',
+    'default_library=both',
+    'optimization=2',
+    'warning_level=2',
+  ],
 )
 
 cpp = meson.get_compiler('cpp')
@@ -24,7 +30,18 @@ threads_dep = dependency('threads')
 highway_dep = dependency('libhwy', include_type: 'system')
 openblas_dep = dependency('openblas', include_type: 'system')
 
+# Outside /usr the loader does not know the prefix, so each binary says where its libraries are.
+library_rpath = ''
+tool_rpath = ''
+app_link_args = []
+if get_option('prefix') != '/usr' and host_machine.system() != 'android'
+  library_rpath = '$ORIGIN'
+  tool_rpath = '$ORIGIN' / '..' / get_option('libdir')
+  app_link_args = ['-Wl,-rpath,${libdir}']
+endif
+
 subdir('nntrainer')
+subdir('api')
 if get_option('tests')
   subdir('test')
 endif
