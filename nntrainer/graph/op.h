@@ -38,6 +38,8 @@ struct Call {
   std::span<const Tensor> inputs;
   std::span<const Tensor> outputs;
   kernels::Workspace workspace;
+  /// Where these samples start in the batch, when it is run a part at a time.
+  int64_t first_sample = 0;
 
   template <typename T = float>
   const T* in(int index) const {
@@ -93,6 +95,10 @@ class Op {
   /// Whether the kernel is still right when `output` starts at the address of `input`, given that
   /// both have the same size in bytes. The planner decides whether that happens.
   virtual bool can_overwrite(int /*input*/, int /*output*/) const { return false; }
+
+  /// Whether one sample's result may depend on another's although every output keeps the batch
+  /// axis. A batch is never split around such an op. Reductions over the batch need not say so.
+  virtual bool mixes_samples() const { return false; }
 };
 
 /// Throws unless every input is float32.

@@ -14,11 +14,15 @@ struct Update {
 
 /// A pure function over a graph: (states, inputs) to (new states, outputs).
 struct Program {
-  Values inputs;  // leaves, in the order that a run takes them
+  /// In the order that a run takes them. One that is not a leaf is given in place of computing it.
+  Values inputs;
   Values outputs;
   std::vector<Update> updates{};
   /// If present, it is computed before any state changes, so its kernel can veto the whole step.
   Value guard{};
+  /// The loss and then its gradients. If the loss is a mean over independent samples, all of them
+  /// can be averaged over parts of the batch.
+  Values batch_means{};
 };
 
 }  // namespace nntrainer

@@ -1,0 +1,222 @@
+#include "kernels/gemm_tiles.h"
+
+#include <algorithm>
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/gemm_tiles.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace nntrainer::kernels::HWY_NAMESPACE {
+namespace {
+
+// 6 by 2 vectors leaves 4 of 16 registers for operands, and 6 by 4 leaves 8 of 32.
+constexpr int kTileVectors = kRegisters == 32 ? 4 : 2;
+constexpr int64_t kPanel = kTileVectors * kLanes;
+constexpr int64_t kLineFloats = 16;
+
+/// One prefetch for each step along k.
+struct Lookahead {
+  const float* at;
+  int64_t step;
+};
+
+/// Only the last vector may be short, with `last_lanes` lanes.
+template <int kRows, int kVectors>
+HWY_INLINE void tile(const Gemm& p, const float* a, const float* b, int64_t b_stride, float* c,
+                     const float* bias, int64_t last_lanes, Lookahead ahead) {
+  const int64_t a_row = p.a.row_stride;
+  const int64_t a_step = p.a.column_stride;
+  const int64_t c_stride = p.c_stride;
+  const bool accumulate = p.accumulate;
+  const auto lanes = [&](int v) { return v + 1 < kVectors ? int64_t{kLanes} : last_lanes; };
+  Vec sums[kRows][kVectors];
+#pragma GCC unroll 4
+  for (int v = 0; v < kVectors; ++v) {
+    const Vec start = bias != nullptr ? load(bias + v * kLanes, lanes(v)) : splat(0);
+#pragma GCC unroll 6
+    for (int r = 0; r < kRows; ++r) {
+      sums[r][v] = start;
+      if (v * kLanes % kLineFloats == 0) __builtin_prefetch(c + r * c_stride + v * kLanes, 1);
+    }
+  }
+#pragma GCC unroll 2
+  for (int64_t left = p.k; left > 0; --left, a += a_step, b += b_stride, ahead.at += ahead.step) {
+    __builtin_prefetch(ahead.at, 0, 2);
+    Vec row[kVectors];
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) row[v] = load(b + v * kLanes);
+#pragma GCC unroll 6
+    for (int r = 0; r < kRows; ++r) {
+      const Vec factor = splat(a[r * a_row]);
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(factor, row[v], sums[r][v]);
+    }
+  }
+#pragma GCC unroll 6
+  for (int r = 0; r < kRows; ++r, c += c_stride) {
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) {
+      float* to = c + v * kLanes;
+      store(accumulate ? sums[r][v] + load(to, lanes(v)) : sums[r][v], to, lanes(v));
+    }
+  }
+}
+
+template <int kRows, int kVectors>
+HWY_INLINE void last_tile(const Gemm& p, const float* a, const float* b, int64_t b_stride, float* c,
+                          const float* bias, int64_t width, Lookahead ahead) {
+  if constexpr (kVectors > 1) {
+    if (width <= (kVectors - 1) * kLanes)
+      return last_tile<kRows, kVectors - 1>(p, a, b, b_stride, c, bias, width, ahead);
+  }
+  tile<kRows, kVectors>(p, a, b, b_stride, c, bias, width - (kVectors - 1) * kLanes, ahead);
+}
+
+/// `kRows` rows of a stay in the first-level cache while the panels stream past.
+template <int kRows>
+void strip(const Gemm& p, const Panels& panels, const MatrixView& upcoming, int64_t row) {
+  const float* a = p.a.from(row, 0).data;
+  const float* b = panels.data;
+  float* c = p.c + row * p.c_stride;
+  const auto bias = [&](int64_t column) { return p.bias != nullptr ? p.bias + column : nullptr; };
+  const auto ahead = [&](int64_t column) {
+    // Dense rows are one run that a single tile covers; otherwise the tiles take a row each.
+    if (upcoming.row_stride == p.k) return Lookahead{upcoming.from(row, 0).data, kTileRows};
+    return Lookahead{upcoming.from(row + std::min(column / kPanel, kTileRows - 1), 0).data,
+                     upcoming.column_stride};
+  };
+  int64_t column = 0;
+  for (; column + kPanel <= p.n; column += kPanel, b += panels.panel_stride) {
+    tile<kRows, kTileVectors>(p, a, b, panels.row_stride, c + column, bias(column), kLanes,
+                              ahead(column));
+  }
+  if (column < p.n)
+    last_tile<kRows, kTileVectors>(p, a, b, panels.row_stride, c + column, bias(column),
+                                   p.n - column, ahead(column));
+}
+
+void finish_row(const Gemm& p, int64_t row) {
+  float* c = p.c + row * p.c_stride;
+  const float* addend = p.addend != nullptr ? p.addend + row * p.c_stride : nullptr;
+  const Vec low = splat(p.low);
+  const Vec high = splat(p.high);
+  for_vectors(p.n, [&](int64_t i, int64_t lanes) HWY_ATTR {
+    Vec y = load(c + i, lanes);
+    if (addend != nullptr) y += load(addend + i, lanes);
+    // Min and Max would lose a NaN.
+    store(hn::IfThenElse(y < low, low, hn::IfThenElse(y > high, high, y)), c + i, lanes);
+  });
+}
+
+void multiply(const Gemm& p, const Panels& panels, const MatrixView& upcoming) {
+  const bool finishes = p.addend != nullptr || std::isfinite(p.low) || std::isfinite(p.high);
+  for (int64_t row = 0; row < p.m;) {
+    // A tile of one or two rows waits on its own sums, so 8 rows go as 4 and 4, not 6 and 2.
+    const int64_t left = p.m - row;
+    const int64_t rows = left == 7 || left == 8 || left == 5 ? 4 : std::min(left, kTileRows);
+    switch (rows) {
+      case 1:
+        strip<1>(p, panels, upcoming, row);
+        break;
+      case 2:
+        strip<2>(p, panels, upcoming, row);
+        break;
+      case 3:
+        strip<3>(p, panels, upcoming, row);
+        break;
+      case 4:
+        strip<4>(p, panels, upcoming, row);
+        break;
+      default:
+        strip<kTileRows>(p, panels, upcoming, row);
+    }
+    for (int64_t r = 0; finishes && r < rows; ++r) finish_row(p, row + r);
+    row += rows;
+  }
+}
+
+float* packed_at(float* packed, int64_t k, int64_t row, int64_t column) {
+  return packed + column / kPanel * kPanel * k + row * kPanel + column % kPanel;
+}
+
+void pack_rows(const MatrixView& b, int64_t k, int64_t n, float* packed) {
+  // A few rows at a time: reads stay sequential, and writes to one panel share cache lines' sets
+  // with few others.
+  constexpr int64_t kRowsAtOnce = 8;
+  for (int64_t first = 0; first < k; first += kRowsAtOnce) {
+    const int64_t rows = std::min(kRowsAtOnce, k - first);
+    for_vectors(n, [&](int64_t column, int64_t lanes) HWY_ATTR {
+      const float* from = b.data + first * b.row_stride + column;
+      float* to = packed_at(packed, k, first, column);
+      for (int64_t r = 0; r < rows; ++r) {
+        __builtin_prefetch(from + (r + kRowsAtOnce) * b.row_stride);
+        store(load(from + r * b.row_stride, lanes), to + r * kPanel);
+      }
+    });
+  }
+}
+
+/// Packs four columns that each lie contiguous in memory. Returns the rows done.
+int64_t transpose_four([[maybe_unused]] const float* from, [[maybe_unused]] int64_t stride,
+                       [[maybe_unused]] int64_t k, [[maybe_unused]] float* to) {
+  int64_t row = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::FixedTag<float, 4> d;
+  for (; row + 4 <= k; row += 4, from += 4, to += 4 * kPanel) {
+    __builtin_prefetch(from + (4 + row / 4 % 4) * stride);
+    const auto c0 = hn::LoadU(d, from);
+    const auto c1 = hn::LoadU(d, from + stride);
+    const auto c2 = hn::LoadU(d, from + 2 * stride);
+    const auto c3 = hn::LoadU(d, from + 3 * stride);
+    const auto low02 = hn::InterleaveLower(d, c0, c2);
+    const auto low13 = hn::InterleaveLower(d, c1, c3);
+    const auto high02 = hn::InterleaveUpper(d, c0, c2);
+    const auto high13 = hn::InterleaveUpper(d, c1, c3);
+    hn::StoreU(hn::InterleaveLower(d, low02, low13), d, to);
+    hn::StoreU(hn::InterleaveUpper(d, low02, low13), d, to + kPanel);
+    hn::StoreU(hn::InterleaveLower(d, high02, high13), d, to + 2 * kPanel);
+    hn::StoreU(hn::InterleaveUpper(d, high02, high13), d, to + 3 * kPanel);
+  }
+#endif
+  return row;
+}
+
+void pack(const MatrixView& b, int64_t k, int64_t n, float* packed) {
+  if (b.column_stride == 1) return pack_rows(b, k, n, packed);
+  const int64_t padded = (n + kLanes - 1) / kLanes * kLanes;
+  for (int64_t first = 0; first < padded; first += 4) {
+    const bool fast = b.row_stride == 1 && first + 4 <= n;
+    const int64_t done = fast ? transpose_four(b.from(0, first).data, b.column_stride, k,
+                                               packed_at(packed, k, 0, first))
+                              : 0;
+    for (int64_t column = first; column < std::min(first + 4, padded); ++column) {
+      float* to = packed_at(packed, k, 0, column);
+      for (int64_t row = done; row < k; ++row)
+        to[row * kPanel] = column < n ? *b.from(row, column).data : 0;
+    }
+  }
+}
+
+}  // namespace
+
+const GemmTiles* target_tiles() {
+  static constexpr GemmTiles kTiles{kLanes, kPanel, multiply, pack};
+  return &kTiles;
+}
+
+}  // namespace nntrainer::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace nntrainer::kernels {
+
+HWY_EXPORT(target_tiles);
+
+const GemmTiles& gemm_tiles() { return *HWY_DYNAMIC_DISPATCH(target_tiles)(); }
+
+}  // namespace nntrainer::kernels
+#endif
