@@ -1,2 +1,3 @@
 core_sources += files(
+  'dataset.cpp',
 )

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+
+namespace nntrainer {
+
+/// "path: cannot <action>: <reason>" for the current `errno`. A wrong path is a
+/// `kInvalidParameter`; a failing or full device is `kIo`.
+Error errno_error(std::string_view path, std::string_view action);
+
+/// In lower case and with its dot, or empty.
+std::string extension_of(std::string_view path);
+bool path_exists(const std::string& path);
+/// Whether both name one file, which need not exist yet.
+bool same_path(const std::string& a, const std::string& b);
+
+/// Closes what it holds.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept;
+  Descriptor& operator=(Descriptor&& other) noexcept;
+  ~Descriptor();
+
+  int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_;
+};
+
+/// A regular file, or a stretch of one, that any thread may read at any offset. Copies share the
+/// open file, and go on seeing the same bytes after its path has been replaced.
+class InputFile {
+ public:
+  explicit InputFile(const std::string& path);
+  /// Duplicates `descriptor` and never moves its position. A negative `length` runs to the end.
+  /// `name` stands in messages, and its extension tells the format.
+  InputFile(int descriptor, int64_t offset, int64_t length, std::string name);
+
+  const std::string& name() const { return name_; }
+  int64_t size() const { return size_; }
+
+  /// Throws unless all the bytes are there.
+  void read(int64_t offset, void* to, int64_t bytes) const;
+  std::string text(int64_t offset, int64_t bytes) const;
+  /// The whole file. Throws if it is longer than `limit`.
+  std::string read_all(int64_t limit) const;
+  /// Read-only pages that stay mapped while the pointer or a copy of it lives.
+  std::shared_ptr<const std::byte> map(int64_t offset, int64_t bytes) const;
+
+ private:
+  void adopt(int descriptor, int64_t length);
+  void require_range(int64_t offset, int64_t bytes) const;
+
+  std::string name_;
+  std::shared_ptr<Descriptor> descriptor_;
+  int64_t start_ = 0;
+  int64_t size_ = 0;
+};
+
+/// Replaces a file atomically and durably: whenever the process or the power fails, the path holds
+/// all of the old bytes or all of the new. Without `commit` nothing changes.
+///
+/// The bytes go to one locked neighbour, `.NAME.partial`. So a second writer waits for the first,
+/// and what a killed writer left is taken over by the next. Devices and pipes are written directly.
+class OutputFile {
+ public:
+  explicit OutputFile(std::string path);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  /// The bytes written so far.
+  int64_t size() const { return size_; }
+  void write(const void* from, int64_t bytes);
+  void write(std::string_view text) { write(text.data(), static_cast<int64_t>(text.size())); }
+  /// Changes bytes that have been written.
+  void overwrite(int64_t offset, std::string_view text);
+  void commit();
+
+ private:
+  void flush();
+
+  std::string name_;
+  std::string target_;   // with links followed
+  std::string partial_;  // empty for a device, and once committed
+  Descriptor descriptor_;
+  std::string buffer_;
+  int64_t size_ = 0;
+};
+
+void replace_file(const std::string& path, std::string_view text);
+/// Throws what writing `path` would throw, short of a full disk, and changes nothing.
+void require_writable(const std::string& path);
+
+/// Claims a path against other processes and threads, through a neighbour `.NAME.lock`.
+/// The claim ends with the object or the process. Throws if it is taken.
+class PathClaim {
+ public:
+  explicit PathClaim(const std::string& path);
+  ~PathClaim();
+  PathClaim(const PathClaim&) = delete;
+  PathClaim& operator=(const PathClaim&) = delete;
+
+ private:
+  std::string lock_;
+  Descriptor descriptor_;
+};
+
+/// Bytes that are appended once and read many times, such as decoded samples. Past `kMemoryBytes`
+/// they move to a file without a name in $TMPDIR, which vanishes with the object or the process.
+class Spool {
+ public:
+  static constexpr int64_t kMemoryBytes = 256 << 10;
+
+  int64_t size() const { return spilled_ + static_cast<int64_t>(tail_.size()); }
+  void append(const void* from, int64_t bytes);
+  void read(int64_t offset, void* to, int64_t bytes) const;
+
+ private:
+  void spill(const void* from, int64_t bytes);
+
+  std::string folder_;
+  Descriptor descriptor_;
+  int64_t spilled_ = 0;
+  std::vector<char> tail_;
+};
+
+}  // namespace nntrainer

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "base/numbers.h"
+#include "tensor/tensor.h"
+
+namespace nntrainer {
+
+using Metadata = std::map<std::string, std::string>;
+
+struct NamedTensor {
+  std::string name;
+  Tensor tensor;  // with any strides
+};
+
+/// Streams the tensors into an atomic replacement of `path`, with a format version and a checksum.
+void write_safetensors(const std::string& path, std::vector<NamedTensor> tensors,
+                       Metadata metadata);
+
+/// A safetensors file whose header has been checked against its size.
+class SafetensorsFile {
+ public:
+  struct Entry {
+    std::string dtype;  // as the file spells it
+    NumberFormat format;
+    Shape shape;
+    int64_t offset;  // in the file
+
+    int64_t bytes() const { return shape.count() * format.bytes; }
+  };
+
+  explicit SafetensorsFile(InputFile file);
+
+  const InputFile& file() const { return file_; }
+  const std::map<std::string, Entry>& entries() const { return entries_; }
+  /// Without the version and the checksum.
+  const Metadata& metadata() const { return metadata_; }
+
+  /// Reads the file through once. Throws if it has a checksum that does not match, or a number that
+  /// is not finite as a float32.
+  void verify() const;
+  /// Fills a view, with any strides, of the entry's shape. Floats of any width fill float32.
+  void read(const Entry& entry, const Tensor& view) const;
+
+ private:
+  void parse_header();
+
+  InputFile file_;
+  std::map<std::string, Entry> entries_;
+  Metadata metadata_;
+  std::string checksum_;
+};
+
+}  // namespace nntrainer

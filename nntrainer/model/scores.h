@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "tensor/tensor.h"
+
+namespace nntrainer {
+
+struct ClassScore {
+  int64_t index;
+  int64_t samples = 0;    // that have this label
+  int64_t predicted = 0;  // to be of this class
+  int64_t correct = 0;
+};
+
+/// How a model did on some samples. All but the loss concerns the first label.
+struct Scores {
+  int64_t samples = 0;
+  double loss = 0;  // the mean over the samples
+  /// From 0 to 1: how often the largest output is where the largest label is. A single output
+  /// is right if it lies on its label's side of 0.5, or within 0.5 of a label that is not 0 or 1.
+  double accuracy = 0;
+  /// False for a regression, whose accuracy means little.
+  bool classifies = false;
+  /// Counts by (label, prediction). Empty for a regression.
+  std::map<std::pair<int64_t, int64_t>, int64_t> confusion{};
+
+  /// The classes that occur as a label or as a prediction, in order.
+  std::vector<ClassScore> by_class() const;
+};
+
+/// Adds up batches.
+class Scorer {
+ public:
+  void add(float batch_loss, const Tensor& output, const Tensor& label);
+  Scores scores() const;
+
+ private:
+  void add_row(const float* output, const float* label, int64_t width);
+
+  Scores sums_{.classifies = true};
+  int64_t rows_ = 0;
+  int64_t correct_ = 0;
+};
+
+/// How many outputs compete in one decision, for samples of that shape: the last axis, or all
+/// elements if that axis has one.
+int64_t decision_width(const Shape& sample);
+/// The class that one decision picks. A single output picks 1 from 0.5 up.
+int64_t chosen_class(const float* outputs, int64_t width);
+
+}  // namespace nntrainer

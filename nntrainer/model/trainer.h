@@ -1,0 +1,85 @@
+#pragma once
+
+#include <atomic>
+
+#include "data/dataset.h"
+#include "model/fit_options.h"
+#include "model/weights.h"
+
+namespace nntrainer {
+
+enum class Ending { kFinished, kStoppedEarly, kCancelled };
+
+struct FitResult {
+  Ending ending = Ending::kFinished;
+  /// Completed epochs, those from before a checkpoint too.
+  std::vector<EpochStats> history{};
+  /// Under `keep_best`, the epoch whose weights the model now has; 0 for those it started with.
+  std::optional<int64_t> kept_epoch{};
+};
+
+/// What samples are opened for. Prediction needs no labels.
+enum class Use { kTrain, kEvaluate, kPredict };
+
+/// Gets the outputs for the samples from `first` on. The tensors hold during the call only.
+using OutputSink = std::function<void(int64_t first, std::span<const Tensor> outputs)>;
+
+/// Runs a model over datasets, and keeps what belongs with its weights: class names, column
+/// statistics and the count of epochs. Only `cancel` may be called while another call runs.
+class Trainer {
+ public:
+  /// The model must outlive the trainer.
+  explicit Trainer(Model& model) : model_(model) {}
+
+  Model& model() const { return model_; }
+  /// Saved with the weights and replaced by a load. Keys that start with "nntrainer." are ours.
+  Metadata& metadata() { return metadata_; }
+  /// Empty if the labels were numbers.
+  std::vector<std::string> class_names() const;
+  /// Completed epochs, from which `continue_train` goes on.
+  int64_t epoch() const { return epoch_; }
+  void set_epoch(int64_t epoch) { epoch_ = epoch; }
+  /// Makes `keep_best` the default, as `load` does. For weights that came another way.
+  void mark_pretrained() { pretrained_ = true; }
+
+  LoadedWeights load(const InputFile& file, const LoadOptions& options = {});
+  void save(const std::string& path, const SaveOptions& options = {});
+
+  /// Opens the files that a section such as [train_set] names; see `dataset_keys`.
+  std::shared_ptr<Dataset> open(const Section& section, Use use) const;
+  /// Likewise for the model's own section of that name. Null if it names no file.
+  std::shared_ptr<Dataset> open(std::string_view section_name, Use use) const;
+
+  /// `valid` may be null. The model's [train_set] says how samples are split and preprocessed,
+  /// wherever they come from. Throws `Code::kDiverged` without saving the step that failed.
+  FitResult fit(Dataset& train, Dataset* valid, const FitOptions& options);
+  /// A `batch_size` of 0 is the model's. Both give nothing if they were cancelled.
+  std::optional<Scores> evaluate(Dataset& samples, int64_t batch_size = 0);
+  /// Gives the number of samples.
+  std::optional<int64_t> predict(Dataset& samples, const OutputSink& sink, int64_t batch_size = 0);
+
+  /// One step on samples that are preprocessed as in `fit`. Returns the loss before the update.
+  float train_step(const Batch& samples);
+
+  /// Ends the running call after its current batch, or else the next call before its first.
+  /// `fit` saves first. Safe from any thread and from a signal handler.
+  void cancel() { cancelled_ = true; }
+  /// Forgets a `cancel` that no call has acted on.
+  void clear_cancel() { cancelled_ = false; }
+
+ private:
+  Model& model_;
+  Metadata metadata_;
+  int64_t epoch_ = 0;
+  bool pretrained_ = false;
+  std::atomic<bool> cancelled_ = false;
+};
+
+/// What one sample of a network looks like. Symbolic extents are `kUnknown`.
+SampleLayout sample_layout(const Network& network);
+
+/// An upper bound on the bytes that `fit` holds beside the model's own: one batch, the buffers of
+/// the datasets and of saving, and under `keep_best` a copy of the tensors that training changes.
+int64_t training_loop_bytes(const Network& network, int64_t batch_size, bool keep_best);
+
+}  // namespace nntrainer
