@@ -1,5 +1,6 @@
 test_sources = files(
   'model/model_test.cpp',
+  'ops/attention_test.cpp',
   'ops/convolution_test.cpp',
   'ops/matmul_test.cpp',
   'ops/shape_test.cpp',

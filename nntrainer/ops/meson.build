@@ -1,6 +1,8 @@
 core_sources += files(
+  'attention.cpp',
   'convolution.cpp',
   'elementwise.cpp',
+  'layer_norm.cpp',
   'matmul.cpp',
   'random.cpp',
   'reduce.cpp',

@@ -8,6 +8,35 @@
 namespace nntrainer {
 namespace {
 
+/// A kernel that calls `body(call, offset, width)` for each row of the output.
+template <typename Body>
+Kernel row_kernel(const Signature& signature, int64_t flops_per_element, const Body& body) {
+  constexpr int64_t kElementsPerTask = 8192;
+  const int64_t width = signature.out()[-1];
+  const int64_t rows = width == 0 ? 0 : signature.out().count() / width;
+  const auto run = [=](const Call& call) {
+    call.workspace.pool.for_ranges(rows, ceil_div(kElementsPerTask, width + 1),
+                                   [&](int64_t row, int64_t end, int /*thread*/) {
+                                     for (; row < end; ++row) body(call, row * width, width);
+                                   });
+  };
+  return {run, {}, flops_per_element * rows * width};
+}
+
+/// Inputs: the softmax and its gradient.
+class SoftmaxGradient final : public Op {
+ public:
+  std::string_view name() const override { return "softmax_gradient"; }
+  bool can_overwrite(int /*input*/, int /*output*/) const override { return true; }
+  std::vector<Type> infer(std::span<const Type> inputs) const override { return {inputs[0]}; }
+
+  Kernel prepare(const Signature& signature) const override {
+    return row_kernel(signature, 4, [](const Call& call, int64_t at, int64_t width) {
+      kernels::softmax_gradient(call.in(0) + at, call.in(1) + at, call.out() + at, width);
+    });
+  }
+};
+
 class Softmax final : public Op {
  public:
   explicit Softmax(bool logarithm) : logarithm_(logarithm) {}
@@ -23,22 +52,14 @@ class Softmax final : public Op {
   // In terms of the output, so that the input can be freed after the forward pass.
   Values gradient(const Backward& b) const override {
     if (logarithm_) return {b.dy() - exp(b.y()) * sum(b.dy(), {-1})};
-    return {b.y() * (b.dy() - sum(b.dy() * b.y(), {-1}))};
+    return emit<SoftmaxGradient>({b.y(), b.dy()}).outputs();
   }
 
   Kernel prepare(const Signature& signature) const override {
-    const int64_t width = signature.out()[-1];
-    const int64_t rows = width == 0 ? 0 : signature.out().count() / width;
-    const auto kernel = logarithm_ ? kernels::log_softmax : kernels::softmax;
-    return {[=](const Call& call) {
-      const float* x = call.in(0);
-      float* y = call.out();
-      call.workspace.pool.for_ranges(rows, ceil_div(8192, width + 1),
-                                     [&](int64_t row, int64_t end, int) {
-                                       for (; row < end; ++row)
-                                         kernel(x + row * width, y + row * width, width);
-                                     });
-    }};
+    return row_kernel(signature, 5, [this](const Call& call, int64_t at, int64_t width) {
+      if (logarithm_) return kernels::log_softmax(call.in(0) + at, call.out() + at, width);
+      kernels::softmax(call.in(0) + at, call.out() + at, width);
+    });
   }
 
  private:

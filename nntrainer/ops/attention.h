@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+
+#include "graph/graph.h"
+
+namespace nntrainer {
+
+struct AttentionOptions {
+  int64_t heads = 1;  // head j owns the j-th block of columns of q, k, v and the result
+  double scale = 1;
+  bool causal = false;  // query i sees keys 0 to i
+};
+
+/// softmax(scale * q k^T + mask) v for each head, without ever holding all the weights.
+///
+/// q is [..., Tq, heads * dk], k is [..., Tk, heads * dk] and v is [..., Tk, heads * dv], where the
+/// leading axes broadcast. `mask` is absent or broadcasts to [..., heads, Tq, Tk].
+/// The result is [..., Tq, heads * dv].
+Value attention(Value q, Value k, Value v, const AttentionOptions& options, Value mask = {});
+
+/// The same for q, k and v side by side in the last axis. q and k have `key_columns` each.
+Value packed_attention(Value qkv, int64_t key_columns, const AttentionOptions& options,
+                       Value mask = {});
+
+/// The operands of a fused attention. q, k and v have three axes, and the mask, if any, four.
+struct AttentionCall {
+  Value q, k, v, mask;
+  AttentionOptions options;
+};
+
+/// What `y` was made from, if its node is a fused attention. A packed operand comes as slices.
+std::optional<AttentionCall> attention_call(Value y);
+
+// Attention in two halves made of plain ops, for those who need the weights in between.
+
+/// [..., heads, Tq, Tk]
+Value attention_weights(Value q, Value k, const AttentionOptions& options, Value mask = {});
+Value apply_attention_weights(Value weights, Value v);
+
+}  // namespace nntrainer
