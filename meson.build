@@ -28,6 +28,8 @@ endif
 
 threads_dep = dependency('threads')
 highway_dep = dependency('libhwy', include_type: 'system')
+# Debian's 4.1 has no pkg-config file.
+iniparser_dep = cpp.find_library('iniparser')
 openblas_dep = dependency('openblas', include_type: 'system')
 
 # Outside /usr the loader does not know the prefix, so each binary says where its libraries are.

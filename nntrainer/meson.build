@@ -20,6 +20,7 @@ core_library = library('nntrainer', core_sources,
   dependencies: [
     threads_dep,
     highway_dep,
+    iniparser_dep,
     openblas_dep,
   ],
   install: true,

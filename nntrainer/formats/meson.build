@@ -1,2 +1,4 @@
 core_sources += files(
+  'current_form.cpp',
+  'ini.cpp',
 )

@@ -1,8 +1,13 @@
 #include "layers/layer.h"
 
+#include <filesystem>
+#include <utility>
+
 #include "graph/leaf.h"
 #include "layers/activation.h"
+#include "layers/assembly.h"
 #include "ops/elementwise.h"
+#include "ops/shape.h"
 
 namespace nntrainer {
 
@@ -18,6 +23,14 @@ Keys common_layer_keys() {
       {"trainable", Kind::kFlag, "true", "false freezes the layer"},
       {"clip_grad_by_norm", Kind::kPositive, kOptional,
        "limit for the joint norm of all clipped gradients"},
+      {"shared_from", Kind::kName, kOptional,
+       "uses the weights of that layer, whose keys decide how they start and train"},
+      {"distribute", Kind::kFlag, "false", "applies the layer to each row of a 1:T:F input"},
+      {"name", Kind::kText, kOptional, "has no effect; the section names the layer"},
+      {"weight_dtype", Kind::kChoice, "fp32", "the type of the weights", "fp32"},
+      {"packed", Kind::kFlag, "true", "has no effect"},
+      {"loss_scale", Kind::kReal, "1", "has no effect"},
+      {"engine", Kind::kName, "cpu", "has no effect"},
   };
 }
 
@@ -36,33 +49,86 @@ Keys weight_keys() {
   };
 }
 
-Scope::Scope(Properties properties, Values inputs, Network& network, Mode mode)
+Value flatten_samples(Value x) {
+  return reshape(x, {x.dim(0), 1, 1, product(Dims(x.dims().begin() + 1, x.dims().end()))});
+}
+
+Scope::Scope(Properties properties, Values inputs, Assembly& assembly)
     : Properties(std::move(properties)),
       name_(lower_case(section().name)),
       inputs_(std::move(inputs)),
-      network_(network),
-      mode_(mode) {}
+      assembly_(assembly) {}
 
-Value Scope::parameter(Parameter parameter) {
+Graph& Scope::graph() const { return *assembly_.network.graph; }
+bool Scope::training() const { return assembly_.mode == Mode::kTraining; }
+int Scope::outputs_read() const { return assembly_.layer.outputs_read; }
+Value Scope::random_key() const { return assembly_.network.random_key; }
+
+int Scope::axis(std::string_view key) const {
+  const int64_t axis = integer(key);
+  if (axis < 1 || axis > 3) throw error(key, "is no axis of a sample; use 1 (C), 2 (H) or 3 (W)");
+  return static_cast<int>(axis);
+}
+
+std::string Scope::path(std::string_view key) const {
+  return (std::filesystem::path(assembly_.directory) / text(key)).string();
+}
+
+void Scope::apply_keys(Parameter& parameter) const {
   const Role role = parameter.role;
   const auto given = [&](std::string_view key) { return has(key) ? real(key) : 0; };
-  parameter.layer = name_;
-  parameter.name = cat(name_, ".", parameter.name);
-  parameter.trainable = parameter.trainable && trainable() && role != Role::kStatistic;
   parameter.decay = given(role == Role::kBias ? "bias_decay" : "weight_decay");
   parameter.clip_norm = given("clip_grad_by_norm");
   if (role == Role::kWeight && has("weight_regularizer") &&
       word("weight_regularizer") == "l2norm") {
     parameter.l2 = real("weight_regularizer_constant");
   }
-  if (!parameter.initializer) {
+  if (!parameter.initial.empty()) {
+    parameter.initializer = [initial = parameter.initial](const Tensor& tensor,
+                                                          const Random& /*random*/) {
+      tensor.assign(initial);
+    };
+  } else if (!parameter.initializer) {
     const Shape& shape = parameter.shape;
     parameter.initializer = named_initializer(
         word(role == Role::kBias ? "bias_initializer" : "weight_initializer"),
         parameter.bin_axes.rank() == 0 ? shape : permuted(shape, parameter.bin_axes));
   }
+}
+
+Value Scope::parameter(Parameter parameter) {
+  const bool trains = parameter.trainable && trainable();
+  return this->parameter(std::move(parameter), trains);
+}
+
+Value Scope::parameter(Parameter parameter, bool trains) {
+  assembly_.layer.declared.push_back({parameter.name});
+  parameter.layer = assembly_.layer.owner;
+  parameter.name = cat(parameter.layer, ".", parameter.name);
+  parameter.trainable = trains && parameter.role != Role::kStatistic;
   parameter.value = state(graph(), parameter.name, {parameter.dtype, to_dims(parameter.shape)});
-  return network_.parameters.emplace_back(std::move(parameter)).value;
+  apply_keys(parameter);
+
+  Network& network = assembly_.network;
+  const auto [known, is_new] = assembly_.parameters.try_emplace(
+      parameter.name, Assembly::Declaration{network.parameters.size(), name_});
+  if (is_new) return network.parameters.emplace_back(std::move(parameter)).value;
+
+  Parameter& shared = network.parameters[known->second.index];
+  const std::string other = std::exchange(known->second.user, name_);
+  if (shared.layer != parameter.layer || other == name_) {
+    throw invalid("two tensors would be named ", parameter.name, "; rename one of their layers");
+  }
+  if (shared.value != parameter.value) {
+    throw invalid("shared_from: ", parameter.name, " is ", parameter.shape, " here but ",
+                  shared.shape, " in ", other, "; give both layers the same sizes");
+  }
+  if (name_ == parameter.layer) shared = std::move(parameter);
+  // Each user of a statistic continues from what the one before made of it.
+  for (const Update& update : network.updates) {
+    if (update.state == shared.value) return update.value;
+  }
+  return shared.value;
 }
 
 Value Scope::bias(int64_t length, std::string name) {
@@ -71,16 +137,46 @@ Value Scope::bias(int64_t length, std::string name) {
 
 void Scope::update(Value statistic, Value value) {
   ensure(training() && trainable(), "only a layer that is training changes its statistics");
-  network_.updates.push_back({statistic, value});
+  std::vector<Update>& updates = assembly_.network.updates;
+  if (statistic.made_by<Leaf>() != nullptr) {
+    updates.push_back({statistic, value});
+    return;
+  }
+  for (Update& earlier : updates) {
+    if (earlier.value == statistic) earlier.value = value;
+  }
+}
+
+void Scope::set_bin_layout(std::vector<BinTensor> tensors) {
+  assembly_.layer.bin_layout = std::move(tensors);
+}
+
+void Scope::refuse_bin(std::string reason) { assembly_.network.bin_refusal = std::move(reason); }
+
+Value Scope::model_input(std::string_view name, Type type) {
+  const Value x =
+      nntrainer::input(graph(), cat("the input ", name, " of [", name_, "]"), std::move(type));
+  assembly_.network.inputs.push_back({name_, x});
+  return x;
 }
 
 Value Scope::label(const Dims& dims) {
+  const Dim& rows = assembly_.layer.distributed_rows;
+  const Dims stored = rows == 0 ? dims : Dims{Dim::symbol(kBatchSymbol), 1, rows, dims.back()};
+  // A layer with several outputs takes a label for each.
+  const int earlier = assembly_.layer.labels++;
+  const std::string output = earlier == 0 ? "" : cat("(", earlier, ")");
   const Value label =
-      nntrainer::input(graph(), cat("the label of [", name_, "]"), {DType::kF32, dims});
-  network_.labels.push_back({name_, label});
-  return label;
+      nntrainer::input(graph(), cat("the label of [", name_, "]", output), {DType::kF32, stored});
+  assembly_.network.labels.push_back({name_, label});
+  return reshape(label, dims);
 }
 
-void Scope::add_loss(Value loss) { network_.loss = network_.loss ? network_.loss + loss : loss; }
+void Scope::add_loss(Value loss) {
+  Value& total = assembly_.network.loss;
+  total = total ? total + loss : loss;
+}
+
+void Scope::add_summary(LayerSummary row) { assembly_.network.layers.push_back(std::move(row)); }
 
 }  // namespace nntrainer

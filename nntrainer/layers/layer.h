@@ -7,50 +7,76 @@
 
 namespace nntrainer {
 
+struct Assembly;
+
 /// What one layer sees while it is built: its keys, its inputs and the means to declare state.
 /// Values between layers have four axes, N:C:H:W.
 class Scope : public Properties {
  public:
-  Scope(Properties properties, Values inputs, Network& network, Mode mode);
+  Scope(Properties properties, Values inputs, Assembly& assembly);
 
   const std::string& name() const { return name_; }
-  Graph& graph() const { return *network_.graph; }
+  Graph& graph() const;
   const Values& inputs() const { return inputs_; }
   Value input(int index = 0) const { return inputs_.at(index); }
-  bool training() const { return mode_ == Mode::kTraining; }
+  bool training() const;
   bool trainable() const { return flag("trainable"); }
+  /// One more than the highest output that another layer reads; 1 if none does.
+  int outputs_read() const;
 
-  /// Declares a stored tensor, whose `name` is PyTorch's without the layer's. The order of the
-  /// calls is the order in a .bin file.
+  /// The key's value, which must be 1, 2 or 3.
+  int axis(std::string_view key = "axis") const;
+  /// The key's value, with a relative path starting from the model file's directory.
+  std::string path(std::string_view key) const;
+
+  /// Declares a stored tensor, whose `name` is PyTorch's without the layer's.
   Value parameter(Parameter parameter);
+  /// The same, but `trains` decides alone, whatever the layer's `trainable` key says.
+  Value parameter(Parameter parameter, bool trains);
   /// The layer's bias, or absent under `disable_bias`.
   Value bias(int64_t length, std::string name = "bias");
   /// Gives a statistic its value for the next step.
   void update(Value statistic, Value value);
 
-  /// For `random_uniform`, with `name()` as the stream.
-  Value random_key() const { return network_.random_key; }
+  /// What a .bin file holds for this layer, in order, under the names given to `parameter`.
+  /// Without this call it is each parameter whole, in the order of declaration.
+  void set_bin_layout(std::vector<BinTensor> tensors);
+  /// Makes reading or writing a .bin file an error that gives `reason`.
+  void refuse_bin(std::string reason);
 
+  /// For `random_uniform`, with `name()` as the stream.
+  Value random_key() const;
+
+  /// Makes the model take one more input. Axis 0 is `kBatchSymbol`; other axes may be symbols too.
+  Value model_input(std::string_view name, Type type);
   /// Makes this layer take a label with each sample.
   Value label(const Dims& dims);
   /// Adds a scalar, a mean over the batch, to the model's loss.
   void add_loss(Value loss);
 
+  /// Lists a part of this layer in the summary, above the layer's own row.
+  void add_summary(LayerSummary row);
+
  private:
+  void apply_keys(Parameter& parameter) const;
+
   std::string name_;
   Values inputs_;
-  Network& network_;
-  Mode mode_;
+  Assembly& assembly_;
 };
 
 inline constexpr int kAnyNumber = std::numeric_limits<int>::max();
+
+/// Of one layer.
+inline constexpr int kMaxOutputs = 65536;
 
 /// A layer is its keys and one function from a Scope to its outputs. It has no backward code.
 struct LayerType {
   std::string name;
   std::string help;
-  Keys keys;  // besides `common_layer_keys`
+  Keys keys;  // besides `common_layer_keys`, whose defaults they may override
   std::function<Values(Scope&)> build;
+  /// With 0, the layer may come first without `input_shape`; it then gets no inputs.
   int min_inputs = 1;
   int max_inputs = 1;
 };
@@ -59,5 +85,8 @@ struct LayerType {
 Keys common_layer_keys();
 /// Initializers, `disable_bias`, regularisation and decay.
 Keys weight_keys();
+
+/// N:1:1:everything else, in the same order.
+Value flatten_samples(Value x);
 
 }  // namespace nntrainer

@@ -1,6 +1,9 @@
 core_sources += files(
   'activation.cpp',
   'convolution.cpp',
+  'arithmetic.cpp',
+  'bin_layout.cpp',
+  'dropout.cpp',
   'fully_connected.cpp',
   'input.cpp',
   'layer.cpp',
@@ -9,5 +12,6 @@ core_sources += files(
   'padding.cpp',
   'parameter.cpp',
   'registry.cpp',
+  'shape.cpp',
   'wiring.cpp',
 )

@@ -4,6 +4,7 @@
 
 #include "graph/leaf.h"
 #include "layers/activation.h"
+#include "layers/bin_layout.h"
 #include "layers/registry.h"
 #include "layers/wiring.h"
 #include "ops/elementwise.h"
@@ -18,10 +19,47 @@ Dims sample_dims(const Properties& properties) {
   return {Dim::symbol(kBatchSymbol), shape[1], shape[2], shape[3]};
 }
 
+void refuse_other_formats(const Properties& settings) {
+  for (const std::string_view key : {"model_tensor_type", "tensor_type"}) {
+    if (settings.word(key) == "fp32" || settings.word(key) == "fp32-fp32") continue;
+    throw Error(Code::kNotSupported, key, " = ", settings.text(key),
+                " is not supported; use FP32-FP32, and set memory_budget to save memory")
+        .at(settings.section().place(key));
+  }
+  if (settings.word("tensor_format") != "nchw") {
+    throw settings.error("tensor_format",
+                         "is not supported; use NCHW, or reorder samples with a permute layer");
+  }
+}
+
+/// Puts `ports` in the order of the layers that `key` lists, if it is given.
+void order_ports(std::vector<Port>& ports, const Properties& settings, std::string_view key) {
+  if (!settings.has(key)) return;
+  std::vector<std::string_view> known;
+  for (const Port& port : ports) known.push_back(port.layer);
+  std::vector<Port> ordered;
+  const std::vector<std::string> names = settings.words(key);
+  for (const std::string& name : names) {
+    if (std::count(names.begin(), names.end(), name) > 1)
+      throw settings.error(key, "names ", name, " twice; list each layer once");
+    if (std::find(known.begin(), known.end(), name) == known.end())
+      throw settings.error(key, "names ", name, ", which is not one of them; ",
+                           suggest(name, known));
+    std::copy_if(ports.begin(), ports.end(), std::back_inserter(ordered),
+                 [&](const Port& port) { return port.layer == name; });
+  }
+  for (const Port& port : ports) {
+    if (std::find(names.begin(), names.end(), port.layer) == names.end())
+      throw settings.error(key, "leaves out ", port.layer, "; list them all");
+  }
+  ports = std::move(ordered);
+}
+
 class Builder {
  public:
   Builder(const Description& description, const Properties& settings, Mode mode, bool simplify)
-      : settings_(settings), mode_(mode) {
+      : settings_(settings), assembly_{mode, description.directory} {
+    refuse_other_formats(settings);
     std::vector<Section> sections = description.layers();
     if (sections.empty())
       throw invalid("the model has no layers; add a section for each").at(description.file);
@@ -44,9 +82,12 @@ class Builder {
       }
     }
     for (size_t position = 0; position < layers_.size(); ++position) {
-      if (layers_[position].consumed) continue;
+      if (layers_[position].outputs_read > 0) continue;
       for (const Value y : outputs_[position]) network_.outputs.push_back({name_of(position), y});
     }
+    order_ports(network_.inputs, settings_, "input_layers");
+    order_ports(network_.labels, settings_, "label_layers");
+    network_.bin_layout = bin_layout_.finish();
     network_.graph->set_origin({});
     add_penalties();
     return std::move(network_);
@@ -61,12 +102,14 @@ class Builder {
     const WiredLayer& layer = layers_[position];
     const Properties& properties = layer.properties;
     network_.graph->set_origin({name_of(position)});
-    const size_t earlier_labels = network_.labels.size();
-    Scope scope(properties, gather_inputs(position), network_, mode_);
-    Values outputs = layer.type->build(scope);
+    assembly_.layer = {name_of(layer.owner), std::max(1, layer.outputs_read)};
+    Values inputs = gather_inputs(position);
+    Values outputs = properties.flag("distribute") ? apply_to_rows(layer, std::move(inputs))
+                                                   : apply(layer, std::move(inputs));
+    bin_layout_.add(assembly_, properties.flag("trainable"));
 
     const bool takes_loss =
-        !layer.consumed && settings_.has("loss") && network_.labels.size() == earlier_labels;
+        layer.outputs_read == 0 && settings_.has("loss") && assembly_.layer.labels == 0;
     for (Value& y : outputs)
       y = takes_loss ? finish_with_loss(properties, y) : finish(properties, y);
 
@@ -77,10 +120,32 @@ class Builder {
     outputs_[position] = std::move(outputs);
   }
 
+  Values apply(const WiredLayer& layer, Values inputs) {
+    Scope scope(layer.properties, std::move(inputs), assembly_);
+    Values outputs = layer.type->build(scope);
+    if (outputs.empty() || std::count(outputs.begin(), outputs.end(), Value()) > 0)
+      throw invalid(layer.type->name, " gave no output; its build function must return values");
+    return outputs;
+  }
+
+  /// Each row of a 1:T:F input becomes a sample of its own.
+  Values apply_to_rows(const WiredLayer& layer, Values inputs) {
+    const Properties& properties = layer.properties;
+    if (inputs.size() != 1 || inputs[0].rank() != 4 || inputs[0].dim(1) != 1)
+      throw properties.error("distribute", "needs one input, of shape 1:T:F");
+    const Value x = inputs[0];
+    assembly_.layer.distributed_rows = x.dim(2);
+    Values outputs = apply(layer, {reshape(x, {x.dim(0) * x.dim(2), 1, 1, x.dim(3)})});
+    assembly_.layer.distributed_rows = 0;
+    for (Value& y : outputs) y = reshape(y, {x.dim(0), 1, x.dim(2), flatten_samples(y).dim(3)});
+    return outputs;
+  }
+
   Values gather_inputs(int position) {
     const WiredLayer& layer = layers_[position];
     const Properties& properties = layer.properties;
     if (layer.sources.empty()) {
+      if (!properties.has("input_shape")) return {};
       const Value x = input(*network_.graph, cat("the input [", name_of(position), "]"),
                             {DType::kF32, sample_dims(properties)});
       network_.inputs.push_back({name_of(position), x});
@@ -103,10 +168,14 @@ class Builder {
     return inputs;
   }
 
+  /// As in NNTrainer, a distributed layer keeps its rows whatever `flatten` says.
+  static bool flattens(const Properties& properties) {
+    return properties.flag("flatten") && !properties.flag("distribute");
+  }
+
   static Value finish(const Properties& properties, Value y) {
     y = activate(properties.word("activation"), y);
-    return properties.flag("flatten") ? reshape(y, {y.dim(0), 1, 1, y.dim(1) * y.dim(2) * y.dim(3)})
-                                      : y;
+    return flattens(properties) ? flatten_samples(y) : y;
   }
 
   /// Cross-entropy replaces the final activation, because it is only accurate on the logits.
@@ -114,7 +183,7 @@ class Builder {
     std::string loss = settings_.word("loss");
     if (loss == "cross") {
       const std::string activation = properties.word("activation");
-      if ((activation != "softmax" && activation != "sigmoid") || properties.flag("flatten")) {
+      if ((activation != "softmax" && activation != "sigmoid") || flattens(properties)) {
         throw invalid("loss = cross needs this output to end in activation = softmax or sigmoid");
       }
       loss = cat("cross_", activation);
@@ -122,7 +191,7 @@ class Builder {
       y = finish(properties, y);
     }
     Section section{properties.section().name, {{"type", loss}}};
-    Scope scope(Properties(std::move(section), common_layer_keys()), {y}, network_, mode_);
+    Scope scope(Properties(std::move(section), common_layer_keys()), {y}, assembly_);
     return find_layer_type(loss).build(scope).front();
   }
 
@@ -135,10 +204,11 @@ class Builder {
   }
 
   const Properties& settings_;
-  Mode mode_;
   std::vector<WiredLayer> layers_;
   std::vector<Values> outputs_;  // by position in the file
-  Network network_;
+  BinLayout bin_layout_;
+  Assembly assembly_;
+  Network& network_ = assembly_.network;
 };
 
 }  // namespace
@@ -146,8 +216,18 @@ class Builder {
 Keys network_keys() {
   return {
       {"loss", Kind::kChoice, kOptional, "added to each output that takes no label yet",
-       "mse cross"},
+       "mse cross kld"},
       {"clip_grad_by_norm", Kind::kPositive, kOptional, "sets that key on every layer"},
+      {"input_layers", Kind::kNames, kOptional, "the order of the inputs in a sample"},
+      {"label_layers", Kind::kNames, kOptional, "the order of the labels in a sample"},
+      {"model_tensor_type", Kind::kName, "FP32-FP32", "takes no other value"},
+      {"tensor_type", Kind::kName, "FP32", "takes no other value"},
+      {"tensor_format", Kind::kName, "NCHW", "takes no other value"},
+      {"memory_optimization", Kind::kFlag, "true", "has no effect; memory is always planned"},
+      {"loss_scale", Kind::kReal, "1", "has no effect"},
+      {"fsu", Kind::kFlag, "false", "has no effect; see memory_budget"},
+      {"fsu_path", Kind::kText, kOptional, "has no effect"},
+      {"fsu_lookahead", Kind::kIndex, "0", "has no effect"},
   };
 }
 

@@ -30,7 +30,7 @@ struct LayerSummary {
 struct Network {
   std::unique_ptr<Graph> graph;
   std::vector<LayerSummary> layers;
-  std::vector<Parameter> parameters;  // in the order of a .bin file
+  std::vector<Parameter> parameters;  // each once, however many layers share it
   std::vector<Port> inputs;           // in the order of a .dat record
   std::vector<Port> labels;           // likewise
   std::vector<Port> outputs;          // in file order
@@ -38,6 +38,8 @@ struct Network {
   Value penalty;                // added to the reported loss; its gradient is the optimizer's job
   Value random_key;             // an input: a u64 scalar that differs from step to step
   std::vector<Update> updates;  // of statistics; empty in inference
+  std::vector<BinTensor> bin_layout;
+  std::string bin_refusal;  // why no .bin file can serve this model; usually empty
 };
 
 /// The keys of [model] that shape the graph.

@@ -37,6 +37,9 @@ struct Parameter {
   Initializer initializer{};  // if unset, the layer's key for the role decides
   bool trainable = true;      // the layer's `trainable` key and the role can only turn it off
   DType dtype = DType::kF32;
+  /// The first values, in place of an initializer: contiguous, of this shape and type. It may be
+  /// mapped read-only from a file, so a model uses it as it is only until something would write.
+  Tensor initial{};
 
   // Filled in by the Scope.
   std::string layer{};
@@ -51,6 +54,26 @@ struct Parameter {
   Tensor bin_view(const Tensor& tensor) const {
     return bin_axes.rank() == 0 ? tensor : tensor.permuted(bin_axes);
   }
+};
+
+/// One of NNTrainer's tensors in a .bin file: a parameter's `bin_view`, or if there are `ranges`,
+/// those slices of the view joined along `axis`.
+struct BinTensor {
+  struct Range {
+    int64_t first;
+    int64_t length;
+  };
+
+  std::string parameter;
+  std::vector<Range> ranges{};
+  int axis = -1;
+  /// In place of a parameter: the length of a bias that NNTrainer stores although it is disabled.
+  int64_t disabled_bias = 0;
+
+  // Filled in while the network is built.
+  std::string layer{};
+  bool has_moments = false;  // also where a layer that trains keeps this one tensor fixed
+  bool shared = false;
 };
 
 }  // namespace nntrainer

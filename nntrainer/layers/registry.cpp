@@ -5,9 +5,12 @@ namespace nntrainer {
 // Each is defined in the file of its name.
 std::vector<LayerType> activation_layers();
 std::vector<LayerType> convolution_layers();
+std::vector<LayerType> arithmetic_layers();
+std::vector<LayerType> dropout_layers();
 std::vector<LayerType> fully_connected_layers();
 std::vector<LayerType> input_layers();
 std::vector<LayerType> loss_layers();
+std::vector<LayerType> shape_layers();
 
 const std::vector<LayerType>& built_in_layers() {
   static const std::vector<LayerType> table = [] {
@@ -17,6 +20,9 @@ const std::vector<LayerType>& built_in_layers() {
              fully_connected_layers,
              convolution_layers,
              activation_layers,
+             dropout_layers,
+             shape_layers,
+             arithmetic_layers,
              loss_layers,
          }) {
       for (LayerType& type : family()) types.push_back(std::move(type));

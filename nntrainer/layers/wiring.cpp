@@ -10,7 +10,18 @@ namespace {
 
 using Positions = std::map<std::string, int, std::less<>>;
 
+/// Names must survive being written in a list of references.
+void check_name(const Section& section) {
+  const std::string& name = section.name;
+  const bool has_control =
+      std::any_of(name.begin(), name.end(), [](unsigned char c) { return c < ' '; });
+  if (name.empty() || has_control || name.find_first_of(",()[]#;=\"'\\") != std::string::npos) {
+    throw invalid("this cannot name a layer; use letters, digits and - _ . /").at(section.place());
+  }
+}
+
 WiredLayer check_section(const Section& section) {
+  check_name(section);
   try {
     const Entry* type_entry = section.find("type");
     if (type_entry == nullptr)
@@ -22,37 +33,46 @@ WiredLayer check_section(const Section& section) {
   }
 }
 
+int find_layer(std::string_view key, std::string_view name, const Positions& positions) {
+  if (const auto found = positions.find(name); found != positions.end()) return found->second;
+  // NNTrainer's names for the layers that it makes of the keys activation and flatten.
+  for (const std::string_view suffix : {"/activation_realized", "/flatten_realized"}) {
+    if (!name.ends_with(suffix)) continue;
+    const std::string_view layer = name.substr(0, name.size() - suffix.size());
+    throw invalid(key, " names ", name, ", which is part of ", layer, " here; use ", layer);
+  }
+  std::vector<std::string_view> names;
+  for (const auto& [known, position] : positions) names.push_back(known);
+  throw invalid(key, " names ", name, ", which is no layer; ", suggest(name, names));
+}
+
 Source parse_source(std::string_view reference, const Positions& positions) {
   int64_t output = 0;
   if (const size_t open = reference.rfind('(');
       open != std::string_view::npos && reference.ends_with(')')) {
     output = parse_integer(trim(reference.substr(open + 1, reference.size() - open - 2)));
-    if (output < 0 || output > kAnyNumber)
-      throw invalid(reference, " names no output; they count from 0");
+    if (output < 0 || output >= kMaxOutputs)
+      throw invalid(reference, " names no output; they count from 0 to at most ", kMaxOutputs - 1);
     reference = trim(reference.substr(0, open));
   }
-  const auto found = positions.find(reference);
-  if (found == positions.end()) {
-    std::vector<std::string_view> names;
-    for (const auto& [name, position] : positions) names.push_back(name);
-    throw invalid("input_layers names ", reference, ", which is no layer; ",
-                  suggest(reference, names));
-  }
-  return {found->second, static_cast<int>(output)};
+  return {find_layer("input_layers", reference, positions), static_cast<int>(output)};
 }
 
 void connect(WiredLayer& layer, int position, const Positions& positions) {
   const Properties& properties = layer.properties;
+  const LayerType& type = *layer.type;
   for (const std::string& reference : properties.words("input_layers")) {
     layer.sources.push_back(parse_source(reference, positions));
   }
-  if (layer.sources.empty() && !properties.has("input_shape")) {
-    if (position == 0)
+  if (layer.sources.empty()) {
+    const bool takes_samples = properties.has("input_shape");
+    const bool stands_alone = type.max_inputs == 0 || (type.min_inputs == 0 && position == 0);
+    if (stands_alone || (takes_samples && type.min_inputs <= 1)) return;
+    if (position == 0 && !takes_samples)
       throw invalid("the first layer has no input; give it input_shape or input_layers");
-    layer.sources.push_back({position - 1, 0});
+    if (!takes_samples) layer.sources.push_back({position - 1, 0});
   }
   const int count = std::max(1, static_cast<int>(layer.sources.size()));
-  const LayerType& type = *layer.type;
   if (count < type.min_inputs || count > type.max_inputs) {
     throw invalid(type.name, " got ", count, " input_layers; it takes ",
                   type.min_inputs == type.max_inputs ? ""
@@ -60,6 +80,36 @@ void connect(WiredLayer& layer, int position, const Positions& positions) {
                                                      : "at most ",
                   count < type.min_inputs ? type.min_inputs : type.max_inputs);
   }
+}
+
+/// Follows `shared_from` to the layer that has weights of its own.
+int find_owner(const std::vector<WiredLayer>& layers, int position, const Positions& positions) {
+  int owner = position;
+  for (size_t steps = 0; layers[owner].properties.has("shared_from"); ++steps) {
+    if (steps == layers.size())
+      throw invalid("shared_from leads round a cycle; name a layer that has its own weights");
+    owner = find_layer("shared_from", layers[owner].properties.word("shared_from"), positions);
+    if (owner < position) return layers[owner].owner;
+  }
+  return owner;
+}
+
+/// Weights train or stay for all their users alike.
+void share(WiredLayer& user, const WiredLayer& owner) {
+  const Properties& keys = user.properties;
+  if (user.type != owner.type) {
+    throw keys.error("shared_from", "is a layer of type ", owner.type->name, "; name one of type ",
+                     user.type->name);
+  }
+  const bool trains = owner.properties.flag("trainable");
+  if (keys.flag("trainable") == trains) return;
+  if (keys.has("trainable")) {
+    throw keys.error("trainable", "differs from that of ", owner.properties.section().name,
+                     ", whose weights the layer shares; make them agree");
+  }
+  Section section = keys.section();
+  section.set("trainable", trains ? "true" : "false");
+  user.properties = Properties(std::move(section), user.type->keys + common_layer_keys());
 }
 
 /// Each node's consumers. Nodes past the layers are NNTrainer's hidden fan-out layers, which it
@@ -113,7 +163,17 @@ std::vector<WiredLayer> wire_layers(const std::vector<Section>& sections) {
     } catch (const Error& error) {
       throw error.at(sections[position].place("input_layers"));
     }
-    for (const Source& source : layers[position].sources) layers[source.layer].consumed = true;
+    WiredLayer& layer = layers[position];
+    for (const Source& source : layer.sources) {
+      int& outputs_read = layers[source.layer].outputs_read;
+      outputs_read = std::max(outputs_read, source.output + 1);
+    }
+    try {
+      layer.owner = find_owner(layers, position, positions);
+    } catch (const Error& error) {
+      throw error.at(sections[position].place("shared_from"));
+    }
+    if (layer.owner != position) share(layer, layers[layer.owner]);
   }
   return layers;
 }

@@ -17,11 +17,12 @@ struct Source {
 struct WiredLayer {
   const LayerType* type;
   Properties properties;
-  std::vector<Source> sources{};  // empty for an input of the model
-  bool consumed = false;
+  std::vector<Source> sources{};  // empty if it reads no layer
+  int outputs_read = 0;           // one more than the highest that another layer reads
+  int owner = 0;                  // the position of the layer whose weights it uses
 };
 
-/// Checks each section's keys and resolves what it reads.
+/// Checks each section's keys and resolves what it reads and shares.
 std::vector<WiredLayer> wire_layers(const std::vector<Section>& sections);
 
 /// Positions in NNTrainer's canonical order, which fixes the layout of .bin and .dat files.

@@ -4,6 +4,7 @@
 #include <list>
 #include <optional>
 
+#include "formats/current_form.h"
 #include "model/programs.h"
 #include "model/settings.h"
 #include "model/state_store.h"
@@ -66,7 +67,7 @@ Bindings bind_symbols(const Values& inputs, std::span<const Tensor> tensors) {
 class Model::Impl {
  public:
   Impl(Description source, const Checks& test_checks)
-      : description(std::move(source)),
+      : description(current_form(std::move(source))),
         settings(model_settings(description)),
         checks(test_checks),
         threads(thread_count(settings)),

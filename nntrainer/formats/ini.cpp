@@ -1,0 +1,266 @@
+// iniparser defines the dialect, but it knows no line numbers, merges what is repeated, takes
+// quadratic time and reports errors on stderr. So a pass over the lines goes first and refuses what
+// would be lost, and iniparser then gets a few well-formed lines at a time.
+
+#include "formats/ini.h"
+
+#include <fcntl.h>
+#include <iniparser/iniparser.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <span>
+#include <system_error>
+
+#include "base/error.h"
+
+namespace nntrainer {
+namespace {
+
+constexpr std::string_view kCommentMarks = "#;";
+constexpr size_t kNowhere = std::string_view::npos;
+// Stands in for a backslash, which iniparser 4.2 would take for an escape.
+constexpr char kHiddenBackslash = '\x01';
+
+Error system_failure(std::string_view what) {
+  const int number = errno;
+  return Error(number == EACCES ? Code::kPermissionDenied : Code::kIo, what, ": ",
+               std::generic_category().message(number));
+}
+
+using Dictionary = std::unique_ptr<dictionary, void (*)(dictionary*)>;
+
+/// iniparser 4.1 loads only from a path. A pipe has one, and holds `PIPE_BUF` bytes unread.
+Dictionary load_with_iniparser(std::string_view text) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw system_failure("cannot make a pipe for iniparser");
+  const bool written = write(ends[1], text.data(), text.size()) == std::ssize(text);
+  close(ends[1]);
+  const std::string path = cat("/proc/self/fd/", ends[0]);
+  const bool readable = written && access(path.c_str(), R_OK) == 0;
+  Dictionary loaded(readable ? iniparser_load(path.c_str()) : nullptr, iniparser_freedict);
+  close(ends[0]);
+  if (!loaded) throw system_failure(cat("iniparser cannot read ", path));
+  return loaded;
+}
+
+/// Replaces the text after each `=` with the value that it spells.
+void decode_values(std::span<Entry> entries) {
+  while (!entries.empty()) {
+    std::string text = "[s]\n";
+    size_t count = 0;
+    for (; count < entries.size() && text.size() + kMaxIniLineBytes < PIPE_BUF; ++count)
+      text += cat(entries[count].key, "=", entries[count].value, "\n");
+    std::replace(text.begin(), text.end(), '\\', kHiddenBackslash);
+    const Dictionary loaded = load_with_iniparser(text);
+    for (Entry& entry : entries.first(count)) {
+      entry.value = iniparser_getstring(loaded.get(), cat("s:", entry.key).c_str(), "");
+      std::replace(entry.value.begin(), entry.value.end(), kHiddenBackslash, '\\');
+    }
+    entries = entries.subspan(count);
+  }
+}
+
+bool is_quote(char c) { return c == '"' || c == '\''; }
+bool is_control(unsigned char c) { return c < ' ' && c != '\t'; }
+
+bool is_blank_or_comment(std::string_view text) {
+  text = trim(text);
+  return text.empty() || kCommentMarks.find(text.front()) != kNowhere;
+}
+
+/// Whether the line ends in a backslash that is no part of a comment.
+bool continues(std::string_view line) {
+  if (!line.ends_with('\\') || line.find('=') == kNowhere) return false;
+  const std::string_view value = trim(line.substr(line.find('=') + 1));
+  return is_quote(value.front()) ? value.find(value.front(), 1) == kNowhere
+                                 : value.find_first_of(kCommentMarks) == kNowhere;
+}
+
+void check_quotes(std::string_view value) {
+  if (value.empty() || !is_quote(value.front())) return;
+  const size_t close = value.find(value.front(), 1);
+  if (close == kNowhere) throw invalid("the quote in ", value, " is not closed");
+  if (!is_blank_or_comment(value.substr(close + 1)))
+    throw invalid("text follows the closing quote in ", value, "; quote the whole value");
+}
+
+/// As in `run#2/weights.bin`.
+bool comment_cuts_path(std::string_view value) {
+  if (value.empty() || is_quote(value.front())) return false;
+  const std::string_view word = value.substr(0, value.find_first_of(" \t"));
+  const size_t mark = word.find_first_of(kCommentMarks);
+  return mark != kNowhere && word.find_first_of("/.", mark) != kNowhere;
+}
+
+class Reader {
+ public:
+  Reader(std::string_view text, const std::string& file, std::vector<std::string>* warnings)
+      : rest_(text), warnings_(warnings) {
+    description_.file = file;
+  }
+
+  Description read() {
+    while (!rest_.empty()) {
+      const std::string_view line = next_line();
+      if (is_blank_or_comment(line)) continue;
+      const int first_line = line_;
+      const bool is_header = line.starts_with('[');
+      try {
+        const std::string whole = with_continuations(line);
+        is_header ? add_section(whole) : add_entry(whole, first_line);
+      } catch (const Error& error) {
+        throw error.at(is_header ? cat(description_.file, ":", first_line) : place(first_line));
+      }
+    }
+    for (Section& section : description_.sections) decode_values(section.entries);
+    return std::move(description_);
+  }
+
+ private:
+  std::string place(int line) const {
+    const std::vector<Section>& sections = description_.sections;
+    return cat(description_.file, ":", line,
+               sections.empty() ? "" : cat(" [", sections.back().name, "]"));
+  }
+
+  std::string_view next_line() {
+    const size_t end = std::min(rest_.find_first_of("\r\n"), rest_.size());
+    const std::string_view line = rest_.substr(0, end);
+    rest_.remove_prefix(end);
+    rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<size_t>(1, rest_.size()));
+    ++line_;
+    return trim(line);
+  }
+
+  std::string with_continuations(std::string_view line) {
+    std::string whole(line);
+    while (whole.size() <= kMaxIniLineBytes && continues(whole)) {
+      const std::string_view next = next_line();
+      const bool is_entry = next.substr(0, next.find_first_of(kCommentMarks)).find('=') != kNowhere;
+      if (is_blank_or_comment(next) || is_entry || next.starts_with('[')) {
+        throw invalid(
+            "the final backslash continues the value, but no more of it follows; "
+            "remove the backslash or quote the value");
+      }
+      whole.pop_back();
+      whole += next;
+    }
+    if (whole.size() > kMaxIniLineBytes) {
+      throw invalid("the line is too long; the limit is ", kMaxIniLineBytes,
+                    " bytes, with continued lines counted together");
+    }
+    if (std::any_of(whole.begin(), whole.end(), is_control))
+      throw invalid("the line holds a control character; a model file is plain UTF-8 text");
+    return whole;
+  }
+
+  void add_section(std::string_view line) {
+    const size_t close = line.find(']');
+    if (close == kNowhere || !is_blank_or_comment(line.substr(close + 1)))
+      throw invalid("'", line, "' is no section header; write [name] on a line of its own");
+    const std::string name(trim(line.substr(1, close - 1)));
+    if (name.empty()) throw invalid("the section [] has no name; give it one");
+    if (description_.sections.size() == kMaxIniSections)
+      throw invalid("there are too many sections; the limit is ", kMaxIniSections);
+    if (const auto [first, is_new] = headers_.emplace(lower_case(name), line_); !is_new) {
+      throw invalid("the section [", name, "] appears twice, first on line ", first->second,
+                    "; rename or remove one");
+    }
+    description_.sections.push_back({name, {}, description_.file, line_});
+  }
+
+  void add_entry(std::string_view line, int number) {
+    const size_t equals = line.find('=');
+    const std::string key = lower_case(trim(line.substr(0, equals)));
+    if (equals == kNowhere || key.empty() || key.find_first_of("#;\\") != kNowhere)
+      throw invalid("cannot read '", line, "'; write key = value, [section] or # comment");
+    if (description_.sections.empty())
+      throw invalid("the key ", key, " stands before any section; put it under one");
+    Section& section = description_.sections.back();
+    if (const Entry* first = section.find(key)) {
+      throw invalid("the key ", key, " appears twice, first on line ", first->line, "; remove one");
+    }
+    if (section.entries.size() == kMaxIniSectionKeys)
+      throw invalid("the section has too many keys; the limit is ", kMaxIniSectionKeys);
+    const std::string_view value = trim(line.substr(equals + 1));
+    check_quotes(value);
+    if (warnings_ != nullptr && comment_cuts_path(value)) {
+      warnings_->push_back(cat(place(number), ": # or ; starts a comment in ", key, " = ", value,
+                               "; quote the value if it is all one path"));
+    }
+    section.entries.push_back({key, std::string(value), number});
+  }
+
+  std::string_view rest_;
+  int line_ = 0;
+  std::map<std::string, int> headers_;
+  std::vector<std::string>* warnings_;
+  Description description_;
+};
+
+std::string spell_value(const std::string& value) {
+  const bool bare = value.find_first_of("#;\"'\\") == kNowhere && trim(value) == value;
+  const char quote = value.find('"') == kNowhere ? '"' : '\'';
+  return bare ? value : cat(quote, value, quote);
+}
+
+bool same_text(const Section& a, const Section& b) {
+  return a.name == b.name && std::equal(a.entries.begin(), a.entries.end(), b.entries.begin(),
+                                        b.entries.end(), [](const Entry& x, const Entry& y) {
+                                          return x.key == y.key && x.value == y.value;
+                                        });
+}
+
+}  // namespace
+
+Description parse_ini(std::string_view text, const std::string& file,
+                      std::vector<std::string>* warnings) {
+  if (text.size() > kMaxIniBytes)
+    throw invalid("the file is too large; the limit is ", kMaxIniBytes >> 20, " MiB").at(file);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
+      text.substr(0, 2).find('\0') != kNowhere) {
+    throw invalid("the file is UTF-16 or binary; save it as UTF-8 text").at(file);
+  }
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  return Reader(text, file, warnings).read();
+}
+
+Description read_ini(const std::string& path, std::vector<std::string>* warnings) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
+  if (!file) throw system_failure(cat("cannot open ", path));
+  std::string text;
+  std::array<char, 4096> block{};
+  for (size_t got = block.size(); got == block.size() && text.size() <= kMaxIniBytes;) {
+    got = std::fread(block.data(), 1, block.size(), file.get());
+    text.append(block.data(), got);
+  }
+  if (std::ferror(file.get()) != 0) throw system_failure(cat("cannot read ", path));
+  Description description = parse_ini(text, path, warnings);
+  description.directory = std::filesystem::path(path).parent_path().string();
+  return description;
+}
+
+std::string format_ini(const Description& description) {
+  std::string text;
+  for (const Section& section : description.sections) {
+    std::string lines = cat("[", section.name, "]\n");
+    for (const Entry& entry : section.entries)
+      lines += cat(entry.key, " = ", spell_value(entry.value), "\n");
+    const std::vector<Section> reread = parse_ini(lines, "as INI text").sections;
+    if (reread.size() != 1 || !same_text(reread.front(), section))
+      throw invalid("an INI file cannot hold this name or one of its values").at(section.place());
+    text += cat(text.empty() ? "" : "\n", lines);
+  }
+  return text;
+}
+
+}  // namespace nntrainer
