@@ -1,8 +1,10 @@
 test_sources = files(
   'model/model_test.cpp',
   'ops/attention_test.cpp',
+  'ops/batch_norm_test.cpp',
   'ops/convolution_test.cpp',
   'ops/matmul_test.cpp',
+  'ops/pooling_test.cpp',
   'ops/shape_test.cpp',
   'support/allocations.cpp',
   'support/op_case.cpp',

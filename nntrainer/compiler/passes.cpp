@@ -1,11 +1,16 @@
 #include "compiler/passes.h"
 
 #include "graph/rewrite.h"
+#include "ops/batch_norm_fusion.h"
+#include "ops/pooling.h"
 
 namespace nntrainer {
 
 Values fuse_forward(std::span<const Value> roots) {
-  const std::vector<Rule> rules = {};
+  const std::vector<Rule> rules = {
+      fuse_batch_norm_tail,
+      fuse_max_pool_clamp,
+  };
   Values fused(roots.begin(), roots.end());
   if (!roots.front().graph().simplifies()) return fused;
   for (const Rule& rule : rules) fused = rewrite(fused, rule);

@@ -1,5 +1,6 @@
 core_sources += files(
   'activation.cpp',
+  'batch_normalization.cpp',
   'convolution.cpp',
   'arithmetic.cpp',
   'bin_layout.cpp',
@@ -11,6 +12,7 @@ core_sources += files(
   'network.cpp',
   'padding.cpp',
   'parameter.cpp',
+  'pooling.cpp',
   'registry.cpp',
   'shape.cpp',
   'wiring.cpp',

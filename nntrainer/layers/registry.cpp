@@ -4,6 +4,7 @@ namespace nntrainer {
 
 // Each is defined in the file of its name.
 std::vector<LayerType> activation_layers();
+std::vector<LayerType> batch_normalization_layers();
 std::vector<LayerType> convolution_layers();
 std::vector<LayerType> arithmetic_layers();
 std::vector<LayerType> dropout_layers();
@@ -11,6 +12,7 @@ std::vector<LayerType> fully_connected_layers();
 std::vector<LayerType> input_layers();
 std::vector<LayerType> loss_layers();
 std::vector<LayerType> shape_layers();
+std::vector<LayerType> pooling_layers();
 
 const std::vector<LayerType>& built_in_layers() {
   static const std::vector<LayerType> table = [] {
@@ -19,6 +21,8 @@ const std::vector<LayerType>& built_in_layers() {
              input_layers,
              fully_connected_layers,
              convolution_layers,
+             pooling_layers,
+             batch_normalization_layers,
              activation_layers,
              dropout_layers,
              shape_layers,

@@ -1,9 +1,13 @@
 core_sources += files(
   'attention.cpp',
+  'batch_norm.cpp',
+  'batch_norm_fusion.cpp',
+  'clamp.cpp',
   'convolution.cpp',
   'elementwise.cpp',
   'layer_norm.cpp',
   'matmul.cpp',
+  'pooling.cpp',
   'random.cpp',
   'reduce.cpp',
   'shape.cpp',

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <limits>
+
+namespace nntrainer::kernels {
+
+/// An activation that a kernel applies to its result: none, ReLU or ReLU6. NaN stays NaN, and the
+/// slope is 0 at the bounds.
+struct Clamp {
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+
+  bool operator==(const Clamp& other) const = default;
+  bool active() const { return *this != Clamp{}; }
+};
+
+}  // namespace nntrainer::kernels

@@ -1,0 +1,142 @@
+#include "ops/batch_norm.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "compiler/passes.h"
+#include "ops/elementwise.h"
+#include "ops/reduce.h"
+#include "support/op_case.h"
+
+namespace nntrainer::test {
+namespace {
+
+constexpr double kEpsilon = 1e-3;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+struct Moments {
+  Array mean, variance;
+};
+
+Moments moments(const Array& x) {
+  const size_t channels = x.shape[-1];
+  const double share = static_cast<double>(channels) / static_cast<double>(x.values.size());
+  Moments m{Array({x.shape[-1]}), Array({x.shape[-1]})};
+  for (size_t i = 0; i < x.values.size(); ++i) m.mean.values[i % channels] += share * x.values[i];
+  for (size_t i = 0; i < x.values.size(); ++i) {
+    m.variance.values[i % channels] +=
+        share * std::pow(x.values[i] - m.mean.values[i % channels], 2);
+  }
+  return m;
+}
+
+Array normalized(Array x, const Moments& m, const Array& weight, const Array& bias) {
+  for (size_t i = 0; i < x.values.size(); ++i) {
+    const size_t c = i % weight.values.size();
+    x.values[i] = weight.values[c] * (x.values[i] - m.mean.values[c]) /
+                      std::sqrt(m.variance.values[c] + kEpsilon) +
+                  bias.values[c];
+  }
+  return x;
+}
+
+/// What follows a normalisation.
+struct Tail {
+  bool residual = false;
+  double low = -kInfinity;
+  double high = kInfinity;
+
+  Value operator()(Value y, Value other = {}) const {
+    if (residual) y = other + y;
+    return high < kInfinity ? clamp(y, low, high) : low == 0 ? relu(y) : y;
+  }
+  Array operator()(Array y, const Array& other) const {
+    for (size_t i = 0; i < y.values.size(); ++i) {
+      y.values[i] = std::clamp(y.values[i] + (residual ? other.values[i] : 0), low, high);
+    }
+    return y;
+  }
+};
+
+OpCase training_case(const Shape& shape, const Tail& tail = {}) {
+  std::vector<Shape> inputs = {shape, {shape[-1]}, {shape[-1]}};
+  if (tail.residual) inputs.push_back(shape);
+  return {
+      cat("training ", shape, " ", int{tail.residual}, " ", tail.low, " ", tail.high), inputs,
+      [=](const Values& x) {
+        return tail(batch_norm_training(x[0], x[1], x[2], kEpsilon).y, x.back());
+      },
+      [=](const Arrays& x) { return tail(normalized(x[0], moments(x[0]), x[1], x[2]), x.back()); }};
+}
+
+OpCase stored_case(const Shape& shape, const Tail& tail) {
+  const Shape vector = {shape[-1]};
+  return {cat("stored ", shape),
+          {shape, vector, vector, vector, vector, shape},
+          [=](const Values& x) {
+            return tail(batch_norm(x[0], x[1], x[2] + 1.5, x[3], x[4], kEpsilon), x[5]);
+          },
+          [=](Arrays x) {
+            for (double& variance : x[2].values) variance += 1.5;
+            return tail(normalized(x[0], {x[1], x[2]}, x[3], x[4]), x[5]);
+          }};
+}
+
+TEST(BatchNormOps, MatchTheReferenceAtVectorEdges) {
+  for (const int64_t channels : {1, 3, 4, 7, 8, 9, 16, 17, 33}) {
+    check_ops({training_case({11, channels}, {false, 0, 0.5})});
+  }
+  check_ops({training_case({1, 5}), training_case({2, 3, 2, 6}), training_case({70, 515})});
+}
+
+TEST(BatchNormOps, MatchTheReferenceWithEachTail) {
+  for (const Tail& tail : {Tail{}, {false, 0}, {true}, {true, 0}, {true, 0, 0.5}}) {
+    check_ops({training_case({3, 3, 19}, tail), stored_case({3, 3, 19}, tail)});
+  }
+}
+
+TEST(BatchNormOps, ThePlainCompositionMeetsTheSameReference) {
+  OpCase row = training_case({13, 9}, {true, 0});
+  row.build = [](const Values& x) {
+    const Value centred = x[0] - mean(x[0], {0});
+    return relu(x[1] * centred / sqrt(mean(centred * centred, {0}) + kEpsilon) + x[2] + x[3]);
+  };
+  check_ops({row});
+}
+
+/// y, the mean and the variance, with a ReLU6 behind.
+std::vector<Tensor> normalize_batch(const Tensor& x) {
+  Graph graph;
+  const Value leaf = input(graph, "x", {DType::kF32, to_dims(x.shape())});
+  const Value ones = constant(graph, random_tensor({x.shape()[-1]}, 0, 1, 1));
+  const NormalizedBatch batch = batch_norm_training(leaf, ones, ones, kEpsilon);
+  const Values roots = {clamp(batch.y, 0, 6), batch.mean, batch.variance};
+  return run_program({{leaf}, fuse_forward(roots)}, {x});
+}
+
+TEST(BatchNormOps, ALargeMeanCostsTheVarianceNoDigits) {
+  const Tensor x = random_tensor({9001, 5}, 1, 99999, 100001);
+  const Moments expected = moments(Array(x));
+  for_each_target([&] {
+    const std::vector<Tensor> found = normalize_batch(x);
+    expect_close(found[1], expected.mean, 1e-7);
+    expect_close(found[2], expected.variance, 2e-5);
+  });
+}
+
+TEST(BatchNormOps, NanReachesItsWholeChannelAndNoOther) {
+  const Tensor x = random_tensor({20, 3}, 1);
+  x.data()[3 * 15 + 1] = std::numeric_limits<float>::quiet_NaN();
+  for_each_target([&] {
+    for (const Tensor& result : normalize_batch(x)) {
+      for (int64_t i = 0; i < result.count(); ++i)
+        EXPECT_EQ(std::isnan(result.data()[i]), i % 3 == 1);
+    }
+  });
+}
+
+}  // namespace
+}  // namespace nntrainer::test
