@@ -16,7 +16,7 @@ struct Assembly {
 
   struct Layer {
     std::string owner{};  // of its weights: itself, unless it shares another's
-    int outputs_read = 1;
+    int outputs_read = 0;
     Dim distributed_rows = 0;  // 0 without `distribute`
     int labels = 0;
     std::vector<BinTensor> declared{};

@@ -83,10 +83,10 @@ void Scope::apply_keys(Parameter& parameter) const {
       word("weight_regularizer") == "l2norm") {
     parameter.l2 = real("weight_regularizer_constant");
   }
-  if (!parameter.initial.empty()) {
-    parameter.initializer = [initial = parameter.initial](const Tensor& tensor,
-                                                          const Random& /*random*/) {
-      tensor.assign(initial);
+  if (parameter.stored) {
+    parameter.initializer = [stored = parameter.stored](const Tensor& tensor,
+                                                        const Random& /*random*/) {
+      tensor.assign(stored());
     };
   } else if (!parameter.initializer) {
     const Shape& shape = parameter.shape;
@@ -158,6 +158,10 @@ Value Scope::model_input(std::string_view name, Type type) {
       nntrainer::input(graph(), cat("the input ", name, " of [", name_, "]"), std::move(type));
   assembly_.network.inputs.push_back({name_, x});
   return x;
+}
+
+void Scope::set_typical_extent(std::string symbol, int64_t extent) {
+  assembly_.network.typical_extents.emplace_back(std::move(symbol), extent);
 }
 
 Value Scope::label(const Dims& dims) {

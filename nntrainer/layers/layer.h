@@ -21,7 +21,7 @@ class Scope : public Properties {
   Value input(int index = 0) const { return inputs_.at(index); }
   bool training() const;
   bool trainable() const { return flag("trainable"); }
-  /// One more than the highest output that another layer reads; 1 if none does.
+  /// One more than the highest output that another layer reads; 0 if none does.
   int outputs_read() const;
 
   /// The key's value, which must be 1, 2 or 3.
@@ -49,6 +49,8 @@ class Scope : public Properties {
 
   /// Makes the model take one more input. Axis 0 is `kBatchSymbol`; other axes may be symbols too.
   Value model_input(std::string_view name, Type type);
+  /// The extent to assume for such a symbol when there are no samples, as in `check` and `bench`.
+  void set_typical_extent(std::string symbol, int64_t extent);
   /// Makes this layer take a label with each sample.
   Value label(const Dims& dims);
   /// Adds a scalar, a mean over the batch, to the model's loss.

@@ -27,6 +27,23 @@ Values cross_softmax(Scope& scope) {
   return {softmax(x)};
 }
 
+Values kld(Scope& scope) {
+  constexpr double kTiny = 1e-20;  // makes 0 log 0 count as 0
+  const Value x = scope.input();
+  const Value y = scope.label(x.dims());
+  scope.add_loss(sum_all(y * (log(y + kTiny) - log(x + kTiny))) /
+                 dim_value(scope.graph(), x.dim(0)));
+  return {x};
+}
+
+Values constant_derivative(Scope& scope) {
+  const Value x = scope.input();
+  scope.label(x.dims());
+  const Value total = sum_all(x);
+  scope.add_loss(1 + (total - stop_gradient(total)));
+  return {x};
+}
+
 }  // namespace
 
 std::vector<LayerType> loss_layers() {
@@ -40,6 +57,14 @@ std::vector<LayerType> loss_layers() {
        "Cross-entropy of logits along the width; outputs their softmax.",
        {},
        cross_softmax},
+      {"kld",
+       "Kullback-Leibler divergence of probabilities from the label, averaged over the batch.",
+       {},
+       kld},
+      {"constant_derivative",
+       "A loss of 1 whose gradient is all ones; an aid for tests.",
+       {},
+       constant_derivative},
   };
 }
 

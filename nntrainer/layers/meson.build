@@ -1,6 +1,7 @@
 core_sources += files(
   'activation.cpp',
   'batch_normalization.cpp',
+  'centroid_knn.cpp',
   'convolution.cpp',
   'arithmetic.cpp',
   'bin_layout.cpp',
@@ -8,12 +9,15 @@ core_sources += files(
   'fully_connected.cpp',
   'input.cpp',
   'layer.cpp',
+  'lookup.cpp',
   'loss.cpp',
   'network.cpp',
   'padding.cpp',
   'parameter.cpp',
   'pooling.cpp',
+  'preprocess.cpp',
   'registry.cpp',
   'shape.cpp',
+  'upsample.cpp',
   'wiring.cpp',
 )

@@ -102,7 +102,7 @@ class Builder {
     const WiredLayer& layer = layers_[position];
     const Properties& properties = layer.properties;
     network_.graph->set_origin({name_of(position)});
-    assembly_.layer = {name_of(layer.owner), std::max(1, layer.outputs_read)};
+    assembly_.layer = {name_of(layer.owner), layer.outputs_read};
     Values inputs = gather_inputs(position);
     Values outputs = properties.flag("distribute") ? apply_to_rows(layer, std::move(inputs))
                                                    : apply(layer, std::move(inputs));

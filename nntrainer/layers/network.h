@@ -38,6 +38,7 @@ struct Network {
   Value penalty;                // added to the reported loss; its gradient is the optimizer's job
   Value random_key;             // an input: a u64 scalar that differs from step to step
   std::vector<Update> updates;  // of statistics; empty in inference
+  Bindings typical_extents;     // of the symbols besides the batch, for plans made without samples
   std::vector<BinTensor> bin_layout;
   std::string bin_refusal;  // why no .bin file can serve this model; usually empty
 };

@@ -37,9 +37,9 @@ struct Parameter {
   Initializer initializer{};  // if unset, the layer's key for the role decides
   bool trainable = true;      // the layer's `trainable` key and the role can only turn it off
   DType dtype = DType::kF32;
-  /// The first values, in place of an initializer: contiguous, of this shape and type. It may be
-  /// mapped read-only from a file, so a model uses it as it is only until something would write.
-  Tensor initial{};
+  /// In place of an initializer: gives filled, contiguous, writable storage, such as a private
+  /// mapping of a file, for a model to adopt when it first needs the tensor.
+  std::function<Tensor()> stored{};
 
   // Filled in by the Scope.
   std::string layer{};

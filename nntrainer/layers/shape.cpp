@@ -134,7 +134,7 @@ std::vector<LayerType> shape_layers() {
       {"multiout",
        "Every output is the input. Any layer can have several readers without it.",
        {},
-       [](Scope& scope) { return Values(scope.outputs_read(), scope.input()); }},
+       [](Scope& scope) { return Values(std::max(1, scope.outputs_read()), scope.input()); }},
       {"identity",
        "Output k is input k.",
        {},

@@ -4,7 +4,9 @@ core_sources += files(
   'batch_norm_fusion.cpp',
   'clamp.cpp',
   'convolution.cpp',
+  'custom.cpp',
   'elementwise.cpp',
+  'gather.cpp',
   'layer_norm.cpp',
   'matmul.cpp',
   'pooling.cpp',
@@ -12,6 +14,7 @@ core_sources += files(
   'reduce.cpp',
   'shape.cpp',
   'softmax.cpp',
+  'statistics.cpp',
   'update.cpp',
   'window.cpp',
 )
