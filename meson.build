@@ -44,6 +44,9 @@ endif
 
 subdir('nntrainer')
 subdir('api')
+if get_option('tool')
+  subdir('cli')
+endif
 if get_option('tests')
   subdir('test')
 endif

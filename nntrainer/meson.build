@@ -22,6 +22,9 @@ core_library = library('nntrainer', core_sources,
     highway_dep,
     iniparser_dep,
     openblas_dep,
+    dependency('nlohmann_json', include_type: 'system'),
+    # Compiled in from its header.
+    dependency('libxxhash', include_type: 'system').partial_dependency(compile_args: true, includes: true),
   ],
   install: true,
 )

@@ -21,3 +21,7 @@ unit_tests = executable('unit_tests', test_sources,
   ],
 )
 test('unit', unit_tests, workdir: meson.project_source_root(), timeout: 1800)
+
+if get_option('tool')
+  subdir('cli')
+endif

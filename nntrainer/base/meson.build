@@ -4,6 +4,7 @@ core_sources += files(
   'error.cpp',
   'file.cpp',
   'hash.cpp',
+  'json.cpp',
   'log.cpp',
   'numbers.cpp',
   'properties.cpp',

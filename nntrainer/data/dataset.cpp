@@ -75,6 +75,18 @@ std::vector<Field> SampleLayout::fields() const {
   return all;
 }
 
+Batch make_batch(const SampleLayout& layout, int64_t samples) {
+  const auto make = [&](const Field& field) {
+    Shape shape = {samples};
+    for (const int64_t extent : field.shape) shape.push_back(extent);
+    return Tensor::uninitialized(shape, field.dtype);
+  };
+  Batch batch;
+  for (const Field& field : layout.inputs) batch.inputs.push_back(make(field));
+  for (const Field& field : layout.labels) batch.labels.push_back(make(field));
+  return batch;
+}
+
 std::string Dataset::place(int64_t index, size_t field) const {
   return cat(layout_.fields()[field].name, " sample ", index + 1);
 }

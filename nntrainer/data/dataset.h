@@ -32,6 +32,9 @@ struct SampleLayout {
   std::vector<Field> fields() const;
 };
 
+/// Unset tensors for that many samples.
+Batch make_batch(const SampleLayout& layout, int64_t samples);
+
 /// Room for each field of one sample, row-major: the inputs, then the labels.
 using SampleBuffers = std::span<void* const>;
 

@@ -1,3 +1,4 @@
 core_sources += files(
   'dataset.cpp',
+  'sections.cpp',
 )

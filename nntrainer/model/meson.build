@@ -1,6 +1,9 @@
 core_sources += files(
+  'fit_options.cpp',
   'model.cpp',
   'programs.cpp',
+  'random_batch.cpp',
+  'sample_layout.cpp',
   'settings.cpp',
   'state_store.cpp',
 )

@@ -1,0 +1,120 @@
+#include "command.h"
+
+#include "base/log.h"
+#include "data/sections.h"
+#include "formats/ini.h"
+
+namespace nntrainer::cli {
+namespace {
+
+struct Assignment {
+  std::string section;
+  std::string key;
+  std::string value;
+};
+
+/// Section names may hold dots and values anything, but keys hold neither dots nor '='.
+Assignment parse_assignment(std::string_view text) {
+  const size_t equals = text.find('=');
+  const size_t dot = text.substr(0, equals).rfind('.');
+  if (equals == std::string_view::npos || dot == std::string_view::npos || dot == 0 ||
+      dot + 1 == equals) {
+    throw invalid("use section.key=value, such as model.batch_size=16");
+  }
+  return {std::string(trim(text.substr(0, dot))),
+          lower_case(trim(text.substr(dot + 1, equals - dot - 1))),
+          std::string(trim(text.substr(equals + 1)))};
+}
+
+void assign(Description& description, const Assignment& assignment) {
+  if (description.find(assignment.section) == nullptr && !is_reserved_section(assignment.section)) {
+    std::vector<std::string_view> names;
+    for (const Section& section : description.sections) names.emplace_back(section.name);
+    throw invalid("--set names the section [", assignment.section, "], which is not there; ",
+                  suggest(assignment.section, names))
+        .at(description.file);
+  }
+  Section& section = description.section(assignment.section);
+  if (assignment.value.empty()) return section.erase(assignment.key);
+  // The labels in the model file belong to the samples that it names.
+  const Entry* labels = section.find("labels");
+  if (assignment.key == "path" && labels != nullptr && labels->line > 0) section.erase("labels");
+  section.set(assignment.key, assignment.value);
+}
+
+}  // namespace
+
+std::string Arguments::text(const std::string& option) const {
+  return has(option) ? join(given.at(option), ",") : "";
+}
+
+int64_t Arguments::integer(const std::string& option, int64_t fallback) const {
+  return has(option) ? parse_integer(text(option)) : fallback;
+}
+
+Options common_options() {
+  return {
+      {"--batch-size", "N", "Samples in each step", Kind::kCount, "model.batch_size"},
+      {"--threads", "N", "Threads to use; results do not depend on it", Kind::kCount,
+       "model.threads"},
+      {"--seed", "N", "Decides initial weights, sample order and dropout", Kind::kInteger,
+       "model.seed"},
+      {"--memory-budget", "SIZE", "The most memory that the model may hold, such as 96M",
+       Kind::kBytes, "model.memory_budget"},
+      {.name = "--set",
+       .value = "SECTION.KEY=VALUE",
+       .help = "Sets any key of the model file; an empty value removes it",
+       .repeats = true},
+      {"--json", "", "Prints results as JSON, one object a line"},
+  };
+}
+
+Options data_options(const std::string& section) {
+  return {
+      {"--data", "FILE", "Samples: .dat, IDX, .npy, .csv, .tsv or images; one for each input",
+       Kind::kText, section + ".path", true},
+      {"--labels", "FILE", "Their labels, if those are in a file of their own", Kind::kText,
+       section + ".labels", true},
+  };
+}
+
+Options weight_options() {
+  return {
+      {"--weights", "FILE", "Weights to load: .safetensors, .bin or a checkpoint", Kind::kText,
+       "model.weights"},
+      {"--partial", "", "Loads only the tensors whose names and shapes match", Kind::kFlag,
+       "model.partial_weights"},
+  };
+}
+
+Options operator+(Options options, const Options& more) {
+  options.insert(options.end(), more.begin(), more.end());
+  return options;
+}
+
+void check_option(const Option& option, const std::string& value) {
+  if (value.empty()) throw invalid("the value is empty");
+  if (option.name == "--set") parse_assignment(value);
+  check_entry({{option.value, option.kind, kOptional, option.help}}, option.value, value);
+}
+
+Description describe(const Arguments& arguments) {
+  std::vector<std::string> warnings;
+  Description description = read_ini(arguments.model, &warnings);
+  for (const std::string& warning : warnings) log_warning(warning);
+  for (const Option& option : arguments.options) {
+    if (!arguments.has(option.name)) continue;
+    if (option.name == "--set") {
+      for (const std::string& text : arguments.given.at(option.name))
+        assign(description, parse_assignment(text));
+    } else if (!option.key.empty()) {
+      Assignment assignment = parse_assignment(option.key + "=true");
+      if (!option.value.empty()) assignment.value = arguments.text(option.name);
+      assign(description, assignment);
+    }
+  }
+  check_data_sections(description);
+  return description;
+}
+
+}  // namespace nntrainer::cli

@@ -1,0 +1,56 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "model/trainer.h"
+
+namespace nntrainer {
+namespace {
+
+/// For each layer whose values reach an embedding unchanged, the rows of the smallest such table.
+std::map<std::string, int64_t> index_limits(const Network& network) {
+  const std::set<std::string_view> routing = {"input",   "identity", "multiout", "reshape",
+                                              "flatten", "permute",  "split",    "slice",
+                                              "concat",  "cast"};
+  std::map<std::string, int64_t> limits;
+  for (auto layer = network.layers.rbegin(); layer != network.layers.rend(); ++layer) {
+    if (layer->type == "embedding") {
+      const auto table = std::find_if(network.parameters.begin(), network.parameters.end(),
+                                      [&](const Parameter& p) { return p.layer == layer->name; });
+      if (table != network.parameters.end()) limits[layer->name] = table->shape[0];
+    } else if (!routing.contains(layer->type)) {
+      limits.erase(layer->name);
+    }
+    const auto found = limits.find(layer->name);
+    if (found == limits.end()) continue;
+    for (const std::string& source : layer->sources) {
+      int64_t& limit = limits.try_emplace(source, found->second).first->second;
+      limit = std::min(limit, found->second);
+    }
+  }
+  return limits;
+}
+
+Field field_of(const Port& port, std::string_view kind) {
+  Field field{cat("the ", kind, " of [", port.layer, "]"), port.value.dtype()};
+  for (int axis = 1; axis < port.value.rank(); ++axis) {
+    const Dim& extent = port.value.dim(axis);
+    field.shape.push_back(extent.is_constant() ? extent.value() : kUnknown);
+  }
+  return field;
+}
+
+}  // namespace
+
+SampleLayout sample_layout(const Network& network) {
+  std::map<std::string, int64_t> limits = index_limits(network);
+  SampleLayout layout;
+  for (const Port& port : network.inputs) {
+    layout.inputs.push_back(field_of(port, "input"));
+    layout.inputs.back().index_limit = limits[port.layer];
+  }
+  for (const Port& port : network.labels) layout.labels.push_back(field_of(port, "label"));
+  return layout;
+}
+
+}  // namespace nntrainer
