@@ -1,6 +1,5 @@
 #include "command.h"
 
-#include "base/log.h"
 #include "data/sections.h"
 #include "formats/ini.h"
 
@@ -99,9 +98,7 @@ void check_option(const Option& option, const std::string& value) {
 }
 
 Description describe(const Arguments& arguments) {
-  std::vector<std::string> warnings;
-  Description description = read_ini(arguments.model, &warnings);
-  for (const std::string& warning : warnings) log_warning(warning);
+  Description description = read_ini(arguments.model);
   for (const Option& option : arguments.options) {
     if (!arguments.has(option.name)) continue;
     if (option.name == "--set") {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 
+#include "base/file.h"
 #include "base/properties.h"
 #include "formats/ini.h"
 
@@ -86,7 +87,7 @@ class Splicer {
   void add_backbone(Section section) {
     const std::string written = section.find("backbone")->value;
     const fs::path path = directory_ / written;
-    const std::string extension = lower_case(path.extension().string());
+    const std::string extension = extension_of(written);
     if (extension == ".ini") {
       splice(Properties(std::move(section), ini_backbone_keys()), path);
       return;
@@ -109,9 +110,8 @@ class Splicer {
   }
 
   void splice(const Properties& backbone, const fs::path& path) {
-    std::error_code ignored;
     if (std::any_of(open_.begin(), open_.end(),
-                    [&](const fs::path& outer) { return fs::equivalent(outer, path, ignored); })) {
+                    [&](const fs::path& outer) { return same_path(outer, path); })) {
       throw backbone.error("backbone", "includes itself; remove the cycle");
     }
     if (open_.size() == kMaxBackboneDepth)

@@ -10,16 +10,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <climits>
-#include <cstdio>
 #include <filesystem>
 #include <map>
 #include <memory>
 #include <span>
-#include <system_error>
 
-#include "base/error.h"
+#include "base/file.h"
+#include "base/log.h"
 
 namespace nntrainer {
 namespace {
@@ -29,25 +27,20 @@ constexpr size_t kNowhere = std::string_view::npos;
 // Stands in for a backslash, which iniparser 4.2 would take for an escape.
 constexpr char kHiddenBackslash = '\x01';
 
-Error system_failure(std::string_view what) {
-  const int number = errno;
-  return Error(number == EACCES ? Code::kPermissionDenied : Code::kIo, what, ": ",
-               std::generic_category().message(number));
-}
-
 using Dictionary = std::unique_ptr<dictionary, void (*)(dictionary*)>;
 
 /// iniparser 4.1 loads only from a path. A pipe has one, and holds `PIPE_BUF` bytes unread.
 Dictionary load_with_iniparser(std::string_view text) {
   std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw system_failure("cannot make a pipe for iniparser");
-  const bool written = write(ends[1], text.data(), text.size()) == std::ssize(text);
-  close(ends[1]);
-  const std::string path = cat("/proc/self/fd/", ends[0]);
-  const bool readable = written && access(path.c_str(), R_OK) == 0;
-  Dictionary loaded(readable ? iniparser_load(path.c_str()) : nullptr, iniparser_freedict);
-  close(ends[0]);
-  if (!loaded) throw system_failure(cat("iniparser cannot read ", path));
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw errno_error("iniparser", "make a pipe");
+  const Descriptor reader(ends[0]);
+  if (const Descriptor writer(ends[1]); write(writer.get(), text.data(), text.size()) < 0)
+    throw errno_error("iniparser", "write to a pipe");
+  const std::string path = cat("/proc/self/fd/", reader.get());
+  // iniparser would report this failure on stderr.
+  if (access(path.c_str(), R_OK) != 0) throw errno_error(path, "read");
+  Dictionary loaded(iniparser_load(path.c_str()), iniparser_freedict);
+  if (!loaded) throw errno_error(path, "parse");
   return loaded;
 }
 
@@ -102,10 +95,7 @@ bool comment_cuts_path(std::string_view value) {
 
 class Reader {
  public:
-  Reader(std::string_view text, const std::string& file, std::vector<std::string>* warnings)
-      : rest_(text), warnings_(warnings) {
-    description_.file = file;
-  }
+  Reader(std::string_view text, const std::string& file) : rest_(text) { description_.file = file; }
 
   Description read() {
     while (!rest_.empty()) {
@@ -192,9 +182,9 @@ class Reader {
       throw invalid("the section has too many keys; the limit is ", kMaxIniSectionKeys);
     const std::string_view value = trim(line.substr(equals + 1));
     check_quotes(value);
-    if (warnings_ != nullptr && comment_cuts_path(value)) {
-      warnings_->push_back(cat(place(number), ": # or ; starts a comment in ", key, " = ", value,
-                               "; quote the value if it is all one path"));
+    if (comment_cuts_path(value)) {
+      log_warning(place(number), ": # or ; starts a comment in ", key, " = ", value,
+                  "; quote the value if it is all one path");
     }
     section.entries.push_back({key, std::string(value), number});
   }
@@ -202,7 +192,6 @@ class Reader {
   std::string_view rest_;
   int line_ = 0;
   std::map<std::string, int> headers_;
-  std::vector<std::string>* warnings_;
   Description description_;
 };
 
@@ -221,8 +210,7 @@ bool same_text(const Section& a, const Section& b) {
 
 }  // namespace
 
-Description parse_ini(std::string_view text, const std::string& file,
-                      std::vector<std::string>* warnings) {
+Description parse_ini(std::string_view text, const std::string& file) {
   if (text.size() > kMaxIniBytes)
     throw invalid("the file is too large; the limit is ", kMaxIniBytes >> 20, " MiB").at(file);
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
@@ -231,20 +219,11 @@ Description parse_ini(std::string_view text, const std::string& file,
   }
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  return Reader(text, file, warnings).read();
+  return Reader(text, file).read();
 }
 
-Description read_ini(const std::string& path, std::vector<std::string>* warnings) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
-  if (!file) throw system_failure(cat("cannot open ", path));
-  std::string text;
-  std::array<char, 4096> block{};
-  for (size_t got = block.size(); got == block.size() && text.size() <= kMaxIniBytes;) {
-    got = std::fread(block.data(), 1, block.size(), file.get());
-    text.append(block.data(), got);
-  }
-  if (std::ferror(file.get()) != 0) throw system_failure(cat("cannot read ", path));
-  Description description = parse_ini(text, path, warnings);
+Description read_ini(const std::string& path) {
+  Description description = parse_ini(InputFile(path).read_all(kMaxIniBytes), path);
   description.directory = std::filesystem::path(path).parent_path().string();
   return description;
 }

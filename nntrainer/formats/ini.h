@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/description.h"
 
@@ -15,13 +14,11 @@ inline constexpr size_t kMaxIniSections = 20000;
 inline constexpr size_t kMaxIniSectionKeys = 256;
 
 /// Checks the syntax only: a Model checks keys and values. Relative paths in the result start from
-/// the file's directory. Text for a person, about comments that seem to cut a path short, is added
-/// to `warnings` if that is not null.
-Description read_ini(const std::string& path, std::vector<std::string>* warnings = nullptr);
+/// the file's directory. A comment that seems to cut a path short is logged as a warning.
+Description read_ini(const std::string& path);
 
 /// The same for text in memory. `file` names it in messages.
-Description parse_ini(std::string_view text, const std::string& file = "model.ini",
-                      std::vector<std::string>* warnings = nullptr);
+Description parse_ini(std::string_view text, const std::string& file = "model.ini");
 
 /// Text that `parse_ini` reads back as the same sections. Throws if the dialect cannot hold them.
 std::string format_ini(const Description& description);

@@ -1,5 +1,6 @@
 core_sources += files(
   'fit_options.cpp',
+  'bin_weights.cpp',
   'model.cpp',
   'programs.cpp',
   'random_batch.cpp',

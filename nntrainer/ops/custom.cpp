@@ -23,6 +23,7 @@ class CustomBackward final : public Op {
       : function_(std::move(function)), inputs_(inputs) {}
   std::string_view name() const override { return "custom_backward"; }
   std::string attributes() const override { return identity(function_); }
+  bool mixes_samples() const override { return true; }
   std::vector<Type> infer(std::span<const Type> inputs) const override {
     const std::span<const Type> differentiated = inputs.first(inputs_);
     return {differentiated.begin(), differentiated.end()};
@@ -46,6 +47,7 @@ class Custom final : public Op {
       : function_(std::move(function)), outputs_(std::move(outputs)) {}
   std::string_view name() const override { return function_->name; }
   std::string attributes() const override { return identity(function_); }
+  bool mixes_samples() const override { return true; }
   std::vector<Type> infer(std::span<const Type> inputs) const override {
     require_float32(name(), inputs);
     std::vector<Type> types;
