@@ -5,6 +5,7 @@ test_sources = files(
   'ops/convolution_test.cpp',
   'ops/matmul_test.cpp',
   'ops/pooling_test.cpp',
+  'ops/recurrent_test.cpp',
   'ops/shape_test.cpp',
   'support/allocations.cpp',
   'support/op_case.cpp',

@@ -1,6 +1,7 @@
 #include "kernels/attention.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/shape.h"
 #include "kernels/gemm.h"
@@ -81,14 +82,26 @@ Operands operands(const Attention& a, const Block& block, const QueryKeyValue<co
           {block.key_rows(x.v, a.value_width), x.v.stride, 1}};
 }
 
+bool hides_all(const float* mask, int64_t keys) {
+  return mask != nullptr && std::all_of(mask, mask + keys, [](float shift) {
+           return shift == -std::numeric_limits<float>::infinity();
+         });
+}
+
 MatrixView find_weights(const Attention& a, const Block& block, const Operands& x,
                         const AttentionMask& mask, float* weights, float* scratch) {
   const int64_t stride = score_stride(a);
   gemm({block.rows(), block.keys(), a.key_width, x.q, x.k.transposed(), weights, stride}, scratch);
   for (int64_t row = 0; row < block.rows(); ++row) {
     float* scores = weights + row * stride;
-    softmax(scores, scores, block.visible(row), a.scale, block.mask_row(mask, row));
-    std::fill(scores + block.visible(row), scores + block.keys(), 0.0F);
+    const float* shift = block.mask_row(mask, row);
+    const int64_t visible = block.visible(row);
+    if (hides_all(shift, visible)) {
+      for (int64_t key = 0; key < visible; ++key) scores[key] *= 0;  // keeps a NaN
+    } else {
+      softmax(scores, scores, visible, a.scale, shift);
+    }
+    std::fill(scores + visible, scores + block.keys(), 0.0F);
   }
   return {weights, stride, 1};
 }

@@ -8,6 +8,8 @@ core_sources += files(
   'gemm_tiles.cpp',
   'layer_norm.cpp',
   'pooling.cpp',
+  'recurrent.cpp',
+  'recurrent_gates.cpp',
   'reduce.cpp',
   'softmax.cpp',
   'statistics.cpp',

@@ -15,6 +15,10 @@ std::vector<LayerType> dropout_layers();
 std::vector<LayerType> centroid_knn_layers();
 std::vector<LayerType> fully_connected_layers();
 std::vector<LayerType> input_layers();
+std::vector<LayerType> recurrent_layers();
+std::vector<LayerType> attention_layers();
+std::vector<LayerType> multi_head_attention_layers();
+std::vector<LayerType> layer_normalization_layers();
 std::vector<LayerType> loss_layers();
 std::vector<LayerType> lookup_layers();
 std::vector<LayerType> preprocess_layers();
@@ -31,6 +35,10 @@ const std::vector<LayerType>& built_in_layers() {
              convolution_layers,
              pooling_layers,
              batch_normalization_layers,
+             layer_normalization_layers,
+             recurrent_layers,
+             attention_layers,
+             multi_head_attention_layers,
              activation_layers,
              dropout_layers,
              lookup_layers,

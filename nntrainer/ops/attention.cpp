@@ -218,6 +218,14 @@ Values unpack(Value qkv, int64_t key_columns) {
           slice(qkv, -1, 2 * key_columns, qkv.dim(-1) - 2 * key_columns)};
 }
 
+Value masked_softmax(Value scores, Value mask) {
+  const Value zero = scalar_like(mask, 0);
+  const Value one = scalar_like(mask, 1);
+  const Value hidden = equal(mask, scalar_like(mask, -std::numeric_limits<double>::infinity()));
+  const Value sees_any = less(zero, sum(where(hidden, zero, one), {-1}));
+  return softmax(scores + where(sees_any, mask, zero)) * where(sees_any, one, zero);
+}
+
 /// [..., rows, heads * width] to [..., heads, rows, width]
 Value split_heads(Value x, const Dim& heads) {
   return move_axis(reshape(x, joined(leading(x, 1), {heads, x.dim(-1) / heads})), -2, -3);
@@ -251,17 +259,16 @@ std::optional<AttentionCall> attention_call(Value y) {
 
 Value attention_weights(Value q, Value k, const AttentionOptions& options, Value mask) {
   check_operands(q, k, k, options.heads);
-  Value scores = matmul(split_heads(q, options.heads), split_heads(k, options.heads), false, true) *
-                 options.scale;
-  if (mask) {
-    check_mask(mask, scores.dims());
-    scores = scores + mask;
-  }
+  const Value scores =
+      matmul(split_heads(q, options.heads), split_heads(k, options.heads), false, true) *
+      options.scale;
+  if (mask) check_mask(mask, scores.dims());
   if (options.causal) {
     const auto op = std::make_shared<CausalMask>(Dims{q.dim(-2), k.dim(-2)});
-    scores = scores + q.graph().add(op, {}).output();
+    const Value causal = q.graph().add(op, {}).output();
+    mask = mask ? mask + causal : causal;
   }
-  return softmax(scores);
+  return mask ? masked_softmax(scores, with_rank(mask, 1)) : softmax(scores);
 }
 
 Value apply_attention_weights(Value weights, Value v) {

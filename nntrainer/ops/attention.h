@@ -16,7 +16,8 @@ struct AttentionOptions {
 ///
 /// q is [..., Tq, heads * dk], k is [..., Tk, heads * dk] and v is [..., Tk, heads * dv], where the
 /// leading axes broadcast. `mask` is absent or broadcasts to [..., heads, Tq, Tk].
-/// The result is [..., Tq, heads * dv].
+/// The result is [..., Tq, heads * dv]. As in PyTorch, it is 0 for a query whose mask is minus
+/// infinity for every key.
 Value attention(Value q, Value k, Value v, const AttentionOptions& options, Value mask = {});
 
 /// The same for q, k and v side by side in the last axis. q and k have `key_columns` each.

@@ -6,7 +6,9 @@
 #include <cmath>
 #include <limits>
 
+#include "graph/differentiate.h"
 #include "graph/leaf.h"
+#include "ops/elementwise.h"
 #include "ops/layer_norm.h"
 #include "ops/shape.h"
 #include "ops/softmax.h"
@@ -205,6 +207,23 @@ TEST(AttentionOps, TakeSymbolicShapesAndMasksOfMinusInfinity) {
     const Array hidden(inputs[1]);
     expect_close(run_program(program, inputs, {}, {{"batch", 3}, {"length", rows}})[0],
                  attention_of(data, data, data, &hidden, options), 2e-5);
+  }
+}
+
+TEST(AttentionOps, GiveZeroForAQueryThatSeesNoKey) {
+  const Tensor hidden = Tensor::zeros({2, 3});
+  hidden.data()[0] = hidden.data()[3] = hidden.data()[4] = -kInfinity;
+  for (const bool fused : {true, false}) {
+    Graph graph(fused);
+    const Value q = input(graph, "q", {DType::kF32, {2, 4}});
+    const Value v = constant(graph, random_tensor({3, 4}, 1));
+    const Value y = attention(q, v, v, {1, 1, true}, constant(graph, hidden));
+    const Program program{{q}, {y, differentiate(y, q, Values{q}, add)[0]}};
+    const Tensor queries = random_tensor({2, 4}, 2);
+    for (const Tensor& found : run_program(program, {queries}))
+      EXPECT_EQ(Array(found).values, Row(8, 0));
+    queries.data()[0] = kNan;
+    EXPECT_TRUE(std::isnan(run_program(program, {queries})[0].data()[0]));
   }
 }
 
