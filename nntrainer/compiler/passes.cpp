@@ -2,6 +2,7 @@
 
 #include "graph/rewrite.h"
 #include "ops/batch_norm_fusion.h"
+#include "ops/convolution_fusion.h"
 #include "ops/pooling.h"
 
 namespace nntrainer {
@@ -10,6 +11,7 @@ Values fuse_forward(std::span<const Value> roots) {
   const std::vector<Rule> rules = {
       fuse_batch_norm_tail,
       fuse_max_pool_clamp,
+      fuse_convolution_tail,
   };
   Values fused(roots.begin(), roots.end());
   if (!roots.front().graph().simplifies()) return fused;

@@ -1,56 +1,53 @@
 #include "kernels/convolution.h"
 
-#include <algorithm>
+#include "kernels/convolution_direct.h"
+#include "kernels/winograd.h"
+#include "kernels/winograd_transforms.h"
 
 namespace nntrainer::kernels {
 namespace {
 
-/// Calls `visit(x, weight, y)` with the offsets of the three factors of every product.
-template <typename Visit>
-void for_products(const ConvolutionShape& s, const Visit& visit) {
-  const WindowAxis& rows = s.window.rows;
-  const WindowAxis& columns = s.window.columns;
-  const int64_t channels = s.group_channels();
-  const int64_t filters = s.group_filters();
-  for (int64_t pixel = 0; pixel < s.out_pixels(); ++pixel) {
-    const int64_t image = pixel / s.out_width() / s.out_height();
-    for (int64_t tap = 0; tap < s.window.taps(); ++tap) {
-      const int64_t row = rows.source(pixel / s.out_width() % s.out_height(), tap / columns.size);
-      const int64_t column = columns.source(pixel % s.out_width(), tap % columns.size);
-      if (row < 0 || row >= s.height || column < 0 || column >= s.width) continue;
-      const int64_t x = ((image * s.height + row) * s.width + column) * s.channels;
-      for (int64_t g = 0; g < s.groups; ++g) {
-        for (int64_t c = 0; c < channels; ++c) {
-          for (int64_t f = g * filters; f < (g + 1) * filters; ++f) {
-            visit(x + g * channels + c, (tap * channels + c) * s.filters + f,
-                  pixel * s.filters + f);
-          }
-        }
-      }
-    }
+constexpr int64_t kScratchFloats = 640 * 1024;
+
+bool suits_winograd(const WindowAxis& axis) {
+  return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
+}
+
+double taps_inside(const WindowAxis& axis, int64_t extent) {
+  int64_t count = 0;
+  for (int64_t tap = 0; tap < axis.size; ++tap) count += axis.outputs_inside(tap, extent).size();
+  return static_cast<double>(count);
+}
+
+/// Compares costs for one pair of a channel and a filter, in multiply-adds. Those of the
+/// transforms were measured.
+bool winograd_pays(const Sweep& sweep) {
+  constexpr double kFilterTransform = 120;
+  constexpr double kTileTransform = 250;
+  const ConvolutionShape& s = sweep.shape;
+  if (s.groups > 1 || !suits_winograd(s.window.rows) || !suits_winograd(s.window.columns)) {
+    return false;
   }
+  const auto tiles = static_cast<double>(s.batch * ceil_div(sweep.target.height, winograd::kTile) *
+                                         ceil_div(sweep.target.width, winograd::kTile));
+  const double per_tile =
+      winograd::kPoints + kTileTransform / s.channels + kTileTransform / s.filters;
+  return tiles * per_tile + kFilterTransform <
+         s.batch * taps_inside(s.window.rows, s.height) * taps_inside(s.window.columns, s.width);
 }
 
 }  // namespace
 
-ConvolutionKernel convolution_kernel(ConvolutionPass pass, const ConvolutionShape& s,
-                                     bool /*frugal*/) {
-  return {[=](const ConvolutionOperands& o, const Workspace& /*workspace*/) {
-    if (pass == ConvolutionPass::kWeightGradient) {
-      std::fill_n(o.result, s.weights(), 0.0F);
-      for_products(
-          s, [&](int64_t x, int64_t w, int64_t y) { o.result[w] += o.first[x] * o.second[y]; });
-      return;
-    }
-    const bool forward = pass == ConvolutionPass::kForward;
-    const int64_t width = forward ? s.filters : s.channels;
-    for (int64_t i = 0; i < (forward ? s.out_pixels() : s.pixels()) * width; ++i) {
-      o.result[i] = o.epilogue.bias != nullptr ? o.epilogue.bias[i % width] : 0;
-    }
-    for_products(s, [&](int64_t x, int64_t w, int64_t y) {
-      o.result[forward ? y : x] += o.first[forward ? x : y] * o.second[w];
-    });
-  }};
+ConvolutionKernel convolution_kernel(ConvolutionPass pass, const ConvolutionShape& shape,
+                                     bool frugal) {
+  const int64_t scratch = frugal ? kScratchFloats / 2 : kScratchFloats;
+  const Sweep sweep(shape, pass == ConvolutionPass::kInputGradient);
+  const bool winograd = winograd_pays(sweep);
+  if (pass == ConvolutionPass::kWeightGradient) {
+    return winograd ? winograd_weight_gradient(shape, scratch)
+                    : direct_weight_gradient(shape, scratch / 2);
+  }
+  return winograd ? winograd_sweep(sweep, scratch) : direct_sweep(sweep, scratch / 2);
 }
 
 }  // namespace nntrainer::kernels

@@ -27,12 +27,22 @@ enum class ConvolutionPass {
   kWeightGradient,  // (x, dy) to dweight
 };
 
-/// result = clamp(sum + bias + addend, low, high), where NaN stays NaN.
+/// result = clamp(sum * scale + bias + addend, low, high), where NaN stays NaN.
 struct Epilogue {
   const float* bias = nullptr;    // by channel
   const float* addend = nullptr;  // shaped as the result, and may be the result's memory
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
+  const float* scale = nullptr;  // by channel
+
+  bool clamps() const { return low > Epilogue().low || high < Epilogue().high; }
+  /// For the part of the result that starts `offset` floats in, at `channel`.
+  Epilogue from(int64_t offset, int64_t channel) const {
+    const auto moved = [](const float* data, int64_t by) {
+      return data != nullptr ? data + by : data;
+    };
+    return {moved(bias, channel), moved(addend, offset), low, high, moved(scale, channel)};
+  }
 };
 
 struct ConvolutionOperands {

@@ -63,6 +63,10 @@ Values conv1d(Scope& scope) {
                        .bin_axes = {2, 1, 0},
                        .initializer = named_initializer(scope.word("weight_initializer"),
                                                         {filters, channels, 1, axis.size})});
+  // NNTrainer's files hold this layer's bias even when it is disabled.
+  if (scope.flag("disable_bias")) {
+    scope.set_bin_layout({{"weight"}, {.parameter = "", .disabled_bias = filters}});
+  }
   return {channels_first(convolution(channels_last(x), with_rank(weight, 4), scope.bias(filters),
                                      {{}, axis}, scope.integer("groups")))};
 }

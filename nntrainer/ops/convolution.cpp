@@ -1,88 +1,25 @@
 #include "ops/convolution.h"
 
-#include "graph/op.h"
-#include "kernels/convolution.h"
-#include "ops/reduce.h"
+#include "ops/convolution_op.h"
 
 namespace nntrainer {
 namespace {
 
 using Pass = kernels::ConvolutionPass;
 
-/// What the three passes of one convolution share.
-struct Geometry {
-  Window window;
-  int64_t groups;
-  Dims x, weight, y;
-
-  const Dims& result(Pass pass) const {
-    return pass == Pass::kForward ? y : pass == Pass::kInputGradient ? x : weight;
-  }
-};
-
-Value emit_pass(Pass pass, const Geometry& geometry, Value first, Value second, Value bias = {});
-
-/// One pass of a convolution. Inputs: the pass's two operands, then optionally a bias.
-/// The derivative of each pass is made of the other two.
-class Convolution final : public Op {
- public:
-  Convolution(Pass pass, Geometry geometry) : pass_(pass), geometry_(std::move(geometry)) {}
-
-  Pass pass() const { return pass_; }
-  const Geometry& geometry() const { return geometry_; }
-
-  std::string_view name() const override {
-    constexpr std::array kNames = {"convolution", "convolution_dx", "convolution_dw"};
-    return kNames[static_cast<size_t>(pass_)];
-  }
-  std::string attributes() const override {
-    return cat(window_attributes(geometry_.window), " ", geometry_.groups, " ", geometry_.x);
-  }
-
-  std::vector<Type> infer(std::span<const Type> inputs) const override {
-    require_float32(name(), inputs);
-    const Dims& dims = geometry_.result(pass_);
-    if (inputs.size() > 2 && inputs[2].dims != Dims{dims.back()}) {
-      throw invalid("the bias is ", inputs[2].dims, ", but the convolution gives ", dims.back(),
-                    " channels");
-    }
-    return {{DType::kF32, dims}};
-  }
-
-  Values gradient(const Backward& b) const override {
-    ensure(pass_ != Pass::kWeightGradient, "a weight gradient is not differentiated");
-    const bool forward = pass_ == Pass::kForward;
-    const Value dy = b.dy();
-    // The weight's gradient comes last, when nothing else will read the weight.
-    const Value dbias = b.node.inputs.size() > 2 ? sum_to(dy, b.x(2).dims()) : Value();
-    const Value dx =
-        emit_pass(forward ? Pass::kInputGradient : Pass::kForward, geometry_, dy, b.x(1));
-    const Value dweight =
-        emit_pass(Pass::kWeightGradient, geometry_, forward ? b.x() : dy, forward ? dy : b.x());
-    return {dx, dweight, dbias};
-  }
-
-  Kernel prepare(const Signature& signature) const override {
-    const kernels::ConvolutionShape shape{
-        windowed_images(bind_dims(geometry_.x, signature.bindings), geometry_.window),
-        geometry_.weight.back().value(), geometry_.groups};
-    const auto kernel = kernels::convolution_kernel(pass_, shape, signature.frugal);
-    const auto run = [kernel](const Call& call) {
-      const kernels::Epilogue epilogue{call.inputs.size() > 2 ? call.in(2) : nullptr};
-      kernel.run({call.in(0), call.in(1), call.out(), epilogue}, call.workspace);
-    };
-    return {run, kernel.scratch, 2 * shape.out_pixels() * shape.weights()};
-  }
-
- private:
-  Pass pass_;
-  Geometry geometry_;
-};
-
-Value emit_pass(Pass pass, const Geometry& geometry, Value first, Value second, Value bias) {
-  Values inputs = {first, second};
+Value emit_pass(Pass pass, const ConvolutionGeometry& geometry, Value x, Value weight, Value bias) {
+  Values inputs = {x, weight};
   if (bias) inputs.push_back(bias);
-  return emit<Convolution>(inputs, pass, geometry).output();
+  return emit<Convolution>(inputs, pass, geometry, ConvolutionTail{.bias = inputs.size() > 2})
+      .output();
+}
+
+std::optional<ConvolutionCall> call_of(Value y, Pass pass) {
+  const auto* op = y.made_by<Convolution>();
+  if (op == nullptr || op->pass() != pass || !op->tail().plain()) return std::nullopt;
+  const Values& inputs = y.node().inputs;
+  return ConvolutionCall{inputs[0], inputs[1], op->tail().bias ? inputs[2] : Value(),
+                         op->geometry().window, op->geometry().groups};
 }
 
 void check_weight(Value x, Value weight, const Window& window, int64_t groups) {
@@ -91,6 +28,10 @@ void check_weight(Value x, Value weight, const Window& window, int64_t groups) {
     throw invalid("a ", window.rows.size, " by ", window.columns.size, " convolution got images ",
                   x.dims(), " and the weight ", weight.dims(),
                   "; both need four axes, and the weight's first two are the kernel's");
+  }
+  if (weight.dim(2) == 0 || weight.dim(3) == 0) {
+    throw invalid("the convolution's weight is ", weight.dims(),
+                  "; it needs a channel and a filter");
   }
   if (groups < 1 || weight.dim(3).value() % groups != 0) {
     throw invalid("groups = ", groups, " does not divide the ", weight.dim(3),
@@ -141,12 +82,10 @@ Value transposed_convolution(Value x, Value weight, Value bias, const Window& wi
                    weight, bias);
 }
 
-std::optional<ConvolutionCall> convolution_call(Value y) {
-  const auto* op = y.made_by<Convolution>();
-  if (op == nullptr || op->pass() != Pass::kForward) return std::nullopt;
-  const Values& inputs = y.node().inputs;
-  return ConvolutionCall{inputs[0], inputs[1], inputs.size() > 2 ? inputs[2] : Value(),
-                         op->geometry().window, op->geometry().groups};
+std::optional<ConvolutionCall> convolution_call(Value y) { return call_of(y, Pass::kForward); }
+
+std::optional<ConvolutionCall> transposed_convolution_call(Value y) {
+  return call_of(y, Pass::kInputGradient);
 }
 
 }  // namespace nntrainer

@@ -20,7 +20,7 @@ Value convolution(Value x, Value weight, Value bias, const Window& window, int64
 Value transposed_convolution(Value x, Value weight, Value bias, const Window& window,
                              int64_t groups = 1, std::array<int64_t, 2> extra = {});
 
-/// The arguments of a call of `convolution`, for rules that rebuild it.
+/// The arguments of a call of `convolution`, for exporters and rules.
 struct ConvolutionCall {
   Value x, weight, bias;
   Window window;
@@ -29,5 +29,7 @@ struct ConvolutionCall {
 
 /// The call that gave `y`, if it is a convolution with nothing fused behind it.
 std::optional<ConvolutionCall> convolution_call(Value y);
+/// The same for `transposed_convolution`, whose `extra` follows from the shape of `y`.
+std::optional<ConvolutionCall> transposed_convolution_call(Value y);
 
 }  // namespace nntrainer

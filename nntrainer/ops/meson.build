@@ -5,6 +5,8 @@ core_sources += files(
   'cell.cpp',
   'clamp.cpp',
   'convolution.cpp',
+  'convolution_fusion.cpp',
+  'convolution_op.cpp',
   'custom.cpp',
   'elementwise.cpp',
   'gather.cpp',

@@ -92,6 +92,12 @@ TEST(ConvolutionOps, DirectMatchesTheReference) {
              forward_case({{1, 8, 9, 4}, 6, {{2, 3, 2, 0, 2}, {3, 1, 2, 3, 1}}, 2})});
 }
 
+TEST(ConvolutionOps, WinogradMatchesTheReference) {
+  check_ops({forward_case({{2, 8, 7, 19}, 21, square(3, 1, 1)}),
+             forward_case({{1, 9, 10, 67}, 17, square(3)}),
+             forward_case({{17, 16, 15, 9}, 8, square(3, 1, 1)})});
+}
+
 TEST(ConvolutionOps, TransposedMatchesTheReference) {
   check_ops({transposed_case({{2, 7, 8, 3}, 5, square(3, 2, 1)}, {0, 1})});
 }

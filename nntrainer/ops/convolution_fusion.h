@@ -1,0 +1,11 @@
+#pragma once
+
+#include "graph/rewrite.h"
+
+namespace nntrainer {
+
+/// A rule: a sum with a residual and then a ReLU or clamp, each optional, become part of the
+/// convolution before them.
+Values fuse_convolution_tail(const Node& node, const HasOneReader& has_one_reader);
+
+}  // namespace nntrainer
