@@ -4,11 +4,12 @@
 
 #include "base/json.h"
 #include "command.h"
-#include "compiler/plan.h"
+
 #include "model/random_batch.h"
 #include "model/trainer.h"
-#include "optimizers/optimizer.h"
+
 #include "output.h"
+#include "runtime/profile.h"
 
 namespace nntrainer::cli {
 namespace {
@@ -27,25 +28,72 @@ double peak_resident_mib() {
   return kib / 1024;
 }
 
-int64_t planned_bytes(Model& model, Task task) {
-  int64_t bytes = model.plan(task, model.batch_size()).arena_bytes;
-  for (const Parameter& parameter : model.network().parameters) {
-    const size_t slots = task == Task::kTrain && parameter.trainable
-                             ? model.optimizer()->slot_names(parameter).size()
-                             : 0;
-    bytes += parameter.shape.count() * size_of(parameter.dtype) * static_cast<int64_t>(1 + slots);
+std::string phase_name(Phase phase) {
+  if (phase == Phase::kForward) return "forward";
+  return phase == Phase::kBackward ? "backward" : "update";
+}
+
+using ProfileRows = std::map<std::vector<std::string>, Profile::Totals>;
+
+/// The slowest first.
+void print_times(std::vector<std::string> header, const ProfileRows& totals, double steps) {
+  std::vector<std::pair<std::vector<std::string>, Profile::Totals>> sorted(totals.begin(),
+                                                                           totals.end());
+  std::sort(sorted.begin(), sorted.end(),
+            [](const auto& a, const auto& b) { return a.second.seconds > b.second.seconds; });
+  double whole = 0;
+  for (const auto& [names, each] : sorted) whole += each.seconds;
+  const size_t text_columns = header.size();
+  header.insert(header.end(), {"ms", "share", "GFLOP/s", "GB/s"});
+  Rows rows = {header};
+  for (const auto& [names, each] : sorted) {
+    rows.push_back(names);
+    rows.back().insert(
+        rows.back().end(),
+        {fixed(1e3 * each.seconds / steps, 3), percent(each.seconds / whole),
+         fixed(1e-9 * each.flops / each.seconds, 1), fixed(1e-9 * each.bytes / each.seconds, 1)});
   }
-  return bytes;
+  print_table(rows, text_columns);
+  print("");
+}
+
+void print_profile(const Profile& profile, int64_t steps, bool as_json) {
+  const auto count = static_cast<double>(steps);
+  ProfileRows by_layer;
+  ProfileRows by_kernel;
+  for (const auto& [key, each] : profile.kernels) {
+    const auto& [layer, phase, kernel] = key;
+    if (as_json) {
+      print(JsonObject()
+                .add("layer", layer)
+                .add("phase", phase_name(phase))
+                .add("kernel", kernel)
+                .add("ms", 1e3 * each.seconds / count)
+                .add("flops", each.flops / count)
+                .add("bytes", each.bytes / count));
+    }
+    by_layer[{layer, phase_name(phase), kernel}] = each;
+    Profile::Totals& sum = by_kernel[{phase_name(phase), kernel}];
+    sum = {sum.seconds + each.seconds, sum.flops + each.flops, sum.bytes + each.bytes};
+  }
+  if (as_json) return;
+  print_times({"layer", "phase", "kernel"}, by_layer, count);
+  print_times({"phase", "kernel"}, by_kernel, count);
 }
 
 int bench(const Arguments& arguments) {
   Model model(describe(arguments));
   const Task task = arguments.has("--predict") ? Task::kPredict : Task::kTrain;
   const int64_t steps = arguments.integer("--steps", kDefaultSteps);
-  RandomBatches batches(sample_layout(model.network()), model.batch_size(),
-                        arguments.integer("--length", kDefaultLength));
+  const int64_t length = arguments.integer("--length", kDefaultLength);
+  for (const auto& [symbol, extent] : model.network().typical_extents)
+    model.expect_extent(symbol, length);
+  const int64_t planned = model.memory(task, model.batch_size()).total();
+  RandomBatches batches(sample_layout(model.network()), model.batch_size(), length);
+  Profile profile;
   std::vector<float> milliseconds;
   for (int64_t step = -arguments.integer("--warmup", kDefaultWarmUp); step < steps; ++step) {
+    if (step == 0 && arguments.has("--profile")) model.profile_into(&profile);
     const Batch& batch = batches.next();
     const auto start = std::chrono::steady_clock::now();
     if (task == Task::kTrain) {
@@ -58,7 +106,7 @@ int bench(const Arguments& arguments) {
   }
   std::sort(milliseconds.begin(), milliseconds.end());
   const double median = (milliseconds[steps / 2] + milliseconds[(steps - 1) / 2]) / 2;
-  const int64_t planned = planned_bytes(model, task);
+  if (arguments.has("--profile")) print_profile(profile, steps, arguments.has("--json"));
   if (arguments.has("--json")) {
     print(JsonObject()
               .add("step_ms", median)
@@ -86,6 +134,7 @@ Command bench_command() {
               {"--length", "N", cat("For extents that the data decides (", kDefaultLength, ")"),
                Kind::kCount},
               {"--predict", "", "Times inference instead"},
+              {"--profile", "", "Shows time, GFLOP/s and GB/s by layer and by kernel"},
           },
           bench};
 }

@@ -1,8 +1,10 @@
+#include "arena_plot.h"
+#include "base/file.h"
 #include "base/json.h"
 #include "command.h"
-#include "compiler/plan.h"
+
 #include "model/model.h"
-#include "optimizers/optimizer.h"
+
 #include "output.h"
 
 namespace nntrainer::cli {
@@ -23,39 +25,66 @@ void print_layers(const Network& network) {
   print_table(rows, 4);
 }
 
+void print_memory(const MemoryUse& use, const StagedPlan& plan, int64_t smallest_budget) {
+  print_table({{"memory", "planned"},
+               {"weights", byte_size(use.weights)},
+               {"optimizer", byte_size(use.optimizer)},
+               {"activations", byte_size(use.activations)},
+               {"scratch", byte_size(use.scratch)},
+               {"samples", byte_size(use.samples)},
+               {"total", byte_size(use.total())}});
+  if (plan.parts) {
+    print(plan.parts->join == BatchSplit::Join::kAverage ? "Gradients are made "
+                                                         : "What does not train runs ",
+          plan.parts->part, " of ", plan.parts->batch, " samples at a time.");
+  }
+  print("The smallest possible budget is ", budget_text(smallest_budget), " (",
+        byte_size(smallest_budget), ").");
+}
+
 int check(const Arguments& arguments) {
   Model model(describe(arguments));
-  const bool trains = model.optimizer() != nullptr && model.network().loss;
-  int64_t planned =
-      model.plan(trains ? Task::kTrain : Task::kPredict, model.batch_size()).arena_bytes;
+  const Task task =
+      model.optimizer() != nullptr && model.network().loss ? Task::kTrain : Task::kPredict;
+  const MemoryUse use = model.memory(task, model.batch_size());
+  const int64_t smallest_budget = model.smallest_budget(task, model.batch_size());
+  const StagedPlan& plan = model.plan(task, model.batch_size());
+  if (arguments.has("--plot")) replace_file(arguments.text("--plot"), arena_svg(plan));
+
   int64_t parameters = 0;
   int64_t trainable = 0;
   for (const Parameter& parameter : model.network().parameters) {
-    const int64_t count = parameter.shape.count();
-    parameters += count;
-    trainable += parameter.trainable ? count : 0;
-    const size_t slots =
-        trains && parameter.trainable ? model.optimizer()->slot_names(parameter).size() : 0;
-    planned += count * size_of(parameter.dtype) * static_cast<int64_t>(1 + slots);
+    parameters += parameter.shape.count();
+    trainable += parameter.trainable ? parameter.shape.count() : 0;
   }
   if (arguments.has("--json")) {
     print(JsonObject()
               .add("parameters", parameters)
               .add("trainable_parameters", trainable)
-              .add("planned_bytes", planned));
+              .add("planned_bytes", use.total())
+              .add("weight_bytes", use.weights)
+              .add("optimizer_bytes", use.optimizer)
+              .add("activation_bytes", use.activations)
+              .add("scratch_bytes", use.scratch)
+              .add("sample_bytes", use.samples)
+              .add("smallest_budget_bytes", smallest_budget));
     return kDone;
   }
   print_layers(model.network());
-  print("\n", parameters, " parameters, of which ", trainable, " train");
-  print(byte_size(planned), " planned to ", trains ? "train" : "predict", " at batch size ",
-        model.batch_size());
+  print("\n", parameters, " parameters, of which ", trainable, " train.");
+  print("\nTo ", task == Task::kTrain ? "train" : "predict", " at batch size ", model.batch_size(),
+        ":");
+  print_memory(use, plan, smallest_budget);
   return kDone;
 }
 
 }  // namespace
 
 Command check_command() {
-  return {"check", "Validates a model without data; shows its layers and its memory", {}, check};
+  return {"check",
+          "Validates a model without data; shows its layers and its memory",
+          {{"--plot", "FILE", "Draws the arena over time as SVG"}},
+          check};
 }
 
 }  // namespace nntrainer::cli

@@ -1,5 +1,6 @@
 tool = executable('nntrainer',
   files(
+    'arena_plot.cpp',
     'bench.cpp',
     'check.cpp',
     'command.cpp',

@@ -1,5 +1,6 @@
 #include "compiler/passes.h"
 
+#include "compiler/fuse_update.h"
 #include "graph/rewrite.h"
 #include "ops/batch_norm_fusion.h"
 #include "ops/convolution_fusion.h"
@@ -20,7 +21,9 @@ Values fuse_forward(std::span<const Value> roots) {
 }
 
 void fuse_schedule(Schedule& schedule) {
-  const std::vector<void (*)(Schedule&)> passes = {};
+  const std::vector<void (*)(Schedule&)> passes = {
+      fuse_gradient_into_update,
+  };
   for (const auto pass : passes) {
     pass(schedule);
     remove_dead_instructions(schedule);

@@ -1,28 +1,81 @@
 #include "compiler/plan.h"
 
+#include <algorithm>
+
 #include "compiler/arena.h"
+#include "compiler/cost.h"
 #include "compiler/passes.h"
+#include "compiler/recompute.h"
 #include "compiler/updates.h"
 #include "compiler/verify.h"
 
 namespace nntrainer {
 
-Plan compile(const Program& program, const Bindings& bindings, const CompileOptions& options) {
-  Plan plan;
-  plan.threads = options.threads;
-  Schedule& schedule = plan.schedule;
+double Plan::cost() const {
+  double total = 0;
+  for (size_t position = 0; position < steps.size(); ++position) {
+    total += estimated_cost(schedule, schedule.instructions[position], steps[position].kernel);
+  }
+  return total;
+}
+
+Planner::Planner(const Program& program, const Bindings& bindings, const CompileOptions& options)
+    : optimize_(options.optimize) {
+  draft_.threads = options.threads;
+  Schedule& schedule = draft_.schedule;
   schedule = lower(program, bindings);
-  if (options.optimize) {
+  schedule.frugal = options.frugal;
+  if (optimize_) {
     fuse_schedule(schedule);
     hoist_updates(schedule);
   }
-  store_updates(schedule);
   for (const Instruction& instruction : schedule.instructions) {
     const Signature signature = schedule.signature(instruction);
-    plan.steps.push_back(
+    draft_.steps.push_back(
         {instruction.op->is_view(signature) ? Kernel{} : instruction.op->prepare(signature)});
   }
-  assign_buffers(plan, options.optimize);
+}
+
+Plan Planner::fastest() const {
+  return finish(optimize_ ? Recomputer(draft_).drop_cheap() : draft_);
+}
+
+std::optional<Plan> Planner::within(int64_t limit) const {
+  // Gaps between buffers make the arena larger than the live bytes, so aim lower until it fits.
+  const Recomputer recomputer(draft_);
+  constexpr int kAttempts = 12;
+  int64_t target = limit;
+  for (int attempt = 0; attempt < kAttempts && target >= recomputer.floor_bytes(); ++attempt) {
+    std::optional<Plan> draft = recomputer.fit(target);
+    if (!draft) break;
+    Plan plan = finish(std::move(*draft));
+    if (plan.arena_bytes <= limit) return plan;
+    target -= std::max((plan.arena_bytes - limit) / 2, limit / 50 + 1);
+  }
+  return std::nullopt;
+}
+
+Plan Planner::smallest() const {
+  const Recomputer recomputer(draft_);
+  int64_t too_low = recomputer.floor_bytes();
+  int64_t enough = too_low + kAlignment;
+  std::optional<Plan> draft;
+  while (!(draft = recomputer.fit(enough))) {
+    too_low = enough;
+    enough *= 2;
+  }
+  while (enough - too_low > enough / 32 + kAlignment) {
+    const int64_t middle = (too_low + enough) / 2;
+    std::optional<Plan> tighter = recomputer.fit(middle);
+    (tighter ? enough : too_low) = middle;
+    if (tighter) draft = std::move(tighter);
+  }
+  return finish(std::move(*draft));
+}
+
+Plan Planner::finish(Plan plan) const {
+  store_updates(plan);
+  assign_buffers(plan, optimize_);
   plan.arena_bytes = place_buffers(plan.buffers);
   verify(plan);
   return plan;

@@ -11,7 +11,7 @@ ValueId Schedule::add_value(BoundType type) {
 }
 
 Signature Schedule::signature(const Instruction& instruction) const {
-  Signature signature{{}, {}, bindings};
+  Signature signature{{}, {}, bindings, frugal};
   for (const ValueId id : instruction.inputs) signature.inputs.push_back(values[id].type);
   for (const ValueId id : instruction.outputs) signature.outputs.push_back(values[id].type);
   return signature;
@@ -39,12 +39,17 @@ Schedule lower(const Program& program, const Bindings& bindings) {
   Schedule schedule;
   schedule.bindings = bindings;
   ValueTable<ValueId> ids(roots.front().graph());
+  ValueTable<bool> given(roots.front().graph());
+  for (const Value x : program.inputs) given[x] = x.made_by<Leaf>() == nullptr;
   for (const Node* node : reachable_nodes(roots)) {
     Instruction instruction{node->op, {}, {}, node->origin};
     for (const Value x : node->inputs) instruction.inputs.push_back(ids[x]);
     for (const Value y : node->outputs()) {
       ids[y] = schedule.add_value({y.dtype(), bind_dims(y.dims(), bindings)});
       instruction.outputs.push_back(ids[y]);
+      if (!given[y]) continue;
+      ids[y] = schedule.add_value(schedule.values.back().type);
+      schedule.values.back().home = Home::kInput;
     }
     if (const auto* leaf = instruction.as<Leaf>()) {
       ScheduledValue& value = schedule.values.back();
@@ -53,6 +58,7 @@ Schedule lower(const Program& program, const Bindings& bindings) {
       schedule.instructions.push_back(std::move(instruction));
     }
   }
+
   for (const Value x : program.inputs) schedule.inputs.push_back(ids[x]);
   for (const Value y : program.outputs) schedule.outputs.push_back(ids[y]);
   for (const Update& update : program.updates) {
@@ -61,6 +67,7 @@ Schedule lower(const Program& program, const Bindings& bindings) {
       schedule.updates.push_back({ids[update.state], ids[update.value]});
   }
   if (program.guard) schedule.guard = ids[program.guard];
+  remove_dead_instructions(schedule);
   return schedule;
 }
 

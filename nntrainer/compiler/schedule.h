@@ -47,6 +47,7 @@ struct Schedule {
   std::vector<ScheduledUpdate> updates;
   ValueId guard = kNone;
   Bindings bindings;
+  bool frugal = false;  // as in Signature
 
   ValueId add_value(BoundType type);
   Signature signature(const Instruction& instruction) const;
@@ -55,6 +56,7 @@ struct Schedule {
   std::vector<ValueId> results() const;
 };
 
+/// Leaves out whatever only serves to compute the program's inputs.
 Schedule lower(const Program& program, const Bindings& bindings);
 
 /// Who writes and reads each value, as positions in `instructions`. Edits make it stale.

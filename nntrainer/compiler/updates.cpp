@@ -15,19 +15,34 @@ class Store final : public Op {
   }
 };
 
-/// Stable: instructions with the same key keep their order.
-void reorder(Schedule& schedule, const std::vector<int>& keys) {
+/// Stable: items with the same key keep their order.
+template <typename Item>
+void reorder(std::vector<Item>& items, const std::vector<int>& keys) {
   std::vector<int> order(keys.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return keys[a] < keys[b]; });
-  std::vector<Instruction> sorted;
+  std::vector<Item> sorted;
   sorted.reserve(order.size());
-  for (const int position : order) sorted.push_back(std::move(schedule.instructions[position]));
-  schedule.instructions = std::move(sorted);
+  for (const int position : order) sorted.push_back(std::move(items[position]));
+  items = std::move(sorted);
 }
 
 int guard_position(const Schedule& schedule, const Uses& uses) {
   return schedule.guard == kNone ? kNone : uses.writer[schedule.guard];
+}
+
+/// The instructions of the update phase that only others of their kind wait for.
+std::vector<bool> find_movable(const Schedule& schedule, const Uses& uses) {
+  std::vector<bool> movable(schedule.instructions.size());
+  for (size_t position = movable.size(); position-- > 0;) {
+    const Instruction& instruction = schedule.instructions[position];
+    bool free = instruction.origin.phase == Phase::kUpdate;
+    for (const ValueId y : instruction.outputs) {
+      for (const int reader : uses.readers[y]) free = free && movable[reader];
+    }
+    movable[position] = free;
+  }
+  return movable;
 }
 
 bool can_write_in_place(const Schedule& schedule, const Uses& uses, const ScheduledUpdate& update) {
@@ -66,14 +81,12 @@ void hoist_updates(Schedule& schedule) {
       last_reader_key[uses.root[x]] = std::max(last_reader_key[uses.root[x]], key);
     }
   };
-  const auto moves = [&](int position) {
-    return schedule.instructions[position].origin.phase == Phase::kUpdate;
-  };
+  const std::vector<bool> moves = find_movable(schedule, uses);
   for (int position = 0; position < count; ++position) {
-    if (!moves(position)) settle(position, 2 * position);
+    if (!moves[position]) settle(position, 2 * position);
   }
   for (int position = 0; position < count; ++position) {
-    if (!moves(position)) continue;
+    if (!moves[position]) continue;
     const Instruction& instruction = schedule.instructions[position];
     int key = std::max(0, 2 * guard_position(schedule, uses));
     for (const ValueId x : instruction.inputs) {
@@ -82,12 +95,13 @@ void hoist_updates(Schedule& schedule) {
     for (const ValueId y : instruction.outputs) {
       if (replaces[y] != kNone) key = std::max(key, last_reader_key[replaces[y]]);
     }
-    settle(position, std::min(key | 1, 2 * position));
+    settle(position, key | 1);
   }
-  reorder(schedule, keys);
+  reorder(schedule.instructions, keys);
 }
 
-void store_updates(Schedule& schedule) {
+void store_updates(Plan& plan) {
+  Schedule& schedule = plan.schedule;
   const Uses uses(schedule);
   const auto store = std::make_shared<const Store>();
   std::vector<int> keys(schedule.instructions.size());
@@ -106,6 +120,7 @@ void store_updates(Schedule& schedule) {
            {update.value},
            {copy},
            {schedule.instructions[writer].origin.layer, Phase::kUpdate}});
+      plan.steps.push_back({store->prepare({})});
       keys.push_back(
           std::max({writer, uses.last_read[update.state], guard_position(schedule, uses)}));
       update.value = copy;
@@ -113,7 +128,8 @@ void store_updates(Schedule& schedule) {
     schedule.values[update.value].home = Home::kState;
     schedule.values[update.value].name = schedule.values[update.state].name;
   }
-  reorder(schedule, keys);
+  reorder(schedule.instructions, keys);
+  reorder(plan.steps, keys);
 }
 
 }  // namespace nntrainer

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/schedule.h"
+#include "compiler/plan.h"
 
 namespace nntrainer {
 
@@ -11,6 +11,6 @@ void hoist_updates(Schedule& schedule);
 
 /// Gives each new state value its state as its home: directly where its writer may do that, else
 /// through a copy after the old value's last reader. This is the last pass.
-void store_updates(Schedule& schedule);
+void store_updates(Plan& plan);
 
 }  // namespace nntrainer

@@ -111,6 +111,20 @@ Dim Dim::unknown() {
   return dim;
 }
 
+bool Dim::depends_on(std::string_view symbol) const {
+  if (terms_ == nullptr) return unknown_;
+  for (const auto& [monomial, coefficient] : terms_->coefficients) {
+    for (const Factor& factor : monomial) {
+      if (factor.quotient ? factor.quotient->first.depends_on(symbol) ||
+                                factor.quotient->second.depends_on(symbol)
+                          : factor.text == symbol) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 int64_t Dim::bind(const Bindings& bindings) const {
   if (unknown_) throw invalid("an extent is unknown, but must be fixed here");
   if (terms_ == nullptr) return constant_;

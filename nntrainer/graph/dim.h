@@ -27,6 +27,7 @@ class Dim {
 
   bool is_constant() const { return terms_ == nullptr && !unknown_; }
   bool is_unknown() const { return unknown_; }
+  bool depends_on(std::string_view symbol) const;
   /// Throws unless the extent is constant.
   int64_t value() const { return bind({}); }
   int64_t bind(const Bindings& bindings) const;

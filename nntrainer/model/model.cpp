@@ -1,22 +1,21 @@
 #include "model/model.h"
 
 #include <algorithm>
-#include <list>
+#include <map>
 #include <optional>
 
 #include "formats/current_form.h"
+#include "model/budget.h"
+#include "model/plan_cache.h"
 #include "model/programs.h"
 #include "model/settings.h"
 #include "model/state_store.h"
-#include "runtime/executor.h"
 
 namespace nntrainer {
 namespace {
 
 constexpr int kDefaultThreadLimit = 8;
 constexpr int kThreadLimit = 256;
-// A full and a short batch for each task, and room to spare.
-constexpr size_t kPlansKept = 8;
 
 Properties model_settings(const Description& description) {
   const Section* section = description.find("model");
@@ -39,82 +38,50 @@ std::optional<Optimizer> find_optimizer(const Description& description) {
   return Optimizer(optimizer != nullptr ? *optimizer : Section{"optimizer"}, scheduler);
 }
 
-/// Gives each symbol in the inputs' types the extent that the tensors have there.
-Bindings bind_symbols(const Values& inputs, std::span<const Tensor> tensors) {
-  Bindings bindings;
-  for (size_t k = 0; k < inputs.size(); ++k) {
-    const Shape& shape = tensors[k].shape();
-    if (tensors[k].count() == 0 || shape.rank() != inputs[k].rank()) {
-      throw invalid(inputs[k].made_by<Leaf>()->id(), " got ", shape, ", but takes ",
-                    inputs[k].dims());
+void require_same_parameters(const Network& before, const Network& after) {
+  std::map<std::string, BoundType> types;
+  for (const Parameter& parameter : before.parameters)
+    types.emplace(parameter.name, BoundType{parameter.dtype, parameter.shape});
+  for (const Parameter& parameter : after.parameters) {
+    const auto found = types.find(parameter.name);
+    if (found == types.end() || found->second != BoundType{parameter.dtype, parameter.shape}) {
+      throw invalid("the change would add or reshape the tensor ", parameter.name,
+                    "; make a new model");
     }
-    for (int axis = 0; axis < shape.rank(); ++axis) {
-      if (!inputs[k].dim(axis).is_constant())
-        bindings.emplace_back(to_string(inputs[k].dim(axis)), shape[axis]);
-    }
+    types.erase(found);
   }
-  // The first tensor to give a symbol decides; the executor refuses those that disagree.
-  std::stable_sort(bindings.begin(), bindings.end(),
-                   [](const auto& a, const auto& b) { return a.first < b.first; });
-  bindings.erase(std::unique(bindings.begin(), bindings.end(),
-                             [](const auto& a, const auto& b) { return a.first == b.first; }),
-                 bindings.end());
-  return bindings;
+  if (!types.empty())
+    throw invalid("the change would remove the tensor ", types.begin()->first,
+                  "; make a new model");
 }
 
-}  // namespace
-
-class Model::Impl {
- public:
-  Impl(Description source, const Checks& test_checks)
+/// What a model has in common with its variants.
+struct Shared {
+  Shared(Description source, const Checks& test_checks)
       : description(current_form(std::move(source))),
         settings(model_settings(description)),
         checks(test_checks),
         threads(thread_count(settings)),
         seed(settings.integer("seed")),
         optimizer(find_optimizer(description)),
-        network(build_network(description, settings, Mode::kInference, !checks.plain_path)),
-        states(seed) {
-    for (const Parameter& parameter : network.parameters) {
-      const BoundType type{parameter.dtype, parameter.shape};
-      states.declare(parameter.name, type, parameter.initializer);
-      for (const std::string& slot : slot_names(parameter)) states.declare(slot, type);
-    }
-  }
-
-  struct Compiled {
-    Task task;
-    Plan plan;
-    std::optional<Executor> executor{};
-  };
+        budget(settings, {threads, !checks.plain_path}),
+        states(seed) {}
 
   std::vector<std::string> slot_names(const Parameter& parameter) const {
     return optimizer && parameter.trainable ? optimizer->slot_names(parameter)
                                             : std::vector<std::string>();
   }
 
-  Compiled& compiled(Task task, const Bindings& bindings) {
-    const auto known = std::find_if(plans_.begin(), plans_.end(), [&](const Compiled& c) {
-      return c.task == task && c.plan.schedule.bindings == bindings;
-    });
-    if (known != plans_.end()) return *known;
-    plans_.push_front({task, compile(program(task), bindings, {threads, !checks.plain_path})});
-    if (plans_.size() > kPlansKept) plans_.pop_back();
-    return plans_.front();
-  }
-
-  std::span<const Tensor> run(Task task, const Batch& batch) {
-    gather_inputs(task, batch);
-    auto known = std::find_if(plans_.begin(), plans_.end(), [&](const Compiled& c) {
-      return c.task == task && takes_inputs(c.plan.schedule);
-    });
-    Executor& executor = executor_for(
-        known != plans_.end() ? *known
-                              : compiled(task, bind_symbols(program(task).inputs, inputs_)));
-    if (!pool_) pool_.emplace(threads);
-    executor.profile_into(profile);
-    executor.run(inputs_, *pool_);
-    return executor.outputs();
+  void declare(const Network& network) {
+    for (const Parameter& parameter : network.parameters) {
+      const BoundType type{parameter.dtype, parameter.shape};
+      states.declare(parameter);
+      weight_bytes += type.bytes();
+      for (const std::string& slot : slot_names(parameter)) {
+        states.declare(slot, type);
+        slot_bytes += type.bytes();
+      }
+    }
   }
 
   Description description;
@@ -123,10 +90,104 @@ class Model::Impl {
   int threads;
   uint64_t seed;
   std::optional<Optimizer> optimizer;
-  Network network;
+  Budget budget;
   StateStore states;
   int64_t step = 0;
-  std::span<double> profile;
+  int64_t weight_bytes = 0;
+  int64_t slot_bytes = 0;
+  int64_t reserved_bytes = 0;
+  bool trains = false;  // once it does, the optimizer's slots count for every task
+  std::map<std::string, int64_t> expected_extents;
+  Arena arena;
+  std::optional<ThreadPool> pool;
+  Profile* profile = nullptr;
+};
+
+}  // namespace
+
+class Model::Impl {
+ public:
+  Impl(std::shared_ptr<Shared> common, NetworkBuilder build)
+      : shared(std::move(common)), network(build(Mode::kInference)), build_(std::move(build)) {}
+
+  static std::unique_ptr<Impl> create(Description description, const Checks& checks) {
+    const auto shared = std::make_shared<Shared>(std::move(description), checks);
+    auto impl = std::make_unique<Impl>(shared, [&model = *shared](Mode mode) {
+      return build_network(model.description, model.settings, mode, !model.checks.plain_path);
+    });
+    shared->declare(impl->network);
+    return impl;
+  }
+
+  Bindings bindings_for(int64_t batch_size) const {
+    std::map<std::string, int64_t> extents = {{std::string(kBatchSymbol), batch_size}};
+    extents.insert(shared->expected_extents.begin(), shared->expected_extents.end());
+    extents.insert(network.typical_extents.begin(), network.typical_extents.end());
+    return {extents.begin(), extents.end()};
+  }
+
+  /// What is held beside the arena.
+  MemoryUse held(Task task, const Bindings& bindings, bool trains) {
+    MemoryUse use{shared->weight_bytes, trains ? shared->slot_bytes : 0, shared->reserved_bytes};
+    for (const Value x : program(task).inputs)
+      use.samples += BoundType{x.dtype(), bind_dims(x.dims(), bindings)}.bytes();
+    return use;
+  }
+
+  int64_t smallest_budget(Task task, const Bindings& bindings) {
+    const bool trains = shared->trains || task == Task::kTrain;
+    const auto smallest = [&](Task each) {
+      return shared->budget.smallest(program(each), bindings, held(each, bindings, trains));
+    };
+    if (task != Task::kTrain) return smallest(task);
+    return std::max({smallest(task), smallest(Task::kEvaluate), smallest(Task::kPredict)});
+  }
+
+  PlanCache::Entry& planned(Task task, const Bindings& bindings) {
+    const bool trains = shared->trains || task == Task::kTrain;
+    const MemoryUse use = held(task, bindings, trains);
+    PlanCache::Entry* entry = plans_.find(task, bindings);
+    if (entry == nullptr || entry->plan.arena_bytes > shared->budget.arena_limit(use)) {
+      std::optional<StagedPlan> plan = shared->budget.plan(program(task), bindings, use);
+      if (!plan) throw shared->budget.refusal(smallest_budget(task, bindings));
+      entry = &plans_.add(task, program(task), bindings, std::move(*plan));
+    }
+    shared->trains = trains;
+    return *entry;
+  }
+
+  std::span<const Tensor> run(Task task, const Batch& batch) {
+    gather_inputs(task, batch);
+    MemoryUse use{shared->weight_bytes,
+                  shared->trains || task == Task::kTrain ? shared->slot_bytes : 0,
+                  shared->reserved_bytes};
+    for (const Tensor& x : inputs_) use.samples += static_cast<int64_t>(x.bytes());
+    const int64_t limit = shared->budget.arena_limit(use);
+    PlanCache::Entry* entry = plans_.find(task, inputs_);
+    if (entry == nullptr || entry->plan.arena_bytes > limit)
+      entry = &planned(task, bind_symbols(program(task).inputs, inputs_));
+
+    const Tensor arena = shared->arena.block(entry->plan.arena_bytes, limit);
+    if (entry->arena_generation != shared->arena.generation()) {
+      entry->runner.emplace(entry->plan, arena, [&](const std::string& name, const BoundType&) {
+        return shared->states.get(name);
+      });
+      entry->arena_generation = shared->arena.generation();
+    }
+    if (!shared->pool) shared->pool.emplace(shared->threads);
+    return entry->runner->run(inputs_, *shared->pool, {0, shared->profile, shared->checks.poison});
+  }
+
+  /// Weights must not be allocated where no task could run.
+  void require_room_for_weights() {
+    if (shared->budget.arena_limit({shared->weight_bytes}) >= 0) return;
+    const Task task = shared->optimizer && network.loss ? Task::kTrain : Task::kPredict;
+    throw shared->budget.refusal(
+        smallest_budget(task, bindings_for(shared->settings.integer("batch_size"))));
+  }
+
+  std::shared_ptr<Shared> shared;
+  Network network;
 
  private:
   const Program& program(Task task) {
@@ -135,12 +196,12 @@ class Model::Impl {
     try {
       if (task == Task::kPredict) return program.emplace(prediction_program(network));
       if (task == Task::kEvaluate) return program.emplace(evaluation_program(network));
-      if (!optimizer)
+      if (!shared->optimizer)
         throw invalid("the model has no optimizer; add an [optimizer] section to train it");
-      training_network_ = build_network(description, settings, Mode::kTraining, !checks.plain_path);
-      return program.emplace(training_program(training_network_, *optimizer));
+      training_network_ = build_(Mode::kTraining);
+      return program.emplace(training_program(training_network_, *shared->optimizer));
     } catch (const Error& error) {
-      throw error.at(description.file);
+      throw error.at(shared->description.file);
     }
   }
 
@@ -156,73 +217,60 @@ class Model::Impl {
     if (task != Task::kPredict)
       inputs_.insert(inputs_.end(), batch.labels.begin(), batch.labels.end());
     if (task != Task::kTrain) return;
-    *random_key_.data<uint64_t>() = Random(seed).fork("step").bits(step);
-    optimizer->write_scalars(step, scalars_.data());
+    *random_key_.data<uint64_t>() = Random(shared->seed).fork("step").bits(shared->step);
+    shared->optimizer->write_scalars(shared->step, scalars_.data());
     inputs_.insert(inputs_.end(), {random_key_, scalars_});
   }
 
-  bool takes_inputs(const Schedule& schedule) const {
-    for (size_t k = 0; k < inputs_.size(); ++k) {
-      if (inputs_[k].shape() != schedule.values[schedule.inputs[k]].type.shape) return false;
-    }
-    return true;
-  }
-
-  Executor& executor_for(Compiled& compiled) {
-    if (compiled.executor) return *compiled.executor;
-    if (arena_.empty() || arena_.count() < compiled.plan.arena_bytes) {
-      // The old arena goes first, so that the two are never held together.
-      for (Compiled& other : plans_) other.executor.reset();
-      arena_ = {};
-      arena_ = Tensor::uninitialized({compiled.plan.arena_bytes}, DType::kU8);
-    }
-    compiled.executor.emplace(
-        compiled.plan, arena_,
-        [&](const std::string& name, const BoundType&) { return states.get(name); });
-    if (checks.poison) compiled.executor->poison_dead_memory();
-    return *compiled.executor;
-  }
-
+  NetworkBuilder build_;
   Network training_network_;
   std::array<std::optional<Program>, 3> programs_;
-  std::list<Compiled> plans_;
-  Tensor arena_;
-  std::optional<ThreadPool> pool_;
+  PlanCache plans_;
   std::vector<Tensor> inputs_;
   Tensor random_key_ = Tensor::zeros({}, DType::kU64);
   Tensor scalars_ = Tensor::zeros({Optimizer::kScalarCount});
 };
 
 Model::Model(Description description, const Checks& checks)
-    : impl_(std::make_unique<Impl>(std::move(description), checks)) {}
+    : impl_(Impl::create(std::move(description), checks)) {}
+Model::Model(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Model::Model(Model&& other) noexcept = default;
 Model& Model::operator=(Model&& other) noexcept = default;
 Model::~Model() = default;
 
-const Description& Model::description() const { return impl_->description; }
-const Properties& Model::settings() const { return impl_->settings; }
+const Description& Model::description() const { return impl_->shared->description; }
+const Properties& Model::settings() const { return impl_->shared->settings; }
 const Network& Model::network() const { return impl_->network; }
+int Model::threads() const { return impl_->shared->threads; }
+int64_t Model::step() const { return impl_->shared->step; }
+void Model::set_step(int64_t step) { impl_->shared->step = step; }
+void Model::profile_into(Profile* profile) { impl_->shared->profile = profile; }
+
 const Optimizer* Model::optimizer() const {
-  return impl_->optimizer ? &*impl_->optimizer : nullptr;
+  return impl_->shared->optimizer ? &*impl_->shared->optimizer : nullptr;
 }
-int Model::threads() const { return impl_->threads; }
-const Tensor& Model::tensor(const std::string& name) { return impl_->states.get(name); }
+
+const Tensor& Model::tensor(const std::string& name) {
+  impl_->require_room_for_weights();
+  return impl_->shared->states.get(name);
+}
+
 const Tensor& Model::tensor_to_fill(const std::string& name) {
-  return impl_->states.get_to_fill(name);
+  impl_->require_room_for_weights();
+  return impl_->shared->states.get_to_fill(name);
 }
-int64_t Model::step() const { return impl_->step; }
-void Model::set_step(int64_t step) { impl_->step = step; }
 
 void Model::reset_optimizer() {
   for (const Parameter& parameter : network().parameters) {
-    for (const std::string& slot : impl_->slot_names(parameter)) impl_->states.reset(slot);
+    for (const std::string& slot : impl_->shared->slot_names(parameter))
+      impl_->shared->states.reset(slot);
   }
   set_step(0);
 }
 
 float Model::train_step(const Batch& batch) {
   const float loss = *impl_->run(Task::kTrain, batch).front().data();
-  ++impl_->step;
+  ++impl_->shared->step;
   return loss;
 }
 
@@ -235,10 +283,42 @@ std::span<const Tensor> Model::predict(const Batch& batch) {
   return impl_->run(Task::kPredict, batch);
 }
 
-const Plan& Model::plan(Task task, int64_t batch_size) {
-  return impl_->compiled(task, {{std::string(kBatchSymbol), batch_size}}).plan;
+const StagedPlan& Model::plan(Task task, int64_t batch_size) {
+  return impl_->planned(task, impl_->bindings_for(batch_size)).plan;
 }
 
-void Model::profile_into(std::span<double> seconds) { impl_->profile = seconds; }
+MemoryUse Model::memory(Task task, int64_t batch_size) {
+  const StagedPlan& staged = plan(task, batch_size);
+  return with_arena(impl_->held(task, impl_->bindings_for(batch_size), impl_->shared->trains),
+                    staged);
+}
+
+int64_t Model::smallest_budget(Task task, int64_t batch_size) {
+  return impl_->smallest_budget(task, impl_->bindings_for(batch_size));
+}
+
+void Model::reserve_memory(int64_t bytes) {
+  Shared& shared = *impl_->shared;
+  if (bytes > shared.reserved_bytes && shared.settings.has("memory_budget")) shared.arena.release();
+  shared.reserved_bytes = bytes;
+}
+
+void Model::expect_extent(const std::string& symbol, int64_t extent) {
+  impl_->shared->expected_extents[symbol] = extent;
+}
+
+void Model::reconfigure(Description description) {
+  const Shared& before = *impl_->shared;
+  std::unique_ptr<Impl> fresh = Impl::create(std::move(description), before.checks);
+  require_same_parameters(impl_->network, fresh->network);
+  fresh->shared->states.share(before.states);
+  fresh->shared->step = before.step;
+  fresh->shared->expected_extents = before.expected_extents;
+  impl_ = std::move(fresh);
+}
+
+Model Model::variant(NetworkBuilder build) const {
+  return Model(std::make_unique<Impl>(impl_->shared, std::move(build)));
+}
 
 }  // namespace nntrainer

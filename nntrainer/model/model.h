@@ -1,18 +1,22 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 
 #include "base/properties.h"
 #include "data/batch.h"
 #include "layers/network.h"
+#include "model/memory.h"
+#include "model/task.h"
 
 namespace nntrainer {
 
 class Optimizer;
-struct Plan;
+struct Profile;
+struct StagedPlan;
 
-enum class Task { kPredict, kEvaluate, kTrain };
+using NetworkBuilder = std::function<Network(Mode)>;
 
 /// Switches for tests.
 struct Checks {
@@ -65,14 +69,33 @@ class Model {
   Evaluation evaluate(const Batch& batch);
   std::span<const Tensor> predict(const Batch& batch);
 
-  /// Compiles without allocating. The reference holds until the model next runs or plans.
-  const Plan& plan(Task task, int64_t batch_size);
-  /// From now on, adds the time of each step of the plans that run to `seconds`, which has an entry
-  /// for each. An empty span stops that.
-  void profile_into(std::span<double> seconds);
+  // These plan without allocating a tensor. Under a `memory_budget` that is too small, `plan` and
+  // `memory` throw `Code::kOutOfMemory` and name the smallest that works, as running would.
+  /// The reference holds until the model next runs or plans.
+  const StagedPlan& plan(Task task, int64_t batch_size);
+  MemoryUse memory(Task task, int64_t batch_size);
+  /// For training, it covers evaluating and predicting too.
+  int64_t smallest_budget(Task task, int64_t batch_size);
+  /// Counts `bytes` that the caller holds, besides one batch, against the budget from now on.
+  void reserve_memory(int64_t bytes);
+  /// What `plan` takes for a symbol besides the batch, such as a sequence length, in place of
+  /// the network's typical extent.
+  void expect_extent(const std::string& symbol, int64_t extent);
+
+  /// From now on, adds each kernel's time to `profile`. Null stops that.
+  void profile_into(Profile* profile);
+
+  /// Changes settings, the optimizer or what trains, and keeps the tensors and the step count.
+  /// Throws, and changes nothing, if the parameters would differ in name or shape.
+  void reconfigure(Description description);
+  /// A model that computes something else from the same parameters. The two share their tensors,
+  /// step count, threads and arena, until either is reconfigured.
+  Model variant(NetworkBuilder build) const;
 
  private:
   class Impl;
+  explicit Model(std::unique_ptr<Impl> impl);
+
   std::unique_ptr<Impl> impl_;
 };
 

@@ -71,8 +71,12 @@ Program training_program(const Network& network, const Optimizer& optimizer) {
   program.guard = require_finite_loss(with_penalty(network, loss));
   program.outputs = {program.guard};
 
-  program.updates =
-      optimizer.updates(network.parameters, parameter_gradients(network, loss), scalars);
+  const Values gradients = parameter_gradients(network, loss);
+  program.batch_means = {loss};
+  for (const Value gradient : gradients) {
+    if (gradient) program.batch_means.push_back(gradient);
+  }
+  program.updates = optimizer.updates(network.parameters, gradients, scalars);
   for (size_t k = 0; k < network.updates.size(); ++k)
     program.updates.push_back({network.updates[k].state, roots[k + 1]});
   return program;

@@ -1,6 +1,7 @@
 #include "model/settings.h"
 
 #include "layers/network.h"
+#include "model/budget.h"
 #include "model/fit_options.h"
 
 namespace nntrainer {
@@ -15,7 +16,7 @@ Keys model_keys() {
       {"threads", Kind::kCount, kOptional,
        "by default one for each core, up to 8; results do not depend on it"},
   };
-  return keys + network_keys() + training_keys();
+  return keys + memory_keys() + network_keys() + training_keys();
 }
 
 }  // namespace nntrainer

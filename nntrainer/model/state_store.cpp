@@ -4,14 +4,32 @@
 
 namespace nntrainer {
 
-void StateStore::declare(const std::string& name, const BoundType& type, Initializer initializer) {
-  if (!states_.emplace(name, State{type, std::move(initializer)}).second) {
+void StateStore::declare(const Parameter& parameter) {
+  add(parameter.name,
+      {{parameter.dtype, parameter.shape}, parameter.initializer, parameter.stored});
+}
+
+void StateStore::declare(const std::string& name, const BoundType& type) {
+  add(name, {type, nullptr});
+}
+
+void StateStore::share(const StateStore& other) {
+  for (auto& [name, state] : states_) {
+    const auto found = other.states_.find(name);
+    if (found != other.states_.end() && found->second.type == state.type)
+      state.tensor = found->second.tensor;
+  }
+}
+
+void StateStore::add(const std::string& name, State state) {
+  if (!states_.emplace(name, std::move(state)).second) {
     throw invalid("two tensors would be named ", name, "; rename one of their layers");
   }
 }
 
 const Tensor& StateStore::get(const std::string& name) {
   State& state = find(name);
+  if (state.tensor.empty() && state.stored) state.tensor = state.stored();
   if (state.tensor.empty()) {
     get_to_fill(name);
     reset(name);

@@ -13,8 +13,9 @@ class StateStore {
  public:
   explicit StateStore(uint64_t seed) : seed_(seed) {}
 
-  /// Without an initializer the tensor starts at zero.
-  void declare(const std::string& name, const BoundType& type, Initializer initializer = {});
+  void declare(const Parameter& parameter);
+  /// A tensor that starts at zero.
+  void declare(const std::string& name, const BoundType& type);
 
   const Tensor& get(const std::string& name);
   /// Leaves new storage unset.
@@ -22,13 +23,18 @@ class StateStore {
   /// Back to its initial values, in the same storage.
   void reset(const std::string& name);
 
+  /// Takes over the storage of the tensors that `other` has under the same name and type.
+  void share(const StateStore& other);
+
  private:
   struct State {
     BoundType type;
     Initializer initializer;
+    std::function<Tensor()> stored{};
     Tensor tensor{};
   };
 
+  void add(const std::string& name, State state);
   State& find(const std::string& name);
 
   uint64_t seed_;

@@ -18,6 +18,7 @@ class Matmul final : public Op {
  public:
   Matmul(bool transpose_a, bool transpose_b)
       : transpose_a_(transpose_a), transpose_b_(transpose_b) {}
+  MatmulSettings settings() const { return {transpose_a_, transpose_b_}; }
   std::string_view name() const override { return "matmul"; }
   std::string attributes() const override { return cat(int{transpose_a_}, int{transpose_b_}); }
 
@@ -52,6 +53,9 @@ class Matmul final : public Op {
     const int64_t n = signature.out()[-1];
     const int64_t k = signature.in(0)[transpose_a_ ? -2 : -1];
     const int64_t products = signature.out().count(0, signature.out().rank() - 2);
+    const bool deep = products == 1 && signature.inputs.size() == 2;
+    kernels::ScratchSize scratch = kernels::deep_gemm_scratch(m, n, k);
+    if (!deep) scratch.shared = 0;
     const auto run = [=, this](const Call& call) {
       const auto product = [&](int64_t index) {
         return kernels::Gemm{m,
@@ -64,14 +68,13 @@ class Matmul final : public Op {
                              false,
                              call.inputs.size() > 2 ? call.in(2) : nullptr};
       };
+      if (deep) return kernels::deep_gemm(product(0), call.workspace);
       if (products == 1) return kernels::gemm(product(0), call.workspace);
       call.workspace.pool.for_each(products, [&](int64_t index, int thread) {
         kernels::gemm(product(index), call.workspace.local(thread));
       });
     };
-    return {run,
-            {0, kernels::float_bytes(kernels::gemm_scratch_floats(m, n, k))},
-            2 * products * m * n * k};
+    return {run, scratch, 2 * products * m * n * k};
   }
 
  private:
@@ -114,6 +117,11 @@ Value matmul(Value a, Value b, bool transpose_a, bool transpose_b) {
     return broadcast_to(x, joined(batch, {x.dim(-2), x.dim(-1)}));
   };
   return emit<Matmul>({expand(a), expand(b)}, transpose_a, transpose_b).output();
+}
+
+std::optional<MatmulSettings> matmul_settings(const Op& op) {
+  const auto* product = dynamic_cast<const Matmul*>(&op);
+  return product != nullptr ? std::optional(product->settings()) : std::nullopt;
 }
 
 Value linear(Value x, Value weight, Value bias) {

@@ -16,11 +16,16 @@ class RandomUniform final : public Op {
     return {{DType::kF32, dims_}};
   }
   Kernel prepare(const Signature& signature) const override {
-    return {[this, count = signature.out().count()](const Call& call) {
+    const int64_t count = signature.out().count();
+    const bool has_samples = product(dims_).depends_on(kBatchSymbol);
+    const int64_t per_sample =
+        has_samples ? count / Dim::symbol(kBatchSymbol).bind(signature.bindings) : 0;
+    return {[this, count, per_sample](const Call& call) {
       const Random random = Random(*call.in<uint64_t>(0)).fork(stream_);
+      const int64_t skipped = call.first_sample * per_sample;
       float* y = call.out();
       call.workspace.pool.for_ranges(count, 16384, [&](int64_t i, int64_t end, int) {
-        for (; i < end; ++i) y[i] = random.uniform(i);
+        for (; i < end; ++i) y[i] = random.uniform(skipped + i);
       });
     }};
   }

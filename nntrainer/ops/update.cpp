@@ -1,9 +1,11 @@
 #include "ops/update.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cmath>
 
 #include "graph/op.h"
+#include "kernels/gemm_tiles.h"
 #include "kernels/update.h"
 
 namespace nntrainer {
@@ -16,10 +18,26 @@ Error diverged(std::string_view what) {
                " is not finite; lower the learning rate or scale the samples");
 }
 
+using Method = UpdateRule::Method;
+
+/// Updates `count` elements of the slots, which are inputs 2 and on, from element `first`.
+bool apply_rule(const UpdateRule& rule, const Call& call, const float* gradient, int64_t first,
+                int64_t count) {
+  const kernels::StepScalars step{call.in(0)[0], call.in(0)[1], call.in(0)[2]};
+  const auto slot = [&](int k) { return kernels::Slot{call.in(2 + k), call.out(k)}.at(first); };
+  if (rule.method == Method::kSgd) return kernels::sgd(step, gradient, slot(0), count);
+  if (rule.method == Method::kAdam) {
+    return kernels::adam(step, rule.beta1, rule.beta2, gradient, slot(0), slot(1), slot(2), count);
+  }
+  return kernels::sgd_momentum(step, static_cast<float>(rule.beta1),
+                               rule.method == Method::kNesterov, gradient, slot(0), slot(1), count);
+}
+
 /// Inputs: step scalars, gradient, slots.
 class OptimizerUpdate final : public Op {
  public:
   explicit OptimizerUpdate(const UpdateRule& rule) : rule_(rule) {}
+  const UpdateRule& rule() const { return rule_; }
   std::string_view name() const override { return rule_.method == Method::kAdam ? "adam" : "sgd"; }
   std::string attributes() const override {
     return cat(static_cast<int>(rule_.method), " ", rule_.beta1, " ", rule_.beta2);
@@ -35,29 +53,52 @@ class OptimizerUpdate final : public Op {
     return {[this, count = signature.out().count()](const Call& call) {
       std::atomic<bool> finite = true;
       call.workspace.pool.for_ranges(count, kElementsPerTask, [&](int64_t begin, int64_t end, int) {
-        if (!update(call, begin, end - begin)) finite = false;
+        if (!apply_rule(rule_, call, call.in(1) + begin, begin, end - begin)) finite = false;
       });
       if (!finite) throw diverged("a weight's update");
     }};
   }
 
  private:
-  using Method = UpdateRule::Method;
+  UpdateRule rule_;
+};
 
-  bool update(const Call& call, int64_t first, int64_t count) const {
-    const kernels::StepScalars step{call.in(0)[0], call.in(0)[1], call.in(0)[2]};
-    const float* gradient = call.in(1) + first;
-    const auto slot = [&](int k) { return kernels::Slot{call.in(2 + k), call.out(k)}.at(first); };
-    if (rule_.method == Method::kSgd) return kernels::sgd(step, gradient, slot(0), count);
-    if (rule_.method == Method::kAdam) {
-      return kernels::adam(step, rule_.beta1, rule_.beta2, gradient, slot(0), slot(1), slot(2),
-                           count);
-    }
-    return kernels::sgd_momentum(step, static_cast<float>(rule_.beta1),
-                                 rule_.method == Method::kNesterov, gradient, slot(0), slot(1),
-                                 count);
+/// Inputs: step scalars, a, slots, b.
+class ProductUpdate final : public Op {
+ public:
+  explicit ProductUpdate(const UpdateRule& rule) : rule_(rule) {}
+  std::string_view name() const override {
+    return rule_.method == Method::kAdam ? "matmul_adam" : "matmul_sgd";
+  }
+  bool can_overwrite(int input, int output) const override { return input == output + 2; }
+  std::vector<Type> infer(std::span<const Type> inputs) const override {
+    return {inputs.begin() + 2, inputs.end() - 1};
   }
 
+  Kernel prepare(const Signature& signature) const override {
+    const int64_t m = signature.out()[0];
+    const int64_t n = signature.out()[1];
+    const int64_t k = signature.in(1)[0];
+    const int64_t band = round_up(ceil_div(kElementsPerTask / 4, n), kernels::kTileRows);
+    const auto run = [=, this](const Call& call) {
+      const kernels::Workspace& workspace = call.workspace;
+      const kernels::MatrixView a{call.in(1), 1, m};
+      const kernels::MatrixView b{call.inputs.back().data(), n, 1};
+      kernels::pack(b, k, n, workspace.shared());
+      std::atomic<bool> finite = true;
+      workspace.pool.for_ranges(m, band, [&](int64_t row, int64_t end, int thread) {
+        float* gradient = workspace.local(thread);
+        kernels::gemm_packed({end - row, n, k, a.from(row, 0), b, gradient, n}, workspace.shared());
+        if (!apply_rule(rule_, call, gradient, row * n, (end - row) * n)) finite = false;
+      });
+      if (!finite) throw diverged("a weight's update");
+    };
+    return {run,
+            {kernels::float_bytes(kernels::packed_floats(k, n)), kernels::float_bytes(band * n)},
+            2 * m * n * k};
+  }
+
+ private:
   UpdateRule rule_;
 };
 
@@ -104,6 +145,22 @@ Values optimizer_update(const UpdateRule& rule, Value step, Value gradient, cons
   Values inputs = {step, gradient};
   inputs.insert(inputs.end(), slots.begin(), slots.end());
   return emit<OptimizerUpdate>(inputs, rule).outputs();
+}
+
+std::optional<UpdateRule> update_rule(const Op& op) {
+  const auto* update = dynamic_cast<const OptimizerUpdate*>(&op);
+  return update != nullptr ? std::optional(update->rule()) : std::nullopt;
+}
+
+std::shared_ptr<const Op> product_update(const UpdateRule& rule) {
+  return std::make_shared<const ProductUpdate>(rule);
+}
+
+bool suits_product_update(const Shape& a, const Shape& b) {
+  // Within one block of the GEMM's depth, with more than one strip of rows, the sums are the same.
+  constexpr int64_t kLargestBatch = 128;
+  return a.rank() == 2 && a[0] <= kLargestBatch && a[1] > std::max(a[0], kernels::kTileRows) &&
+         b[1] > 0;
 }
 
 Value moving_average(Value average, Value sample, double momentum) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "graph/graph.h"
 
 namespace nntrainer {
@@ -16,6 +18,14 @@ struct UpdateRule {
 
 /// `slots` is the weight, then SGD's velocity or Adam's two moments. Returns their new values.
 Values optimizer_update(const UpdateRule& rule, Value step, Value gradient, const Values& slots);
+
+/// If `op` is an `optimizer_update`. Its inputs are the step, the gradient and the slots.
+std::optional<UpdateRule> update_rule(const Op& op);
+
+/// An `optimizer_update` whose gradient is a^T b. It takes a in the gradient's place and b last.
+std::shared_ptr<const Op> product_update(const UpdateRule& rule);
+/// Whether that is faster than storing the gradient, and gives the same bits.
+bool suits_product_update(const Shape& a, const Shape& b);
 
 /// momentum * average + (1 - momentum) * sample
 Value moving_average(Value average, Value sample, double momentum);

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "compiler/arena.h"
+#include "compiler/cost.h"
 
 namespace nntrainer {
 
@@ -44,30 +45,33 @@ Executor::Executor(const Plan& plan, const Tensor& arena, const FindState& find_
   for (size_t k = 0; k < outputs_.size(); ++k) bind(schedule.outputs[k], outputs_[k]);
 }
 
-void Executor::run(std::span<const Tensor> inputs, ThreadPool& pool) {
+void Executor::run(std::span<const Tensor> inputs, ThreadPool& pool, const RunOptions& options) {
   ensure(pool.threads() <= plan_.threads, "the plan has scratch for each thread");
-  bind_inputs(inputs);
+  ensure(inputs.size() == plan_.schedule.inputs.size(), "a run gets each input of its program");
+  check_inputs(inputs);
+  for (const InputView& view : input_views_) {
+    *view.tensor = inputs[view.input].view_bytes(0, view.type.shape, view.type.dtype);
+  }
   const FlushSubnormals flush;
   std::span<const Tensor> operands = operands_;
   for (int position = 0; position < static_cast<int>(plan_.steps.size()); ++position) {
     if (!plan_.steps[position].kernel.run) continue;
     const Instruction& instruction = plan_.schedule.instructions[position];
     const size_t count = instruction.inputs.size() + instruction.outputs.size();
-    if (poison_) poison(&Buffer::first, position);
+    if (options.poison) poison(&Buffer::first, position);
     try {
-      run_step(position, operands.first(count), pool);
+      run_step(position, operands.first(count), pool, options);
     } catch (const Error& error) {
       throw error.at(instruction.origin.layer.empty() ? ""
                                                       : cat("[", instruction.origin.layer, "]"));
     }
-    if (poison_) poison(&Buffer::last, position);
+    if (options.poison) poison(&Buffer::last, position);
     operands = operands.subspan(count);
   }
 }
 
-void Executor::bind_inputs(std::span<const Tensor> inputs) {
+void Executor::check_inputs(std::span<const Tensor> inputs) const {
   const Schedule& schedule = plan_.schedule;
-  ensure(inputs.size() == schedule.inputs.size(), "a run gets each input of its program");
   for (size_t k = 0; k < inputs.size(); ++k) {
     const ScheduledValue& wanted = schedule.values[schedule.inputs[k]];
     if (inputs[k].empty() || BoundType{inputs[k].dtype(), inputs[k].shape()} != wanted.type) {
@@ -75,26 +79,29 @@ void Executor::bind_inputs(std::span<const Tensor> inputs) {
                     wanted.type.dtype, " ", wanted.type.shape);
     }
   }
-  for (const InputView& view : input_views_) {
-    *view.tensor = inputs[view.input].view_bytes(0, view.type.shape, view.type.dtype);
-  }
 }
 
-void Executor::run_step(int position, std::span<const Tensor> operands, ThreadPool& pool) {
+void Executor::run_step(int position, std::span<const Tensor> operands, ThreadPool& pool,
+                        const RunOptions& options) {
   const Step& step = plan_.steps[position];
   const size_t inputs = plan_.schedule.instructions[position].inputs.size();
-  Call call{operands.first(inputs), operands.subspan(inputs), {pool}};
+  Call call{operands.first(inputs), operands.subspan(inputs), {pool}, options.first_sample};
   if (step.scratch_buffer != kNone) {
     std::byte* scratch = arena_.raw() + plan_.buffers[step.scratch_buffer].offset;
     call.workspace.shared_scratch = scratch;
     call.workspace.thread_scratch = scratch + scratch_bytes(step.kernel.scratch, 0);
     call.workspace.thread_stride = thread_stride(step.kernel.scratch);
   }
-  if (seconds_.empty()) return step.kernel.run(call);
+  if (options.profile == nullptr) return step.kernel.run(call);
   const auto start = std::chrono::steady_clock::now();
   step.kernel.run(call);
-  seconds_[position] +=
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  const Instruction& instruction = plan_.schedule.instructions[position];
+  Profile::Totals& totals = options.profile->kernels[{
+      instruction.origin.layer, instruction.origin.phase, std::string(instruction.op->name())}];
+  totals.seconds += elapsed.count();
+  totals.flops += static_cast<double>(step.kernel.flops);
+  totals.bytes += static_cast<double>(bytes_moved(plan_.schedule, instruction));
 }
 
 void Executor::poison(int Buffer::* boundary, int position) {

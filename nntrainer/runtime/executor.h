@@ -5,8 +5,17 @@
 #include <vector>
 
 #include "compiler/plan.h"
+#include "runtime/profile.h"
 
 namespace nntrainer {
+
+struct RunOptions {
+  int64_t first_sample = 0;    // as in Call
+  Profile* profile = nullptr;  // to add to; that allocates
+  /// Fills each buffer with NaN before and after its lifetime, so that a kernel that reads what it
+  /// should not spoils the result. For tests.
+  bool poison = false;
+};
 
 /// A plan tied to memory. Several executors may share an arena if they take turns.
 class Executor {
@@ -17,18 +26,13 @@ class Executor {
   Executor(const Plan& plan, const Tensor& arena, const FindState& find_state);
 
   /// Reads `inputs` where they are. Allocates nothing.
-  void run(std::span<const Tensor> inputs, ThreadPool& pool);
+  void run(std::span<const Tensor> inputs, ThreadPool& pool, const RunOptions& options = {});
+
+  /// Throws unless `inputs` suit the first inputs of the plan.
+  void check_inputs(std::span<const Tensor> inputs) const;
 
   /// Views that hold until the arena is next used.
   std::span<const Tensor> outputs() const { return outputs_; }
-
-  /// From now on, adds each step's time to `seconds`, which has an entry for each step.
-  /// An empty span stops that.
-  void profile_into(std::span<double> seconds) { seconds_ = seconds; }
-
-  /// From now on, fills each buffer with NaN before and after its lifetime, so that a kernel that
-  /// reads what it should not spoils the result. For tests.
-  void poison_dead_memory() { poison_ = true; }
 
  private:
   /// An operand or output that is a view of one of the run's inputs.
@@ -38,8 +42,8 @@ class Executor {
     BoundType type;
   };
 
-  void bind_inputs(std::span<const Tensor> inputs);
-  void run_step(int position, std::span<const Tensor> operands, ThreadPool& pool);
+  void run_step(int position, std::span<const Tensor> operands, ThreadPool& pool,
+                const RunOptions& options);
   void poison(int Buffer::* boundary, int position);
 
   const Plan& plan_;
@@ -47,8 +51,6 @@ class Executor {
   std::vector<Tensor> operands_;  // the inputs and then the outputs of each step that runs
   std::vector<Tensor> outputs_;
   std::vector<InputView> input_views_;
-  std::span<double> seconds_;
-  bool poison_ = false;
 };
 
 }  // namespace nntrainer

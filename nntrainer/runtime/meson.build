@@ -1,3 +1,4 @@
 core_sources += files(
   'executor.cpp',
+  'runner.cpp',
 )

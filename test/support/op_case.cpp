@@ -108,9 +108,9 @@ std::vector<Tensor> run_program(const Program& program, const std::vector<Tensor
                                 const CompileOptions& options, const Bindings& bindings) {
   const Plan plan = compile(program, bindings, options);
   Executor executor(plan, Tensor::uninitialized({plan.arena_bytes}, DType::kU8), nullptr);
-  executor.poison_dead_memory();
+
   ThreadPool pool(options.threads);
-  EXPECT_EQ(count_allocations([&] { executor.run(inputs, pool); }), 0);
+  EXPECT_EQ(count_allocations([&] { executor.run(inputs, pool, {.poison = true}); }), 0);
   std::vector<Tensor> outputs;
   for (const Tensor& output : executor.outputs()) outputs.push_back(output.clone());
   return outputs;

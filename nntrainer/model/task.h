@@ -1,0 +1,7 @@
+#pragma once
+
+namespace nntrainer {
+
+enum class Task { kPredict, kEvaluate, kTrain };
+
+}  // namespace nntrainer
