@@ -1,4 +1,5 @@
 test_sources = files(
+  'layers/batch_norm_pooling_test.cpp',
   'model/model_test.cpp',
   'ops/attention_test.cpp',
   'ops/batch_norm_test.cpp',

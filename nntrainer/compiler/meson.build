@@ -1,5 +1,6 @@
 core_sources += files(
   'arena.cpp',
+  'fold_batch_norms.cpp',
   'passes.cpp',
   'plan.cpp',
   'batch_split.cpp',
@@ -7,6 +8,7 @@ core_sources += files(
   'recompute.cpp',
   'staging.cpp',
   'schedule.cpp',
+  'stream_batch_norms.cpp',
   'updates.cpp',
   'verify.cpp',
 )

@@ -1,6 +1,8 @@
 #include "compiler/passes.h"
 
+#include "compiler/fold_batch_norms.h"
 #include "compiler/fuse_update.h"
+#include "compiler/stream_batch_norms.h"
 #include "graph/rewrite.h"
 #include "ops/batch_norm_fusion.h"
 #include "ops/convolution_fusion.h"
@@ -23,6 +25,8 @@ Values fuse_forward(std::span<const Value> roots) {
 void fuse_schedule(Schedule& schedule) {
   const std::vector<void (*)(Schedule&)> passes = {
       fuse_gradient_into_update,
+      fold_batch_norms,
+      stream_batch_norms,
   };
   for (const auto pass : passes) {
     pass(schedule);

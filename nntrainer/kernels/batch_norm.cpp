@@ -148,19 +148,14 @@ HWY_FLATTEN void add_gradients(Normalization norm, int64_t rows, const float* x,
   });
 }
 
-HWY_FLATTEN void merge_gradients(int64_t channels, int64_t blocks, const float* shares,
-                                 float* dscale, float* dbias) {
-  const int64_t stride = gradient_floats(channels);
-  for_vectors(channels, [&](int64_t c, int64_t lanes) HWY_ATTR {
-    Vec scale_sum = splat(0);
-    Vec bias_sum = splat(0);
-    for (int64_t block = 0; block < blocks; ++block) {
-      scale_sum += load(shares + block * stride + c, lanes);
-      bias_sum += load(shares + block * stride + channels + c, lanes);
-    }
-    store(scale_sum, dscale + c, lanes);
-    store(bias_sum, dbias + c, lanes);
-  });
+HWY_FLATTEN void sum_shares(int64_t width, int64_t blocks, int64_t stride, const float* shares,
+                            float* total) {
+  std::fill_n(total, width, 0.0F);
+  for (int64_t block = 0; block < blocks; ++block, shares += stride) {
+    for_vectors(width, [&](int64_t i, int64_t lanes) HWY_ATTR {
+      store(load(total + i, lanes) + load(shares + i, lanes), total + i, lanes);
+    });
+  }
 }
 
 HWY_FLATTEN void normalize_gradient(Normalization norm, Correction correction, int64_t rows,
@@ -192,7 +187,7 @@ HWY_EXPORT(normalize);
 HWY_EXPORT(add_moments);
 HWY_EXPORT(merge_moments);
 HWY_EXPORT(add_gradients);
-HWY_EXPORT(merge_gradients);
+HWY_EXPORT(sum_shares);
 HWY_EXPORT(normalize_gradient);
 
 void normalize(const Normalization& norm, int64_t rows, const float* x, const float* residual,
@@ -214,9 +209,8 @@ void add_gradients(const Normalization& norm, int64_t rows, const float* x, cons
   HWY_DYNAMIC_DISPATCH(add_gradients)(norm, rows, x, dy, share, y, g);
 }
 
-void merge_gradients(int64_t channels, int64_t blocks, const float* shares, float* dscale,
-                     float* dbias) {
-  HWY_DYNAMIC_DISPATCH(merge_gradients)(channels, blocks, shares, dscale, dbias);
+void sum_shares(int64_t width, int64_t blocks, int64_t stride, const float* shares, float* total) {
+  HWY_DYNAMIC_DISPATCH(sum_shares)(width, blocks, stride, shares, total);
 }
 
 void normalize_gradient(const Normalization& norm, const Correction& correction, int64_t rows,

@@ -40,8 +40,13 @@ constexpr int64_t gradient_floats(int64_t channels) { return round_up(2 * channe
 /// After a residual, x does not tell what was clamped: then pass `y`, and `g`, which may be dy.
 void add_gradients(const Normalization& norm, int64_t rows, const float* x, const float* dy,
                    float* share, const float* y = nullptr, float* g = nullptr);
-void merge_gradients(int64_t channels, int64_t blocks, const float* shares, float* dscale,
-                     float* dbias);
+/// Adds up `blocks` runs of `width` floats that lie `stride` apart, in order.
+void sum_shares(int64_t width, int64_t blocks, int64_t stride, const float* shares, float* total);
+inline void merge_gradients(int64_t channels, int64_t blocks, const float* shares, float* dscale,
+                            float* dbias) {
+  sum_shares(channels, blocks, gradient_floats(channels), shares, dscale);
+  sum_shares(channels, blocks, gradient_floats(channels), shares + channels, dbias);
+}
 
 /// What x's gradient owes to x's part in the batch's mean and variance, by channel.
 struct Correction {

@@ -1,6 +1,7 @@
 #include "kernels/convolution.h"
 
 #include "kernels/convolution_direct.h"
+#include "kernels/depthwise.h"
 #include "kernels/winograd.h"
 #include "kernels/winograd_transforms.h"
 
@@ -40,6 +41,7 @@ bool winograd_pays(const Sweep& sweep) {
 
 ConvolutionKernel convolution_kernel(ConvolutionPass pass, const ConvolutionShape& shape,
                                      bool frugal) {
+  if (is_depthwise(shape)) return depthwise_kernel(pass, shape);
   const int64_t scratch = frugal ? kScratchFloats / 2 : kScratchFloats;
   const Sweep sweep(shape, pass == ConvolutionPass::kInputGradient);
   const bool winograd = winograd_pays(sweep);

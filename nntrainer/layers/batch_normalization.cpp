@@ -6,17 +6,10 @@
 namespace nntrainer {
 namespace {
 
-int normalized_axis(const Scope& scope) {
-  if (!scope.has("axis")) return scope.input().dim(1) == 1 ? 3 : 1;
-  const int64_t axis = scope.integer("axis");
-  if (axis < 1 || axis > 3) throw scope.error("axis", "is no axis of a sample; use 1, 2 or 3");
-  return static_cast<int>(axis);
-}
-
 Values batch_normalization(Scope& scope) {
   const double momentum = scope.real("momentum");
   if (momentum == 0) throw scope.error("momentum", "is out of range; use a number between 0 and 1");
-  const int axis = normalized_axis(scope);
+  const int axis = scope.has("axis") ? scope.axis("axis") : scope.input().dim(1) == 1 ? 3 : 1;
   const Value x = move_axis(scope.input(), axis, -1);
   const auto declare = [&](std::string name, Role role, std::string_view initializer) {
     const Shape shape = {x.dim(-1).value()};

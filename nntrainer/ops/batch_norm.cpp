@@ -42,9 +42,40 @@ void check_vectors(Value x, const Values& vectors) {
   }
 }
 
-Values joined(Values values, const Values& more) {
+/// x, mean, scale and bias, then `more`.
+Values operands_and(const Backward& b, const Values& more) {
+  Values values = {b.x(0), b.x(1), b.x(2), b.x(3)};
   values.insert(values.end(), more.begin(), more.end());
   return values;
+}
+
+struct Gradients {
+  Values operands;  // of x, mean, scale and bias
+  Value residual;
+};
+
+/// Reads x only for the gradients of the vectors, so that a frozen layer can be folded away.
+Gradients stored_gradients(const Backward& b, const kernels::Clamp& clamp) {
+  const Value dy = through_clamp(b.dy(), b.y(), clamp);
+  const Node& sums = emit<NormalizeSums>(operands_and(b, {dy}), kernels::Clamp{});
+  return {{dy * b.x(2), -(b.x(2) * sums.output(1)), sums.output(0), sums.output(1)}, dy};
+}
+
+/// Reads y only if a residual keeps x from telling what was clamped.
+Gradients batch_gradients(const Backward& b, const kernels::Clamp& clamp, bool residual) {
+  const bool reads_y = residual && clamp.active();
+  const Node& sums =
+      emit<NormalizeSums>(operands_and(b, reads_y ? Values{b.dy(), b.y()} : Values{b.dy()}), clamp);
+  const Value dscale = sums.output(0);
+  const Value dbias = sums.output(1);
+  const Value dy = reads_y ? sums.output(2) : b.dy();
+
+  const Dims& dims = b.x().dims();
+  const Value rows = dim_value(dy.graph(), product({dims.begin(), dims.end() - 1}));
+  const Node& dx =
+      emit<NormalizeGradient>(operands_and(b, {dy, dbias / rows, dscale / (rows * b.x(4))}),
+                              reads_y ? kernels::Clamp{} : clamp);
+  return {{dx.output(), Value(), dscale, dbias}, dy};
 }
 
 }  // namespace
@@ -79,28 +110,12 @@ std::vector<Type> Normalize::infer(std::span<const Type> inputs) const {
 }
 
 Values Normalize::gradient(const Backward& b) const {
-  const Values operands = {b.x(0), b.x(1), b.x(2), b.x(3)};
   const bool residual = has_residual(b.node.inputs.size());
-  const bool reads_y = residual && clamp().active();
-  const Node& sums = emit<NormalizeSums>(
-      joined(operands, reads_y ? Values{b.dy(), b.y()} : Values{b.dy()}), clamp());
-  const Value dscale = sums.output(0);
-  const Value dbias = sums.output(1);
-  const Value dy = reads_y ? sums.output(2) : b.dy();
-
-  const Dims& dims = b.x().dims();
-  const Value rows = dim_value(dy.graph(), product({dims.begin(), dims.end() - 1}));
-  const Values correction = own_statistics_
-                                ? Values{dbias / rows, dscale / (rows * b.x(4))}
-                                : Values(2, broadcast_to(scalar_like(dy, 0), dbias.dims()));
-  const Value dx = emit<NormalizeGradient>(joined(joined(operands, {dy}), correction),
-                                           reads_y ? kernels::Clamp{} : clamp())
-                       .output();
-
-  Values gradients = {dx, own_statistics_ ? Value() : -(b.x(2) * dbias), dscale, dbias};
-  gradients.resize(b.node.inputs.size());
-  if (residual) gradients.back() = dy;
-  return gradients;
+  Gradients found =
+      own_statistics_ ? batch_gradients(b, clamp(), residual) : stored_gradients(b, clamp());
+  found.operands.resize(b.node.inputs.size());
+  if (residual) found.operands.back() = found.residual;
+  return found.operands;
 }
 
 Kernel Normalize::prepare(const Signature& signature) const {

@@ -1,5 +1,7 @@
 #include "ops/clamp.h"
 
+#include <cmath>
+
 #include "base/text.h"
 #include "ops/elementwise.h"
 
@@ -17,6 +19,13 @@ std::optional<kernels::Clamp> clamp_of(Value y) {
   const auto high = scalar_of(node.inputs[2]);
   if (!low || !high) return std::nullopt;
   return kernels::Clamp{static_cast<float>(*low), static_cast<float>(*high)};
+}
+
+Value through_clamp(Value dy, Value y, const kernels::Clamp& clamp) {
+  const Value zero = scalar_like(dy, 0);
+  if (std::isfinite(clamp.high)) dy = where(less(y, scalar_like(y, clamp.high)), dy, zero);
+  if (std::isfinite(clamp.low)) dy = where(less(scalar_like(y, clamp.low), y), dy, zero);
+  return dy;
 }
 
 std::string clamp_attributes(const kernels::Clamp& clamp) {

@@ -1,25 +1,12 @@
 #include "ops/convolution_op.h"
 
 #include <array>
-#include <cmath>
 
 #include "ops/clamp.h"
-#include "ops/elementwise.h"
 #include "ops/reduce.h"
 #include "ops/window.h"
 
 namespace nntrainer {
-namespace {
-
-/// `dy` where `y` lies strictly between the bounds, and zero elsewhere.
-Value through_clamp(Value dy, Value y, const kernels::Clamp& clamp) {
-  const Value zero = scalar_like(dy, 0);
-  if (std::isfinite(clamp.high)) dy = where(less(y, scalar_like(y, clamp.high)), dy, zero);
-  if (std::isfinite(clamp.low)) dy = where(less(scalar_like(y, clamp.low), y), dy, zero);
-  return dy;
-}
-
-}  // namespace
 
 kernels::ConvolutionShape ConvolutionGeometry::bind(const Bindings& bindings) const {
   return {windowed_images(bind_dims(x, bindings), window), weight.back().value(), groups};

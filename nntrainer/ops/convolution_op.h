@@ -15,6 +15,7 @@ struct ConvolutionGeometry {
   Dims x, weight, y;
 
   kernels::ConvolutionShape bind(const Bindings& bindings) const;
+  bool operator==(const ConvolutionGeometry& other) const = default;
 };
 
 /// What follows the sums: clamp(sum * scale + bias + addend). Those of bias, scale and addend that

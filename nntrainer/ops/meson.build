@@ -19,6 +19,7 @@ core_sources += files(
   'shape.cpp',
   'softmax.cpp',
   'statistics.cpp',
+  'streamed_convolution.cpp',
   'update.cpp',
   'window.cpp',
 )

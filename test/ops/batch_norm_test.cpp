@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "compiler/passes.h"
+#include "ops/convolution.h"
 #include "ops/elementwise.h"
 #include "ops/reduce.h"
 #include "support/op_case.h"
@@ -105,6 +106,82 @@ TEST(BatchNormOps, ThePlainCompositionMeetsTheSameReference) {
     return relu(x[1] * centred / sqrt(mean(centred * centred, {0}) + kEpsilon) + x[2] + x[3]);
   };
   check_ops({row});
+}
+
+/// Depthwise, or else 1 by 1.
+Array convolved(const Array& x, const Array& weight, const Window& window) {
+  const Shape& s = x.shape;
+  const int64_t depth = weight.shape[2];
+  const int64_t filters = weight.shape[3];
+  Array y({s[0], window.rows.outputs(s[1]), window.columns.outputs(s[2]), filters});
+  double* out = y.values.data();
+  for_indices({s[0], y.shape[1], y.shape[2]}, [&](const Index& i) {
+    for (int64_t tap = 0; tap < window.taps(); ++tap) {
+      const int64_t row = window.rows.source(i[1], tap / window.columns.size);
+      const int64_t column = window.columns.source(i[2], tap % window.columns.size);
+      if (row < 0 || row >= s[1] || column < 0 || column >= s[2]) continue;
+      const double* in = &x.values[((i[0] * s[1] + row) * s[2] + column) * s[3]];
+      const double* w = &weight.values[tap * depth * filters];
+      for (int64_t k = 0; k < depth * filters; ++k) {
+        out[k % filters] += w[k] * in[depth == 1 ? k : k / filters];
+      }
+    }
+    out += filters;
+  });
+  return y;
+}
+
+/// A convolution between two normalisations. `filters` is 0 for a depthwise one.
+OpCase sandwich_case(const Shape& shape, const Window& window, int64_t filters = 0,
+                     const Tail& tail = {false, 0, 0.75}) {
+  const int64_t in = shape[3];
+  const int64_t out = filters == 0 ? in : filters;
+  const Shape weight = {window.rows.size, window.columns.size, filters == 0 ? 1 : in, out};
+  return {cat("sandwich ", shape, " ", weight, " ", window_attributes(window)),
+          {shape, {in}, {in}, weight, {out}, {out}},
+          [=](const Values& v) {
+            const Value x = tail(batch_norm_training(v[0], v[1], v[2], kEpsilon).y, v[0]);
+            const Value y = convolution(x, v[3], {}, window, filters == 0 ? in : 1);
+            return tail(batch_norm_training(y, v[4], v[5], kEpsilon).y, y);
+          },
+          [=](const Arrays& v) {
+            const Array x = tail(normalized(v[0], moments(v[0]), v[1], v[2]), v[0]);
+            const Array y = convolved(x, v[3], window);
+            return tail(normalized(y, moments(y), v[4], v[5]), y);
+          }};
+}
+
+Window square(int64_t size, int64_t stride) {
+  const WindowAxis axis{size, stride, 1, size / 2, size / 2};
+  return {axis, axis};
+}
+
+TEST(BatchNormOps, MatchTheReferenceWhenStreamedThroughAConvolution) {
+  check_ops({sandwich_case({2, 5, 6, 9}, square(3, 1)), sandwich_case({3, 7, 5, 17}, square(3, 2)),
+             sandwich_case({1, 6, 7, 4}, square(5, 2), 0, {}),
+             sandwich_case({2, 4, 4, 3}, square(3, 1), 0, {true, 0}),
+             sandwich_case({3, 21, 20, 6}, square(3, 1)), sandwich_case({3, 19, 19, 3}, {}, 9),
+             sandwich_case({3, 19, 19, 5}, {}, 2, {true, 0})});
+}
+
+TEST(BatchNormOps, MatchTheReferenceWhenFoldedIntoAConvolution) {
+  for (const int64_t depth : {1, 9}) {
+    const Window window = square(depth == 1 ? 3 : 1, 1);
+    const Tail tail = {true, 0};
+    const Shape shape = {2, 3, 5, 9};
+    check_ops({{cat("folded ", depth),
+                {shape, {window.rows.size, window.rows.size, depth, 9}, {9}, {9}, {9}, {9}, {9}},
+                [=](const Values& v) {
+                  const Value y = convolution(v[0], v[1], v[2], window, 9 / depth);
+                  return tail(batch_norm(y, v[3], v[4] + 1.5, v[5], v[6], kEpsilon), v[0]);
+                },
+                [=](Arrays v) {
+                  Array y = convolved(v[0], v[1], window);
+                  for (size_t i = 0; i < y.values.size(); ++i) y.values[i] += v[2].values[i % 9];
+                  for (double& variance : v[4].values) variance += 1.5;
+                  return tail(normalized(y, {v[3], v[4]}, v[5], v[6]), v[0]);
+                }}});
+  }
 }
 
 /// y, the mean and the variance, with a ReLU6 behind.

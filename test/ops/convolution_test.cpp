@@ -102,5 +102,25 @@ TEST(ConvolutionOps, TransposedMatchesTheReference) {
   check_ops({transposed_case({{2, 7, 8, 3}, 5, square(3, 2, 1)}, {0, 1})});
 }
 
+OpCase depthwise_case(const Shape& x, const Window& window) {
+  return forward_case({x, x[3], window, x[3]});
+}
+
+TEST(ConvolutionOps, DepthwiseMatchesTheReference) {
+  for (const int64_t channels : {2, 4, 7, 8, 9, 16, 17}) {
+    check_ops({depthwise_case({2, 3, 5, channels}, square(3, 1, 1))});
+  }
+  check_ops({depthwise_case({2, 8, 9, 5}, square(3, 2, 1)),
+             depthwise_case({1, 6, 8, 9}, square(5, 1, 2)),
+             depthwise_case({2, 9, 11, 3}, square(5, 2, 2)),
+             depthwise_case({1, 8, 7, 3}, square(7, 1, 3)),
+             depthwise_case({2, 9, 9, 3}, square(3, 1, 4, 4)),
+             depthwise_case({2, 13, 14, 3}, {{3, 4, 2, 5, 0}, {4, 2, 3, 1, 2}}),
+             depthwise_case({1, 7, 2, 3}, square(1, 3)),
+             depthwise_case({2, 1, 30, 6}, {{}, {9, 1, 1, 8}}),
+             depthwise_case({3, 11, 40, 17}, square(3, 1, 1)),
+             transposed_case({{2, 8, 8, 5}, 5, square(4, 2, 1), 5})});
+}
+
 }  // namespace
 }  // namespace nntrainer::test

@@ -1,0 +1,198 @@
+// All three passes walk the rows of one image (y forward, x backward) and link each to a few rows
+// of the other (x forward, dy backward). Those source rows are copied, with zeros for padding, into
+// a ring in the thread's scratch, which is also where they are normalised. Backward, a stride
+// splits a row into phases, each of which sees its own taps at stride 1.
+
+#include "kernels/depthwise.h"
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "kernels/depthwise_line.h"
+
+namespace nntrainer::kernels {
+namespace {
+
+/// Along one axis, the taps of one position and the source cells that they read, in rising order.
+struct Links {
+  int64_t count = 0;
+  int64_t tap = 0, tap_step = 1;
+  int64_t cell = 0, cell_step = 1;
+
+  int64_t last_cell() const { return cell + (count - 1) * cell_step; }
+
+  Links inside(int64_t extent) const {
+    const Interval kept = steps_inside(cell, cell_step, count, extent);
+    return {kept.size(), tap + kept.begin * tap_step, tap_step, cell + kept.begin * cell_step,
+            cell_step};
+  }
+};
+
+Links links_of(const WindowAxis& axis, int64_t position, bool backward) {
+  if (!backward) return {axis.size, 0, 1, axis.source(position, 0), axis.dilation};
+  const int64_t common = std::gcd(axis.stride, axis.dilation);
+  const int64_t period = axis.stride / common;
+  for (int64_t tap = axis.size - 1; tap >= 0; --tap) {
+    const int64_t distance = position - axis.source(0, tap);
+    if (distance % axis.stride != 0) continue;
+    return {tap / period + 1, tap, -period, distance / axis.stride, axis.dilation / common};
+  }
+  return {};
+}
+
+/// Which rows and columns are linked, and how the source rows are kept.
+struct Layout {
+  Layout(const ConvolutionShape& s, bool backward)
+      : channels(s.channels),
+        width(backward ? s.width : s.out_width()),
+        source_height(backward ? s.out_height() : s.height),
+        source_width(backward ? s.out_width() : s.width),
+        kernel_width(s.window.columns.size),
+        stride(backward || width == 1 ? 1 : s.window.columns.stride),
+        period(backward ? s.window.columns.stride : 1) {
+    for (int64_t row = 0; row < (backward ? s.height : s.out_height()); ++row) {
+      rows.push_back(links_of(s.window.rows, row, backward).inside(source_height));
+      slots = std::max(slots, rows.back().last_cell() - rows.back().cell + 1);
+    }
+    int64_t end = source_width;
+    for (int64_t phase = 0; phase < std::min(period, width); ++phase) {
+      const Links& links = phases.emplace_back(links_of(s.window.columns, phase, backward));
+      margin = std::max(margin, -links.cell);
+      end =
+          std::max(end, links.last_cell() + (round_up(pixels(phase), kLineTile) - 1) * stride + 1);
+    }
+    slot_floats = round_up((margin + end) * channels + kLineSlack, 16);
+  }
+
+  int64_t height() const { return std::ssize(rows); }
+  int64_t pixels(int64_t phase) const { return ceil_div(width - phase, period); }
+
+  int64_t channels, width, source_height, source_width, kernel_width;
+  int64_t stride, period;
+  std::vector<Links> rows, phases;
+  int64_t slots = 1;
+  int64_t margin = 0;  // zero pixels before a source row
+  int64_t slot_floats = 0;
+};
+
+/// The source rows that a task has read last.
+class Ring {
+ public:
+  static int64_t bytes(const Layout& layout) {
+    return round_up(layout.slots * (float_bytes(layout.slot_floats) + 16), 64);
+  }
+
+  Ring(const Layout& layout, const PixelSource& source, float* scratch)
+      : layout_(layout),
+        source_(source),
+        slots_(scratch),
+        held_(reinterpret_cast<int64_t*>(scratch + layout.slots * layout.slot_floats)),
+        starts_(reinterpret_cast<const float**>(held_ + layout.slots)) {
+    const int64_t before = layout.margin * layout.channels;
+    for (int64_t slot = 0; slot < layout.slots; ++slot) {
+      float* row = slots_ + slot * layout.slot_floats;
+      std::fill_n(row, before, 0.0F);
+      std::fill(row + before + layout.source_width * layout.channels, row + layout.slot_floats,
+                0.0F);
+      held_[slot] = -1;
+    }
+  }
+
+  /// The linked rows of `image`, each from `column` on. They hold until the next call.
+  const float* const* fetch(int64_t image, const Links& rows, int64_t column) {
+    for (int64_t k = 0; k < rows.count; ++k) {
+      const int64_t row = image * layout_.source_height + rows.cell + k * rows.cell_step;
+      const int64_t slot = row % layout_.slots;
+      float* pixels = slots_ + slot * layout_.slot_floats + layout_.margin * layout_.channels;
+      if (held_[slot] != row) {
+        source_.copy(row * layout_.source_width, layout_.source_width, layout_.channels, pixels);
+        held_[slot] = row;
+      }
+      starts_[k] = pixels + column * layout_.channels;
+    }
+    return starts_;
+  }
+
+ private:
+  const Layout& layout_;
+  const PixelSource& source_;
+  float* slots_;
+  int64_t* held_;
+  const float** starts_;
+};
+
+/// Computes one row, counted across the batch. `x` is that row's pixels if `dweight` is wanted.
+void compute_row(const Layout& layout, Ring& ring, int64_t row, const StreamedOperands& o,
+                 const float* x, float* dweight) {
+  const int64_t channels = layout.channels;
+  const Links& down = layout.rows[row % layout.height()];
+  for (int64_t phase = 0; phase < std::ssize(layout.phases); ++phase) {
+    const Links& across = layout.phases[phase];
+    const DepthwiseLine line{channels,
+                             layout.pixels(phase),
+                             layout.period * channels,
+                             down.count,
+                             across.count,
+                             layout.stride,
+                             across.cell_step,
+                             ring.fetch(row / layout.height(), down, across.cell),
+                             down.tap_step * layout.kernel_width * channels,
+                             across.tap_step * channels};
+    const int64_t tap =
+        down.count == 0 ? 0 : (down.tap * layout.kernel_width + across.tap) * channels;
+    if (x != nullptr) depthwise_line_weights(line, x + phase * channels, dweight + tap);
+    if (o.result == nullptr) continue;
+    const int64_t offset = (row * layout.width + phase) * channels;
+    depthwise_line(line, o.weight + tap, o.epilogue.from(offset, 0), o.result + offset);
+  }
+}
+
+/// A task reads some rows that its neighbour reads too, and has sums of its own to zero and add.
+int64_t rows_per_task(const Layout& layout, int64_t rows, const StreamedWork& work) {
+  constexpr int64_t kMostTasks = 32;
+  const int64_t width = std::max<int64_t>(1, layout.width);
+  const int64_t least_pixels = work.weight_gradient ? 64 : 24;
+  return std::max({ceil_div(rows, kMostTasks), int64_t{4}, ceil_div(least_pixels, width),
+                   4096 / (width * layout.channels)});
+}
+
+}  // namespace
+
+StreamedKernel streamed_depthwise(const StreamedWork& work, const ConvolutionShape& shape) {
+  const Layout layout(shape, work.backward);
+  const int64_t rows = shape.batch * layout.height();
+  const int64_t grain = rows_per_task(layout, rows, work);
+  const TaskShares shares(work, shape, ceil_div(rows, grain));
+  const auto run = [=](const StreamedOperands& o, const Workspace& workspace) {
+    workspace.pool.for_ranges(rows, grain, [&](int64_t begin, int64_t end, int thread) {
+      Ring ring(layout, work.backward ? o.dy : o.x, workspace.local(thread));
+      float* buffer = workspace.local(thread) + Ring::bytes(layout) / float_bytes(1);
+      float* dweight = shares.start(begin / grain, workspace);
+      for (int64_t row = begin; row < end; ++row) {
+        const int64_t first = row * layout.width;
+        const float* x =
+            work.weight_gradient ? o.x.read(first, layout.width, layout.channels, buffer) : nullptr;
+        compute_row(layout, ring, row, o, x, dweight);
+        shares.gather(begin / grain, first, layout.width, o, workspace);
+      }
+    });
+    shares.finish(o, workspace);
+  };
+  const int64_t buffer_floats = work.weight_gradient ? layout.width * layout.channels : 0;
+  return {run, {float_bytes(shares.floats()), Ring::bytes(layout) + float_bytes(buffer_floats)}};
+}
+
+ConvolutionKernel depthwise_kernel(ConvolutionPass pass, const ConvolutionShape& shape) {
+  const bool weights = pass == ConvolutionPass::kWeightGradient;
+  const StreamedKernel kernel = streamed_depthwise(
+      {.backward = pass != ConvolutionPass::kForward, .weight_gradient = weights}, shape);
+  const auto run = [weights, run = kernel.run](const ConvolutionOperands& o,
+                                               const Workspace& workspace) {
+    if (weights) return run({.x = {o.first}, .dy = {o.second}, .dweight = o.result}, workspace);
+    run({{o.first}, {o.first}, o.second, o.epilogue, o.result}, workspace);
+  };
+  return {run, kernel.scratch};
+}
+
+}  // namespace nntrainer::kernels
