@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "command.h"
 
+#include "kernels/instruction_set.h"
 #include "model/random_batch.h"
 #include "model/trainer.h"
 
@@ -82,6 +83,8 @@ void print_profile(const Profile& profile, int64_t steps, bool as_json) {
 }
 
 int bench(const Arguments& arguments) {
+  if (arguments.has("--instruction-set"))
+    kernels::use_instruction_set(lower_case(arguments.text("--instruction-set")));
   Model model(describe(arguments));
   const Task task = arguments.has("--predict") ? Task::kPredict : Task::kTrain;
   const int64_t steps = arguments.integer("--steps", kDefaultSteps);
@@ -114,11 +117,12 @@ int bench(const Arguments& arguments) {
               .add("planned_bytes", planned)
               .add("steps", steps)
               .add("batch_size", model.batch_size())
-              .add("threads", model.threads()));
+              .add("threads", model.threads())
+              .add("instruction_set", kernels::instruction_set()));
     return kDone;
   }
   print(fixed(median, 3), " ms a step (median of ", steps, ", batch size ", model.batch_size(),
-        ", ", model.threads(), " threads)");
+        ", ", model.threads(), " threads, ", kernels::instruction_set(), ")");
   print(byte_size(planned), " planned, ", fixed(peak_resident_mib(), 1), " MiB peak resident");
   return kDone;
 }
@@ -133,6 +137,7 @@ Command bench_command() {
               {"--warmup", "K", cat("Steps before those (", kDefaultWarmUp, ")"), Kind::kIndex},
               {"--length", "N", cat("For extents that the data decides (", kDefaultLength, ")"),
                Kind::kCount},
+              {"--instruction-set", "NAME", "A lesser one than the processor has, such as avx2"},
               {"--predict", "", "Times inference instead"},
               {"--profile", "", "Shows time, GFLOP/s and GB/s by layer and by kernel"},
           },

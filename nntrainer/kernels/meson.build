@@ -9,6 +9,7 @@ core_sources += files(
   'gather.cpp',
   'gemm.cpp',
   'gemm_tiles.cpp',
+  'instruction_set.cpp',
   'indirect_product.cpp',
   'layer_norm.cpp',
   'pointwise.cpp',

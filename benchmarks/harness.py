@@ -1,0 +1,48 @@
+"""What the benchmark commands share."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+TOOL = Path(os.environ.get("NNTRAINER", ROOT / "build/cli/nntrainer"))
+WORKLOADS = ("lenet", "mlp", "resnet18", "resnet18_tail", "mobilenet_v2", "lstm", "transformer")
+
+
+def model_path(name: str) -> Path:
+    return Path(name) if name.endswith(".ini") else ROOT / f"benchmarks/workloads/{name}.ini"
+
+
+def figures(command: Sequence[object], settings: Mapping[str, str] | None = None) -> Any:
+    """Runs a contestant and gives the last JSON line that it prints."""
+    # These two pin OpenBLAS to an old kernel on some machines.
+    pins = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+    environment = {k: v for k, v in os.environ.items() if k not in pins} | dict(settings or {})
+    words = [str(word) for word in command]
+    result = subprocess.run(words, env=environment, capture_output=True, text=True)
+    if result.returncode != 0:
+        sys.exit(f"{' '.join(words)} failed:\n{result.stderr}")
+    return json.loads(result.stdout.splitlines()[-1])
+
+
+def bench(model: Path, threads: int, steps: int, *options: str) -> Any:
+    return figures(
+        [TOOL, "bench", model, "--threads", threads, "--steps", steps, "--json", *options]
+    )
+
+
+def steps_for(step_ms: float, seconds: float) -> int:
+    return max(3, round(1000 * seconds / step_ms))
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(*cells: str) -> None:
+    print_row(*cells)
+    print("|" + "---|" * len(cells), flush=True)
