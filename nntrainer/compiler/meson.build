@@ -1,14 +1,15 @@
 core_sources += files(
   'arena.cpp',
   'fold_batch_norms.cpp',
+  'batch_split.cpp',
+  'elementwise_fusion.cpp',
+  'fuse_update.cpp',
   'passes.cpp',
   'plan.cpp',
-  'batch_split.cpp',
-  'fuse_update.cpp',
   'recompute.cpp',
-  'staging.cpp',
   'schedule.cpp',
   'stream_batch_norms.cpp',
+  'staging.cpp',
   'updates.cpp',
   'verify.cpp',
 )

@@ -1,5 +1,6 @@
 #include "compiler/passes.h"
 
+#include "compiler/elementwise_fusion.h"
 #include "compiler/fold_batch_norms.h"
 #include "compiler/fuse_update.h"
 #include "compiler/stream_batch_norms.h"
@@ -24,9 +25,8 @@ Values fuse_forward(std::span<const Value> roots) {
 
 void fuse_schedule(Schedule& schedule) {
   const std::vector<void (*)(Schedule&)> passes = {
-      fuse_gradient_into_update,
-      fold_batch_norms,
-      stream_batch_norms,
+      fuse_gradient_into_update, fold_batch_norms, stream_batch_norms,
+      fuse_elementwise,  // last, since the others look for single functions
   };
   for (const auto pass : passes) {
     pass(schedule);

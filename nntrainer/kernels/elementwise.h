@@ -1,48 +1,31 @@
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
+#include <span>
 
-#include "base/dtype.h"
+#include "base/shape.h"
+#include "base/thread_pool.h"
+#include "kernels/formula.h"
 
 namespace nntrainer::kernels {
 
-/// A function of one element from each of up to three operands.
-enum class Function : uint8_t {
-  kCast,
-  kNegate,
-  kAbs,
-  kSqrt,
-  kExp,
-  kLog,
-  kSin,
-  kCos,
-  kTan,
-  kTanh,
-  kSigmoid,
-  kSoftplus,
-  kErf,
-  kRelu,
-  kGelu,
-  kGeluSlope,
-  kAdd,
-  kSubtract,
-  kMultiply,
-  kDivide,
-  kPow,
-  kLess,
-  kLessEqual,
-  kEqual,
-  kWhere,
-  kClamp,
+/// Strided elements of the type that a formula gives them.
+struct ElementView {
+  std::byte* data;
+  const Shape* shape;
+  const Strides* strides;
 };
 
-struct Operand {
-  const void* data;
-  DType dtype;
-  int64_t step;
-};
-
-void apply(Function function, const Operand* operands, int arity, void* out, DType out_dtype,
-           int64_t count);
+/// Computes `formula` for each element of `out`, to whose shape the inputs broadcast as in NumPy.
+///
+/// The elements are cut into blocks, and all the terms run on one block before the next, so what
+/// passes between them stays in the first-level cache and nothing is allocated. Each element's
+/// result depends on its operands alone: not on layout, on threads, or on how terms are grouped.
+///
+/// An input may be exactly `out`, but must not overlap it otherwise. If `formula.can_fail()`, this
+/// may throw with `out` half written; an `out` with null data only finds out whether it would.
+/// Without a pool, it runs on the calling thread.
+void evaluate(const Formula& formula, std::span<const ElementView> inputs, const ElementView& out,
+              ThreadPool* pool = nullptr);
 
 }  // namespace nntrainer::kernels

@@ -5,6 +5,19 @@
 namespace nntrainer::kernels {
 namespace {
 
+constexpr int64_t kPieceBytes = 16;
+
+/// In pieces of a fixed size, which become vector stores. The last may overlap the one before.
+template <int64_t kBytes>
+void repeat_element(std::byte* target, const std::byte* element, int64_t length) {
+  std::array<std::byte, kPieceBytes> piece;
+  for (int64_t at = 0; at < kPieceBytes; at += kBytes) std::memcpy(&piece[at], element, kBytes);
+  const int64_t last = length * kBytes - kPieceBytes;
+  for (int64_t at = 0; at < last; at += kPieceBytes)
+    std::memcpy(target + at, piece.data(), kPieceBytes);
+  std::memcpy(target + last, piece.data(), kPieceBytes);
+}
+
 template <int64_t kBytes>
 void copy_elements(const StridedLoop<2>& loop, int64_t begin, int64_t end, void* to,
                    const void* from) {
@@ -16,6 +29,9 @@ void copy_elements(const StridedLoop<2>& loop, int64_t begin, int64_t end, void*
     if (to_step == kBytes && from_step == kBytes) {
       std::memcpy(target, source, length * kBytes);
       return;
+    }
+    if (to_step == kBytes && from_step == 0 && length * kBytes >= kPieceBytes) {
+      return repeat_element<kBytes>(target, source, length);
     }
     for (int64_t i = 0; i < length; ++i)
       std::memcpy(target + i * to_step, source + i * from_step, kBytes);

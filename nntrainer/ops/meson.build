@@ -9,6 +9,8 @@ core_sources += files(
   'convolution_op.cpp',
   'custom.cpp',
   'elementwise.cpp',
+  'elementwise_op.cpp',
+  'elementwise_rules.cpp',
   'gather.cpp',
   'layer_norm.cpp',
   'matmul.cpp',

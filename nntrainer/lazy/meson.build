@@ -1,0 +1,5 @@
+core_sources += files(
+  'chain.cpp',
+  'expression.cpp',
+  'operators.cpp',
+)

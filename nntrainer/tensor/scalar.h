@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <type_traits>
+
+#include "base/dtype.h"
+
+namespace nntrainer {
+
+/// A number of any C++ type, held without loss. Beside a tensor it takes the tensor's type.
+class Scalar {
+ public:
+  template <typename T>
+    requires std::is_arithmetic_v<T>
+  Scalar(T number) : real_(static_cast<double>(number)), is_integer_(std::is_integral_v<T>) {
+    if constexpr (std::is_integral_v<T>) bits_ = static_cast<uint64_t>(number);
+  }
+
+  static Scalar load(const std::byte* element, DType dtype);
+  /// Rounds to a float type. Throws if the type cannot hold the number: a fraction or an integer
+  /// out of range for the other types, a finite number that would overflow for the 16-bit floats.
+  void store(std::byte* element, DType dtype) const;
+
+  /// Rounds integers beyond 2^53.
+  operator double() const { return real_; }
+
+  /// |a - b|, taken before integers are rounded, so that it is 0 only for equal numbers.
+  friend double distance(const Scalar& a, const Scalar& b);
+  friend std::string to_string(const Scalar& scalar);
+
+ private:
+  /// This number as an integer, if it is one that 64 bits hold.
+  Scalar whole() const;
+
+  double real_;
+  uint64_t bits_ = 0;  // of an integer, in two's complement
+  bool is_integer_;
+};
+
+}  // namespace nntrainer
