@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/shape.h"
-#include "kernels/gemm.h"
+#include "kernels/gemm_tiles.h"
 #include "kernels/recurrent_gates.h"
 
 namespace nntrainer::kernels {
@@ -125,21 +125,19 @@ class Pass {
             now(x_.mask)};
   }
 
-  /// `rows` times the part of the weight for one gate and the tile's units. It is added to `sums`,
-  /// or with `replace` it and the bias take their place.
-  void multiply(const MatrixView& rows, int gate, const Tile& tile, float* sums, int64_t stride,
-                bool replace = false, const float* bias = nullptr) const {
+  /// The product of `rows` and the part of the weight for the tile's units, added to `sums`.
+  Gemm product(const MatrixView& rows, const Tile& tile, float* sums, int64_t stride) const {
     const int64_t depth = rows.data == state(0) ? 0 : r_.units;
-    gemm_packed({tile.samples,
-                 width(tile.block),
-                 depth,
-                 rows,
-                 {},
-                 sums,
-                 stride,
-                 !replace,
-                 bias != nullptr ? bias + unit(tile) : nullptr},
-                packed(gate, tile.block));
+    return {tile.samples, width(tile.block), depth, rows, {}, sums, stride, true};
+  }
+
+  /// Runs `product` with one gate's weight. Meanwhile it fetches a share of the tile's rows of
+  /// gates at `next_step`: the elementwise passes are too short to hide their own cache misses.
+  void multiply(const Gemm& product, int gate, const Tile& tile, int64_t next_step) const {
+    const float* next = gates(std::min(next_step, r_.steps - 1), tile);
+    tiles_.multiply(product,
+                    {packed(gate, tile.block), tiles_.panel_width, tiles_.panel_width * r_.units},
+                    {next + gate * tile.samples * r_.units, r_.units, 1});
   }
 
  private:
@@ -158,6 +156,7 @@ class Pass {
   const Recurrence& r_;
   const RecurrentOperands& x_;
   float* memory_;
+  const GemmTiles& tiles_ = gemm_tiles();
   int64_t gate_floats_ = gate_floats(r_);
 };
 
@@ -196,16 +195,18 @@ void recurrent(const Recurrence& r, const RecurrentOperands& x, const float* can
   const CellStages stages = cell_stages(r.cell);
   sweep(r, stages.count, workspace.pool, [&](int64_t step, int stage, const Tile& tile) {
     const CellTile cell = pass.cell_tile(step, tile);
-    const auto add_to_gate = [&](const MatrixView& rows, int gate) {
-      pass.multiply(rows, gate, tile, cell.gates + gate * r.units, cell.gate_stride);
-    };
-    if (stage == 0) {
-      const MatrixView previous = pass.state_rows(x.hidden, step - 1, tile);
-      for (int gate = 0; gate < plain_gates(r.cell); ++gate) add_to_gate(previous, gate);
-      if (r.cell == Cell::kGru)
-        pass.multiply(previous, kGruCandidate, tile, cell.memory, r.units, true, candidate_bias);
-    } else {
-      add_to_gate(pass.state_rows(x.memory, step, tile), kGruCandidate);
+    const int first = stage == 0 ? 0 : kGruCandidate;
+    const int end = stage + 1 < stages.count ? kGruCandidate : gate_count(r.cell);
+    const MatrixView rows = stage == 0 ? pass.state_rows(x.hidden, step - 1, tile)
+                                       : pass.state_rows(x.memory, step, tile);
+    for (int gate = first; gate < end; ++gate) {
+      Gemm product = pass.product(rows, tile, cell.gates + gate * r.units, cell.gate_stride);
+      if (r.cell == Cell::kGru && gate == kGruCandidate) {
+        product = pass.product(rows, tile, cell.memory, r.units);
+        product.accumulate = false;
+        product.bias = candidate_bias + tile.block * kBlockUnits;
+      }
+      pass.multiply(product, gate, tile, step + 1);
     }
     stages.forward[stage](cell);
   });
@@ -234,14 +235,18 @@ void recurrent_gradient(const Recurrence& r, const RecurrentOperands& x,
     cell.dc = dc + pass.offset(tile);
     cell.spare = spare + pass.offset(tile);
     if (stage == 1) {
-      pass.multiply(pass.gate_rows(kGruCandidate, step, tile), kGruCandidate, tile, cell.spare,
-                    r.units, true);
+      Gemm product =
+          pass.product(pass.gate_rows(kGruCandidate, step, tile), tile, cell.spare, r.units);
+      product.accumulate = false;
+      pass.multiply(product, kGruCandidate, tile, step);
     } else if (done > 0) {
-      for (int gate = 0; gate < plain_gates(r.cell); ++gate)
-        pass.multiply(pass.gate_rows(gate, step + 1, tile), gate, tile, cell.dh, r.units);
-      if (r.cell == Cell::kGru)
-        pass.multiply(pass.state_rows(x.memory, step + 1, tile), kGruCandidate, tile, cell.dh,
-                      r.units);
+      const int end = stages.count > 1 ? kGruCandidate : gate_count(r.cell);
+      for (int gate = 0; gate < end; ++gate) {
+        const MatrixView rows = r.cell == Cell::kGru && gate == kGruCandidate
+                                    ? pass.state_rows(x.memory, step + 1, tile)
+                                    : pass.gate_rows(gate, step + 1, tile);
+        pass.multiply(pass.product(rows, tile, cell.dh, r.units), gate, tile, step);
+      }
     }
     stages.backward[stage](cell);
   });
