@@ -23,7 +23,7 @@ def figures(command: Sequence[object], settings: Mapping[str, str] | None = None
     pins = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
     environment = {k: v for k, v in os.environ.items() if k not in pins} | dict(settings or {})
     words = [str(word) for word in command]
-    result = subprocess.run(words, env=environment, capture_output=True, text=True)
+    result = subprocess.run(words, env=environment, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         sys.exit(f"{' '.join(words)} failed:\n{result.stderr}")
     return json.loads(result.stdout.splitlines()[-1])

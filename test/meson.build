@@ -1,5 +1,8 @@
 test_sources = files(
   'layers/batch_norm_pooling_test.cpp',
+  'base/base_test.cpp',
+  'compiler/plan_test.cpp',
+  'kernels/gemm_test.cpp',
   'model/model_test.cpp',
   'ops/attention_test.cpp',
   'ops/batch_norm_test.cpp',

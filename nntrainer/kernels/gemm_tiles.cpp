@@ -26,15 +26,17 @@ struct Lookahead {
 
 /// Only the last vector may be short, with `last_lanes` lanes.
 template <int kRows, int kVectors>
-HWY_INLINE void tile(const Gemm& p, const float* a, const float* b, int64_t b_stride, float* c,
+HWY_INLINE void tile(const Gemm& p, const float* a, const float* b, const Panels& panels, float* c,
                      const float* bias, int64_t last_lanes, Lookahead ahead) {
   const int64_t a_row = p.a.row_stride;
   const int64_t a_step = p.a.column_stride;
+  const int64_t b_stride = panels.row_stride;
+  const int64_t b_panel = panels.panel_stride;
   const int64_t c_stride = p.c_stride;
   const bool accumulate = p.accumulate;
   const auto lanes = [&](int v) { return v + 1 < kVectors ? int64_t{kLanes} : last_lanes; };
   Vec sums[kRows][kVectors];
-#pragma GCC unroll 4
+#pragma GCC unroll 8
   for (int v = 0; v < kVectors; ++v) {
     const Vec start = bias != nullptr ? load(bias + v * kLanes, lanes(v)) : splat(0);
 #pragma GCC unroll 6
@@ -47,18 +49,19 @@ HWY_INLINE void tile(const Gemm& p, const float* a, const float* b, int64_t b_st
   for (int64_t left = p.k; left > 0; --left, a += a_step, b += b_stride, ahead.at += ahead.step) {
     __builtin_prefetch(ahead.at, 0, 2);
     Vec row[kVectors];
-#pragma GCC unroll 4
-    for (int v = 0; v < kVectors; ++v) row[v] = load(b + v * kLanes);
+#pragma GCC unroll 8
+    for (int v = 0; v < kVectors; ++v)
+      row[v] = load(b + v / kTileVectors * b_panel + v % kTileVectors * kLanes);
 #pragma GCC unroll 6
     for (int r = 0; r < kRows; ++r) {
       const Vec factor = splat(a[r * a_row]);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(factor, row[v], sums[r][v]);
     }
   }
 #pragma GCC unroll 6
   for (int r = 0; r < kRows; ++r, c += c_stride) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int v = 0; v < kVectors; ++v) {
       float* to = c + v * kLanes;
       store(accumulate ? sums[r][v] + load(to, lanes(v)) : sums[r][v], to, lanes(v));
@@ -67,13 +70,13 @@ HWY_INLINE void tile(const Gemm& p, const float* a, const float* b, int64_t b_st
 }
 
 template <int kRows, int kVectors>
-HWY_INLINE void last_tile(const Gemm& p, const float* a, const float* b, int64_t b_stride, float* c,
-                          const float* bias, int64_t width, Lookahead ahead) {
+HWY_INLINE void last_tile(const Gemm& p, const float* a, const float* b, const Panels& panels,
+                          float* c, const float* bias, int64_t width, Lookahead ahead) {
   if constexpr (kVectors > 1) {
     if (width <= (kVectors - 1) * kLanes)
-      return last_tile<kRows, kVectors - 1>(p, a, b, b_stride, c, bias, width, ahead);
+      return last_tile<kRows, kVectors - 1>(p, a, b, panels, c, bias, width, ahead);
   }
-  tile<kRows, kVectors>(p, a, b, b_stride, c, bias, width - (kVectors - 1) * kLanes, ahead);
+  tile<kRows, kVectors>(p, a, b, panels, c, bias, width - (kVectors - 1) * kLanes, ahead);
 }
 
 /// `kRows` rows of a stay in the first-level cache while the panels stream past.
@@ -90,13 +93,19 @@ void strip(const Gemm& p, const Panels& panels, const MatrixView& upcoming, int6
                      upcoming.column_stride};
   };
   int64_t column = 0;
+  // Few rows take several panels at once, to have enough independent sums.
+  if constexpr (constexpr int kWide = 8 / (kRows * kTileVectors); kWide > 1) {
+    for (; column + kWide * kPanel <= p.n;
+         column += kWide * kPanel, b += kWide * panels.panel_stride)
+      tile<kRows, kWide * kTileVectors>(p, a, b, panels, c + column, bias(column), kLanes,
+                                        ahead(column));
+  }
   for (; column + kPanel <= p.n; column += kPanel, b += panels.panel_stride) {
-    tile<kRows, kTileVectors>(p, a, b, panels.row_stride, c + column, bias(column), kLanes,
-                              ahead(column));
+    tile<kRows, kTileVectors>(p, a, b, panels, c + column, bias(column), kLanes, ahead(column));
   }
   if (column < p.n)
-    last_tile<kRows, kTileVectors>(p, a, b, panels.row_stride, c + column, bias(column),
-                                   p.n - column, ahead(column));
+    last_tile<kRows, kTileVectors>(p, a, b, panels, c + column, bias(column), p.n - column,
+                                   ahead(column));
 }
 
 void finish_row(const Gemm& p, int64_t row) {
@@ -117,7 +126,7 @@ void multiply(const Gemm& p, const Panels& panels, const MatrixView& upcoming) {
   for (int64_t row = 0; row < p.m;) {
     // A tile of one or two rows waits on its own sums, so 8 rows go as 4 and 4, not 6 and 2.
     const int64_t left = p.m - row;
-    const int64_t rows = left == 7 || left == 8 || left == 5 ? 4 : std::min(left, kTileRows);
+    const int64_t rows = left == 7 || left == 8 ? 4 : std::min(left, kTileRows);
     switch (rows) {
       case 1:
         strip<1>(p, panels, upcoming, row);
@@ -130,6 +139,9 @@ void multiply(const Gemm& p, const Panels& panels, const MatrixView& upcoming) {
         break;
       case 4:
         strip<4>(p, panels, upcoming, row);
+        break;
+      case 5:
+        strip<5>(p, panels, upcoming, row);
         break;
       default:
         strip<kTileRows>(p, panels, upcoming, row);

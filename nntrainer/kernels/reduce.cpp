@@ -22,7 +22,14 @@ void sum_rows(const float* x, int64_t rows, int64_t width, int64_t stride, float
     return;
   }
   std::fill_n(y, width, 0.0F);
-  for (int64_t row = 0; row < rows; ++row, x += stride) {
+  int64_t row = 0;
+  for (; row + 4 <= rows; row += 4, x += 4 * stride) {
+    for_vectors(width, [&](int64_t i, int64_t lanes) HWY_ATTR {
+      const auto term = [&](int k) HWY_ATTR { return load(x + k * stride + i, lanes); };
+      store(load(y + i, lanes) + ((term(0) + term(1)) + (term(2) + term(3))), y + i, lanes);
+    });
+  }
+  for (; row < rows; ++row, x += stride) {
     for_vectors(width, [&](int64_t i, int64_t lanes) HWY_ATTR {
       store(load(y + i, lanes) + load(x + i, lanes), y + i, lanes);
     });
@@ -42,7 +49,7 @@ namespace {
 // Sums are formed in levels of at most this many terms, so rounding errors grow with the
 // logarithm of the length.
 constexpr int64_t kTermsPerLevel = 256;
-constexpr int64_t kColumnsPerTask = 256;
+constexpr int64_t kColumnsPerTask = 1024;
 constexpr int64_t kElementsPerTask = 16384;
 
 int64_t partial_count(const Reduction& shape) {
