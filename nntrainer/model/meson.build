@@ -9,4 +9,5 @@ core_sources += files(
   'sample_layout.cpp',
   'settings.cpp',
   'state_store.cpp',
+  'trained.cpp',
 )

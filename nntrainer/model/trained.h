@@ -1,0 +1,11 @@
+#pragma once
+
+#include "model/model.h"
+
+namespace nntrainer {
+
+/// What training changes: the trainable parameters and the statistics that a step updates, in the
+/// order of `Network::parameters`. It may build the training graph, so keep the result.
+std::vector<const Parameter*> trained_parameters(const Model& model);
+
+}  // namespace nntrainer
