@@ -1,8 +1,12 @@
 test_sources = files(
+  'formats/ini_test.cpp',
   'layers/batch_norm_pooling_test.cpp',
   'base/base_test.cpp',
   'compiler/plan_test.cpp',
   'kernels/gemm_test.cpp',
+  'layers/gradient_test.cpp',
+  'layers/layers_test.cpp',
+  'model/bin_weights_test.cpp',
   'model/model_test.cpp',
   'ops/attention_test.cpp',
   'ops/batch_norm_test.cpp',
@@ -13,6 +17,7 @@ test_sources = files(
   'ops/shape_test.cpp',
   'support/allocations.cpp',
   'support/op_case.cpp',
+  'support/random_model.cpp',
   'support/reference.cpp',
 )
 
@@ -26,6 +31,11 @@ unit_tests = executable('unit_tests', test_sources,
   ],
 )
 test('unit', unit_tests, workdir: meson.project_source_root(), timeout: 1800)
+
+test('custom layer example', executable('custom_layer', '../examples/custom_layer/main.cpp',
+  override_options: ['optimization=0'],
+  dependencies: nntrainer_dep,
+))
 
 if get_option('tool')
   subdir('cli')

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "base/file.h"
 #include "base/properties.h"
@@ -110,21 +111,22 @@ class Splicer {
   }
 
   void splice(const Properties& backbone, const fs::path& path) {
-    if (std::any_of(open_.begin(), open_.end(),
-                    [&](const fs::path& outer) { return same_path(outer, path); })) {
-      throw backbone.error("backbone", "includes itself; remove the cycle");
-    }
-    if (open_.size() == kMaxBackboneDepth)
+    const Description inner = read_ini(path.string());
+    std::error_code ignored;  // the file has just been read
+    if (!spliced_.insert(fs::canonical(path, ignored)).second)
+      throw backbone.error("backbone", "is included twice or includes itself; its names would clash");
+    if (depth_ == kMaxBackboneDepth)
       throw backbone.error("backbone", "is nested too deeply; the limit is ", kMaxBackboneDepth);
-    open_.push_back(path);
     const size_t first = sections_.size();
-    for (Section& layer : read_ini(path.string()).layers()) add(std::move(layer));
-    open_.pop_back();
+    ++depth_;
+    for (Section& layer : inner.layers()) add(std::move(layer));
+    --depth_;
     pass_keys_down(backbone, std::span(sections_).subspan(first));
   }
 
   fs::path directory_;
-  std::vector<fs::path> open_;
+  std::set<fs::path> spliced_;
+  size_t depth_ = 0;
   std::vector<Section> sections_;
   size_t visited_ = 0;
 };

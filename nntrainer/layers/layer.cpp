@@ -124,6 +124,7 @@ Value Scope::parameter(Parameter parameter, bool trains) {
                   shared.shape, " in ", other, "; give both layers the same sizes");
   }
   if (name_ == parameter.layer) shared = std::move(parameter);
+  if (shared.role != Role::kStatistic) return shared.value;
   // Each user of a statistic continues from what the one before made of it.
   for (const Update& update : network.updates) {
     if (update.state == shared.value) return update.value;

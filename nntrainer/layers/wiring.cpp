@@ -35,15 +35,24 @@ WiredLayer check_section(const Section& section) {
 
 int find_layer(std::string_view key, std::string_view name, const Positions& positions) {
   if (const auto found = positions.find(name); found != positions.end()) return found->second;
-  // NNTrainer's names for the layers that it makes of the keys activation and flatten.
-  for (const std::string_view suffix : {"/activation_realized", "/flatten_realized"}) {
-    if (!name.ends_with(suffix)) continue;
-    const std::string_view layer = name.substr(0, name.size() - suffix.size());
-    throw invalid(key, " names ", name, ", which is part of ", layer, " here; use ", layer);
-  }
   std::vector<std::string_view> names;
-  for (const auto& [known, position] : positions) names.push_back(known);
+  for (const auto& [known, position] : positions) {
+ if (!known.ends_with("_realized")) names.push_back(known);
+}
   throw invalid(key, " names ", name, ", which is no layer; ", suggest(name, names));
+}
+
+/// NNTrainer makes layers of the keys activation and flatten, and files may name the last of them.
+void add_hidden_names(const std::vector<WiredLayer>& layers, Positions& positions) {
+  for (size_t position = 0; position < layers.size(); ++position) {
+    const Properties& keys = layers[position].properties;
+    const std::string name = lower_case(keys.section().name);
+    if (keys.flag("flatten")) {
+      positions.emplace(name + "/flatten_realized", position);
+    } else if (keys.word("activation") != "none") {
+      positions.emplace(name + "/activation_realized", position);
+    }
+  }
 }
 
 Source parse_source(std::string_view reference, const Positions& positions) {
@@ -83,15 +92,17 @@ void connect(WiredLayer& layer, int position, const Positions& positions) {
 }
 
 /// Follows `shared_from` to the layer that has weights of its own.
-int find_owner(const std::vector<WiredLayer>& layers, int position, const Positions& positions) {
-  int owner = position;
-  for (size_t steps = 0; layers[owner].properties.has("shared_from"); ++steps) {
-    if (steps == layers.size())
+void find_owner(std::vector<WiredLayer>& layers, int position, const Positions& positions) {
+  std::vector<int> chain;
+  int last = position;
+  while (layers[last].owner < 0 && layers[last].properties.has("shared_from")) {
+    if (chain.size() == layers.size())
       throw invalid("shared_from leads round a cycle; name a layer that has its own weights");
-    owner = find_layer("shared_from", layers[owner].properties.word("shared_from"), positions);
-    if (owner < position) return layers[owner].owner;
+    chain.push_back(last);
+    last = find_layer("shared_from", layers[last].properties.word("shared_from"), positions);
   }
-  return owner;
+  if (layers[last].owner < 0) layers[last].owner = last;
+  for (const int user : chain) layers[user].owner = layers[last].owner;
 }
 
 /// Weights train or stay for all their users alike.
@@ -157,6 +168,7 @@ std::vector<WiredLayer> wire_layers(const std::vector<Section>& sections) {
     }
     layers.push_back(check_section(section));
   }
+  add_hidden_names(layers, positions);
   for (int position = 0; position < static_cast<int>(layers.size()); ++position) {
     try {
       connect(layers[position], position, positions);
@@ -169,7 +181,7 @@ std::vector<WiredLayer> wire_layers(const std::vector<Section>& sections) {
       outputs_read = std::max(outputs_read, source.output + 1);
     }
     try {
-      layer.owner = find_owner(layers, position, positions);
+      find_owner(layers, position, positions);
     } catch (const Error& error) {
       throw error.at(sections[position].place("shared_from"));
     }

@@ -19,7 +19,7 @@ struct WiredLayer {
   Properties properties;
   std::vector<Source> sources{};  // empty if it reads no layer
   int outputs_read = 0;           // one more than the highest that another layer reads
-  int owner = 0;                  // the position of the layer whose weights it uses
+  int owner = -1;                 // the position of the layer whose weights it uses
 };
 
 /// Checks each section's keys and resolves what it reads and shares.

@@ -67,6 +67,7 @@ std::vector<Row> rows() {
       {"slice", "axis=2 start_index=2 end_index=4", "2:4:2"},
       {"channel_shuffle", "split_number=2", "6:1:2"},
       {"multiout", "[both] type=multiply input_layers=layer(0),layer(1)", "4"},
+      {"negative", "activation=tanh [next] type=sin input_layers=layer/activation_realized", "4"},
       {"identity", "", "3 4"},
       {"addition", "", "2:3 2:3 2:3"},
       {"add", "", "2:2:3 2:1:3"},
