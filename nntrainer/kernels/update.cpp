@@ -11,33 +11,37 @@ namespace nntrainer::kernels::HWY_NAMESPACE {
 
 /// Runs `rule(gradient, values)` on each vector of the slots and stores only finite results.
 template <size_t kSlots, typename Rule>
-HWY_INLINE bool update(const float* gradient, const Slot (&slots)[kSlots], int64_t count,
-                       const Rule& rule) {
+HWY_INLINE bool update(const float* gradient, const Slot (&slots)[kSlots], int64_t count, const Rule& rule) {
   bool all_finite = true;
   for_vectors(count, [&](int64_t i, int64_t lanes) HWY_ATTR {
     Vec values[kSlots];
+#pragma GCC unroll 3
     for (size_t k = 0; k < kSlots; ++k) values[k] = load(slots[k].old_values + i, lanes);
     rule(load(gradient + i, lanes), values);
-    auto finite = hn::IsFinite(values[0]);
-    for (size_t k = 1; k < kSlots; ++k) finite = hn::And(finite, hn::IsFinite(values[k]));
+    Vec zero_if_finite = splat(0);
+#pragma GCC unroll 3
+    for (const Vec& value : values) zero_if_finite = hn::MulAdd(value, splat(0), zero_if_finite);
+    const auto finite = zero_if_finite == splat(0);
     if (HWY_UNLIKELY(!hn::AllTrue(kFloats, finite))) {
       all_finite = false;
-      for (size_t k = 0; k < kSlots; ++k) {
-        values[k] = hn::IfThenElse(finite, values[k], load(slots[k].old_values + i, lanes));
-      }
+#pragma GCC unroll 3
+      for (size_t k = 0; k < kSlots; ++k) values[k] = hn::IfThenElse(finite, values[k], load(slots[k].old_values + i, lanes));
     }
+#pragma GCC unroll 3
     for (size_t k = 0; k < kSlots; ++k) store(values[k], slots[k].new_values + i, lanes);
   });
   return all_finite;
 }
 
-bool sgd(const StepScalars& step, const float* gradient, Slot weight, int64_t count) {
+// Flattened, or g++ makes a call for each vector.
+
+HWY_FLATTEN bool sgd(const StepScalars& step, const float* gradient, Slot weight, int64_t count) {
   const Vec rate = splat(step.rate);
   return update(gradient, {weight}, count,
                 [&](Vec g, Vec* x) HWY_ATTR { x[0] = hn::NegMulAdd(rate, g, x[0]); });
 }
 
-bool sgd_momentum(const StepScalars& step, float momentum, bool nesterov, const float* gradient,
+HWY_FLATTEN bool sgd_momentum(const StepScalars& step, float momentum, bool nesterov, const float* gradient,
                   Slot weight, Slot velocity, int64_t count) {
   const Vec rate = splat(step.rate);
   return update(gradient, {weight, velocity}, count, [&](Vec g, Vec* x) HWY_ATTR {
@@ -46,7 +50,7 @@ bool sgd_momentum(const StepScalars& step, float momentum, bool nesterov, const 
   });
 }
 
-bool adam(const StepScalars& step, double beta1, double beta2, const float* gradient, Slot weight,
+HWY_FLATTEN bool adam(const StepScalars& step, double beta1, double beta2, const float* gradient, Slot weight,
           Slot first_moment, Slot second_moment, int64_t count) {
   const Vec rate = splat(step.rate);
   const Vec epsilon = splat(step.epsilon);
@@ -63,7 +67,7 @@ bool adam(const StepScalars& step, double beta1, double beta2, const float* grad
                 });
 }
 
-bool moving_average(double momentum, const float* sample, Slot average, int64_t count) {
+HWY_FLATTEN bool moving_average(double momentum, const float* sample, Slot average, int64_t count) {
   const Vec old_share = splat(static_cast<float>(momentum));
   const Vec new_share = splat(static_cast<float>(1 - momentum));
   return update(sample, {average}, count,
