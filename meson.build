@@ -30,6 +30,9 @@ threads_dep = dependency('threads')
 highway_dep = dependency('libhwy', include_type: 'system')
 # Debian's 4.1 has no pkg-config file.
 iniparser_dep = cpp.find_library('iniparser')
+# Headers only, with no pkg-config file.
+cpp.has_header('protozero/pbf_reader.hpp', required: true)
+protozero_dep = declare_dependency()
 openblas_dep = dependency('openblas', include_type: 'system')
 
 # Outside /usr the loader does not know the prefix, so each binary says where its libraries are.

@@ -1,7 +1,9 @@
 #include "command.h"
 
+#include "base/file.h"
 #include "data/sections.h"
 #include "formats/ini.h"
+#include "onnx/backbone.h"
 
 namespace nntrainer::cli {
 namespace {
@@ -98,7 +100,9 @@ void check_option(const Option& option, const std::string& value) {
 }
 
 Description describe(const Arguments& arguments) {
-  Description description = read_ini(arguments.model);
+  Description description = extension_of(arguments.model) == ".onnx"
+                                ? onnx::describe_file(arguments.model)
+                                : read_ini(arguments.model);
   for (const Option& option : arguments.options) {
     if (!arguments.has(option.name)) continue;
     if (option.name == "--set") {

@@ -12,6 +12,7 @@ subdir('layers')
 subdir('optimizers')
 subdir('data')
 subdir('formats')
+subdir('onnx')
 subdir('model')
 
 core_include = include_directories('.')
@@ -24,6 +25,7 @@ core_library = library('nntrainer', core_sources,
     iniparser_dep,
     openblas_dep,
     dependency('nlohmann_json', include_type: 'system'),
+    protozero_dep,
     # Compiled in from its header.
     dependency('libxxhash', include_type: 'system').partial_dependency(compile_args: true, includes: true),
   ],

@@ -8,11 +8,13 @@
 #include "ops/batch_norm_fusion.h"
 #include "ops/convolution_fusion.h"
 #include "ops/pooling.h"
+#include "ops/quantized.h"
 
 namespace nntrainer {
 
 Values fuse_forward(std::span<const Value> roots) {
   const std::vector<Rule> rules = {
+      fuse_dequantize,
       fuse_batch_norm_tail,
       fuse_max_pool_clamp,
       fuse_convolution_tail,

@@ -23,6 +23,7 @@ core_sources += files(
   'pooling.cpp',
   'recurrent.cpp',
   'recurrent_gates.cpp',
+  'quantized.cpp',
   'reduce.cpp',
   'softmax.cpp',
   'statistics.cpp',

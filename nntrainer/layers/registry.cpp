@@ -25,6 +25,8 @@ std::vector<LayerType> preprocess_layers();
 std::vector<LayerType> shape_layers();
 std::vector<LayerType> upsample_layers();
 std::vector<LayerType> pooling_layers();
+// In onnx/backbone.cpp.
+std::vector<LayerType> onnx_layers();
 
 const std::vector<LayerType>& built_in_layers() {
   static const std::vector<LayerType> table = [] {
@@ -48,6 +50,7 @@ const std::vector<LayerType>& built_in_layers() {
              preprocess_layers,
              centroid_knn_layers,
              loss_layers,
+             onnx_layers,
          }) {
       for (LayerType& type : family()) types.push_back(std::move(type));
     }

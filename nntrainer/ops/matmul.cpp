@@ -124,10 +124,18 @@ std::optional<MatmulSettings> matmul_settings(const Op& op) {
   return product != nullptr ? std::optional(product->settings()) : std::nullopt;
 }
 
-Value linear(Value x, Value weight, Value bias) {
+std::optional<MatmulCall> matmul_call(Value y) {
+  const std::optional<MatmulSettings> settings = matmul_settings(*y.node().op);
+  if (!settings) return std::nullopt;
+  const Values& x = y.node().inputs;
+  return MatmulCall{x[0], x[1], x.size() > 2 ? x[2] : Value(), settings->transpose_a,
+                    settings->transpose_b};
+}
+
+Value linear(Value x, Value weight, Value bias, bool transpose_weight) {
   ensure(weight.rank() == 2, "a linear weight is a matrix");
-  check_product(x, weight, false, false);
-  return multiply_rows(x, weight, false, bias);
+  check_product(x, weight, false, transpose_weight);
+  return multiply_rows(x, weight, transpose_weight, bias);
 }
 
 }  // namespace nntrainer

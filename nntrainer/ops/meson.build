@@ -15,6 +15,7 @@ core_sources += files(
   'layer_norm.cpp',
   'matmul.cpp',
   'pooling.cpp',
+  'quantized.cpp',
   'random.cpp',
   'recurrent.cpp',
   'reduce.cpp',

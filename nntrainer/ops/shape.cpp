@@ -105,6 +105,7 @@ class Slice final : public Op {
  public:
   Slice(int axis, Dim first, Dim length)
       : axis_(axis), first_(std::move(first)), length_(std::move(length)) {}
+  SliceCall call() const { return {axis_, first_}; }
   std::string_view name() const override { return "slice"; }
   std::string attributes() const override { return cat(axis_, " ", first_, " ", length_); }
   std::vector<Type> infer(std::span<const Type> inputs) const override {
@@ -192,6 +193,7 @@ class StopGradient final : public Op {
 class DimValue final : public Op {
  public:
   explicit DimValue(Dim dim) : dim_(std::move(dim)) {}
+  const Dim& dim() const { return dim_; }
   std::string_view name() const override { return "dim_value"; }
   std::string attributes() const override { return to_string(dim_); }
   std::vector<Type> infer(std::span<const Type> /*inputs*/) const override {
@@ -264,6 +266,11 @@ Value slice(Value x, int axis, const Dim& first, const Dim& length) {
   return emit<Slice>({x}, resolve_axis(axis, x.rank()), first, length).output();
 }
 
+std::optional<SliceCall> slice_call(Value y) {
+  const auto* op = y.made_by<Slice>();
+  return op != nullptr ? std::optional(op->call()) : std::nullopt;
+}
+
 Value pad(Value x, int axis, const Dim& before, const Dim& after) {
   const auto zeros = [&](const Dim& length) {
     Dims dims = x.dims();
@@ -301,6 +308,11 @@ Value stop_gradient(Value x) { return emit<StopGradient>({x}).output(); }
 Value dim_value(Graph& graph, const Dim& dim) {
   if (dim.is_constant()) return scalar(graph, static_cast<double>(dim.value()));
   return graph.add(std::make_shared<DimValue>(dim), {}).output();
+}
+
+std::optional<Dim> dim_of(Value y) {
+  const auto* op = y.made_by<DimValue>();
+  return op != nullptr ? std::optional(op->dim()) : std::nullopt;
 }
 
 }  // namespace nntrainer

@@ -27,6 +27,12 @@ Value broadcast_to(Value x, const Dims& dims);
 Dims broadcast_dims(std::string_view op, const Dims& a, const Dims& b);
 
 Value slice(Value x, int axis, const Dim& first, const Dim& length);
+struct SliceCall {
+  int axis;
+  Dim first;
+};
+/// Where it starts, if `y` is the result of a slice.
+std::optional<SliceCall> slice_call(Value y);
 /// With zeros added along `axis`.
 Value pad(Value x, int axis, const Dim& before, const Dim& after);
 Value concat(const Values& parts, int axis);
@@ -36,5 +42,7 @@ Value stop_gradient(Value x);
 
 /// What `dim` is once the plan binds it, as a float32 of rank 0.
 Value dim_value(Graph& graph, const Dim& dim);
+/// The symbolic extent, if `y` is the result of `dim_value`.
+std::optional<Dim> dim_of(Value y);
 
 }  // namespace nntrainer

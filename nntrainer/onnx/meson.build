@@ -1,0 +1,18 @@
+core_sources += files(
+  'backbone.cpp',
+  'elementwise_operators.cpp',
+  'evaluate.cpp',
+  'excerpt.cpp',
+  'file.cpp',
+  'fixed_batch.cpp',
+  'fold.cpp',
+  'image_operators.cpp',
+  'importer.cpp',
+  'matrix_operators.cpp',
+  'reader.cpp',
+  'recognise.cpp',
+  'shape_operators.cpp',
+  'site.cpp',
+  'source_file.cpp',
+  'writer.cpp',
+)
