@@ -57,10 +57,9 @@ HWY_FLATTEN void guess_mean(int64_t channels, int64_t rows, const float* x, floa
   });
 }
 
-}  // namespace
-
-HWY_FLATTEN void normalize(Normalization norm, int64_t rows, const float* x, const float* residual,
-                           float* y) {
+template <bool kResidual>
+HWY_INLINE void normalize_rows(const Normalization& norm, int64_t rows, const float* x,
+                               const float* residual, float* y) {
   const Vec low = splat(norm.clamp.low);
   const Vec high = splat(norm.clamp.high);
   for_strips(rows, norm.channels, [&](auto strip) HWY_ATTR {
@@ -69,10 +68,43 @@ HWY_FLATTEN void normalize(Normalization norm, int64_t rows, const float* x, con
     const Vec bias = strip.get(norm.bias);
     strip.for_rows([&](int64_t i) HWY_ATTR {
       Vec value = hn::MulAdd(load(x + i, strip.lanes) - mean, scale, bias);
-      if (residual != nullptr) value += load(residual + i, strip.lanes);
+      if (kResidual) value += load(residual + i, strip.lanes);
       store(at_most(at_least(value, low), high), y + i, strip.lanes);
     });
   });
+}
+
+template <bool kReadsY>
+HWY_INLINE void sum_rows(const Normalization& norm, int64_t rows, const float* x, const float* dy,
+                         float* share, const float* y, float* g) {
+  const Vec low = splat(norm.clamp.low);
+  const Vec high = splat(norm.clamp.high);
+  for_strips(rows, norm.channels, [&](auto strip) HWY_ATTR {
+    const int64_t lanes = strip.lanes;
+    const Vec mean = strip.get(norm.mean);
+    const Vec scale = strip.get(norm.scale);
+    const Vec bias = strip.get(norm.bias);
+    Vec dscale = splat(0);
+    Vec dbias = splat(0);
+    strip.for_rows([&](int64_t i) HWY_ATTR {
+      const Vec centred = load(x + i, lanes) - mean;
+      const Vec value = kReadsY ? load(y + i, lanes) : hn::MulAdd(centred, scale, bias);
+      const Vec passed = unless_clamped(load(dy + i, lanes), value, low, high);
+      if (kReadsY) store(passed, g + i, lanes);
+      dscale = hn::MulAdd(passed, centred, dscale);
+      dbias += passed;
+    });
+    strip.add(dscale, share);
+    strip.add(dbias, share + norm.channels);
+  });
+}
+
+}  // namespace
+
+HWY_FLATTEN void normalize(Normalization norm, int64_t rows, const float* x, const float* residual,
+                           float* y) {
+  if (residual != nullptr) return normalize_rows<true>(norm, rows, x, residual, y);
+  normalize_rows<false>(norm, rows, x, residual, y);
 }
 
 HWY_FLATTEN void add_moments(int64_t channels, int64_t rows, const float* x, float* share) {
@@ -126,26 +158,8 @@ HWY_FLATTEN void merge_moments(int64_t channels, int64_t blocks, const float* sh
 
 HWY_FLATTEN void add_gradients(Normalization norm, int64_t rows, const float* x, const float* dy,
                                float* share, const float* y, float* g) {
-  const Vec low = splat(norm.clamp.low);
-  const Vec high = splat(norm.clamp.high);
-  for_strips(rows, norm.channels, [&](auto strip) HWY_ATTR {
-    const int64_t lanes = strip.lanes;
-    const Vec mean = strip.get(norm.mean);
-    const Vec scale = strip.get(norm.scale);
-    const Vec bias = strip.get(norm.bias);
-    Vec dscale = splat(0);
-    Vec dbias = splat(0);
-    strip.for_rows([&](int64_t i) HWY_ATTR {
-      const Vec centred = load(x + i, lanes) - mean;
-      const Vec value = y != nullptr ? load(y + i, lanes) : hn::MulAdd(centred, scale, bias);
-      const Vec passed = unless_clamped(load(dy + i, lanes), value, low, high);
-      if (y != nullptr) store(passed, g + i, lanes);
-      dscale = hn::MulAdd(passed, centred, dscale);
-      dbias += passed;
-    });
-    strip.add(dscale, share);
-    strip.add(dbias, share + norm.channels);
-  });
+  if (y != nullptr) return sum_rows<true>(norm, rows, x, dy, share, y, g);
+  sum_rows<false>(norm, rows, x, dy, share, y, g);
 }
 
 HWY_FLATTEN void sum_shares(int64_t width, int64_t blocks, int64_t stride, const float* shares,

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "kernels/depthwise_line.h"
@@ -59,10 +60,12 @@ struct Layout {
     for (int64_t phase = 0; phase < std::min(period, width); ++phase) {
       const Links& links = phases.emplace_back(links_of(s.window.columns, phase, backward));
       margin = std::max(margin, -links.cell);
-      end =
-          std::max(end, links.last_cell() + (round_up(pixels(phase), kLineTile) - 1) * stride + 1);
+      end = std::max(end, links.last_cell() +
+                              (round_up(pixels(phase), line_tile(pixels(phase))) - 1) * stride + 1);
     }
     slot_floats = round_up((margin + end) * channels + kLineSlack, 16);
+    source_floats_per_row =
+        source_height * source_width * channels / std::max<int64_t>(1, height());
   }
 
   int64_t height() const { return std::ssize(rows); }
@@ -74,6 +77,7 @@ struct Layout {
   int64_t slots = 1;
   int64_t margin = 0;  // zero pixels before a source row
   int64_t slot_floats = 0;
+  int64_t source_floats_per_row = 0;  // on average
 };
 
 /// The source rows that a task has read last.
@@ -108,11 +112,17 @@ class Ring {
       if (held_[slot] != row) {
         source_.copy(row * layout_.source_width, layout_.source_width, layout_.channels, pixels);
         held_[slot] = row;
+        frontier_ = std::max(frontier_, (row + 1) * layout_.source_width * layout_.channels);
       }
       starts_[k] = pixels + column * layout_.channels;
     }
     return starts_;
   }
+
+  const PixelSource& source() const { return source_; }
+
+  /// The next part of the source that has been neither fetched nor returned from here.
+  Range upcoming(int64_t floats) { return {std::exchange(frontier_, frontier_ + floats), floats}; }
 
  private:
   const Layout& layout_;
@@ -120,30 +130,42 @@ class Ring {
   float* slots_;
   int64_t* held_;
   const float** starts_;
+  int64_t frontier_ = 0;
 };
 
 /// Computes one row, counted across the batch. `x` is that row's pixels if `dweight` is wanted.
 void compute_row(const Layout& layout, Ring& ring, int64_t row, const StreamedOperands& o,
                  const float* x, float* dweight) {
   const int64_t channels = layout.channels;
+  const int64_t phases = std::ssize(layout.phases);
+  const int64_t image = row / layout.height();
   const Links& down = layout.rows[row % layout.height()];
-  for (int64_t phase = 0; phase < std::ssize(layout.phases); ++phase) {
+  const int64_t floats = layout.width * channels;
+  for (int64_t phase = 0; phase < phases; ++phase) {
     const Links& across = layout.phases[phase];
-    const DepthwiseLine line{channels,
-                             layout.pixels(phase),
-                             layout.period * channels,
-                             down.count,
-                             across.count,
-                             layout.stride,
-                             across.cell_step,
-                             ring.fetch(row / layout.height(), down, across.cell),
-                             down.tap_step * layout.kernel_width * channels,
-                             across.tap_step * channels};
+    DepthwiseLine line{channels,
+                       layout.pixels(phase),
+                       layout.period * channels,
+                       down.count,
+                       across.count,
+                       layout.stride,
+                       across.cell_step,
+                       ring.fetch(image, down, across.cell),
+                       down.tap_step * layout.kernel_width * channels,
+                       across.tap_step * channels};
     const int64_t tap =
         down.count == 0 ? 0 : (down.tap * layout.kernel_width + across.tap) * channels;
-    if (x != nullptr) depthwise_line_weights(line, x + phase * channels, dweight + tap);
+    const Range next_row = {(row + 1) * floats + phase * (floats / phases), floats / phases};
+    const Range next_source = ring.upcoming(layout.source_floats_per_row / phases);
+    if (x != nullptr) {
+      line.next[0] = next_row.of(o.x.x);
+      line.next[1] = next_source.of(ring.source().dy);
+      depthwise_line_weights(line, x + phase * channels, dweight + tap);
+    }
     if (o.result == nullptr) continue;
-    const int64_t offset = (row * layout.width + phase) * channels;
+    line.next[0] = next_source.of(ring.source().x);
+    line.next[1] = next_row.of(o.result);
+    const int64_t offset = row * floats + phase * channels;
     depthwise_line(line, o.weight + tap, o.epilogue.from(offset, 0), o.result + offset);
   }
 }

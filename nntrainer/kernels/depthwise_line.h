@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "kernels/convolution.h"
 
 namespace nntrainer::kernels {
 
 /// Pixels that are computed together. Source rows are read as if `pixels` were a multiple of it.
-inline constexpr int64_t kLineTile = 4;
+constexpr int64_t line_tile(int64_t pixels) { return pixels <= 4 ? 4 : 8; }
 /// Source rows are also read up to this many floats past their last pixel.
 inline constexpr int64_t kLineSlack = 16;
 
@@ -21,6 +22,8 @@ struct DepthwiseLine {
   int64_t stride, dilation;
   const float* const* sources;
   int64_t weight_row_step, weight_tap_step;
+  /// Memory that the caller uses next. It is prefetched evenly, so that it arrives meanwhile.
+  std::span<const float> next[2] = {};
 };
 
 /// Sets each pixel to the sum over its taps of weight times source.

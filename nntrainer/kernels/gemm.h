@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <span>
 
 #include "kernels/workspace.h"
 
@@ -30,6 +31,8 @@ struct Gemm {
   const float* addend = nullptr;  // laid out like c, and apart from it
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
+  /// Memory that the caller uses next, to be prefetched evenly in place of a's next rows.
+  std::span<const float> next{};
 
   /// The product that gives a rectangle of c.
   Gemm block(int64_t row, int64_t rows, int64_t column, int64_t columns) const;

@@ -86,7 +86,13 @@ void strip(const Gemm& p, const Panels& panels, const MatrixView& upcoming, int6
   const float* b = panels.data;
   float* c = p.c + row * p.c_stride;
   const auto bias = [&](int64_t column) { return p.bias != nullptr ? p.bias + column : nullptr; };
+  const int64_t tiles = (p.n + kPanel - 1) / kPanel;
+  const int64_t share = p.next.empty() ? 0 : std::ssize(p.next) / (p.m * tiles);
+  const int64_t next_step = share == 0 ? 0 : kRows * share / (p.k + 1) + 1;
   const auto ahead = [&](int64_t column) {
+    if (share > 0) {
+      return Lookahead{p.next.data() + (row * tiles + column / kPanel * kRows) * share, next_step};
+    }
     // Dense rows are one run that a single tile covers; otherwise the tiles take a row each.
     if (upcoming.row_stride == p.k) return Lookahead{upcoming.from(row, 0).data, kTileRows};
     return Lookahead{upcoming.from(row + std::min(column / kPanel, kTileRows - 1), 0).data,

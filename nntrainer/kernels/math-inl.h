@@ -27,8 +27,14 @@ HWY_INLINE WordVec bits_of(Vec v) { return hn::BitCast(kWords, v); }
 HWY_INLINE Vec from_bits(WordVec v) { return hn::BitCast(kFloats, v); }
 
 // Unlike hn::Max and hn::Min, these keep a NaN in `x` on every target.
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+// x86's instructions give their second operand unless the first one wins.
+HWY_INLINE Vec at_least(Vec x, Vec low) { return hn::Max(low, x); }
+HWY_INLINE Vec at_most(Vec x, Vec high) { return hn::Min(high, x); }
+#else
 HWY_INLINE Vec at_least(Vec x, Vec low) { return hn::IfThenElse(x < low, low, x); }
 HWY_INLINE Vec at_most(Vec x, Vec high) { return hn::IfThenElse(x > high, high, x); }
+#endif
 HWY_INLINE Vec relu(Vec x) { return hn::IfThenZeroElse(x < splat(0), x); }
 
 /// Coefficients run from the highest power down.

@@ -25,7 +25,7 @@ constexpr hn::Rebind<uint8_t, Floats> kBytes;
 
 template <typename Choice>
 HWY_INLINE TapVec load_choices(const Choice* from, int64_t count) {
-  if (count < kLanes) {
+  if (HWY_UNLIKELY(count < kLanes)) {
     int32_t lanes[kLanes] = {};
     std::copy_n(from, count, lanes);
     return hn::LoadU(kTaps, lanes);
@@ -39,7 +39,7 @@ HWY_INLINE TapVec load_choices(const Choice* from, int64_t count) {
 
 template <typename Choice>
 HWY_INLINE void store_choices(TapVec taps, Choice* to, int64_t count) {
-  if (count < kLanes) {
+  if (HWY_UNLIKELY(count < kLanes)) {
     int32_t lanes[kLanes];
     hn::StoreU(taps, kTaps, lanes);
     std::copy_n(lanes, count, to);
@@ -52,6 +52,7 @@ HWY_INLINE void store_choices(TapVec taps, Choice* to, int64_t count) {
 
 /// `WindowAxis::taps_inside` for an extent that starts anywhere, with no division in the interior.
 HWY_INLINE Interval taps_on(const WindowAxis& axis, int64_t output, const Interval& cells) {
+  if (axis.before == 0 && axis.after == 0) return {0, axis.size};
   const int64_t first = axis.source(output, 0) - cells.begin;
   if (first >= 0 && first + axis.reach() <= cells.size()) return {0, axis.size};
   return steps_inside(first, axis.dilation, axis.size, cells.size());
@@ -92,7 +93,9 @@ HWY_INLINE void for_windows(const WindowedImages in, Interval rows, const float*
       for (int64_t c = 0; c < in.channels; c += kLanes) {
         const auto for_taps = [&](const auto& visit) HWY_ATTR {
           int64_t left = (top + across.source(column, kx.begin)) * in.channels + c;
+#pragma GCC unroll 2
           for (int64_t i = ky.begin; i < ky.end; ++i, left += row_step) {
+#pragma GCC unroll 2
             for (int64_t j = kx.begin, at = left; j < kx.end; ++j, at += column_step) {
               visit(i * across.size + j, load(x + at, x_end - at));
             }
@@ -164,12 +167,53 @@ HWY_FLATTEN void choose(const WindowedImages& in, Interval rows, Clamp clamp, co
 }
 
 template <typename Choice>
+HWY_INLINE Vec chosen_part(const float* dy, const Choice* choice, int64_t offset, int64_t room,
+                           TapVec tap) {
+  const auto chosen = load_choices(choice + offset, room) == tap;
+  return hn::IfThenElseZero(hn::RebindMask(kFloats, chosen), load(dy + offset, room));
+}
+
+template <typename Choice>
 HWY_FLATTEN void route(const WindowedImages& in, Interval rows, const float* dy,
                        const Choice* choice, float* dx) {
   spread(in, rows, dx, [&](const Place& place, int64_t tap) HWY_ATTR {
-    const auto chosen = load_choices(choice + place.offset, place.room) == splat_tap(tap);
-    return hn::IfThenElseZero(hn::RebindMask(kFloats, chosen), load(dy + place.offset, place.room));
+    return chosen_part(dy, choice, place.offset, place.room, splat_tap(tap));
   });
+}
+
+/// The commonest window by far. It is compiled apart, with its loops unrolled.
+constexpr Window kHalving = {{2, 2}, {2, 2}};
+
+HWY_FLATTEN void choose_halving(const WindowedImages& in, Interval rows, Clamp clamp,
+                                const float* x, float* y, uint8_t* choice) {
+  choose({in.batch, in.height, in.width, in.channels, kHalving}, rows, clamp, x, y, choice);
+}
+
+/// Each cell is in one window at most, so it is written once and in order.
+HWY_FLATTEN void route_halving(const WindowedImages& images, Interval rows, const float* dy,
+                               const uint8_t* choice, float* dx) {
+  const WindowedImages in = images;  // a copy, which no store can alias
+  const int64_t height = in.height / 2;
+  const int64_t row_floats = in.width / 2 * in.channels;
+  const int64_t y_end = in.batch * height * row_floats;
+  const int64_t x_end = rows.end * in.width * in.channels;
+  for (int64_t line = rows.begin; line < rows.end; ++line) {
+    const int64_t row = line % in.height;
+    const int64_t first = (line / in.height * height + row / 2) * row_floats;
+    const int64_t last = row / 2 < height ? first + row_floats : first;
+    int64_t to = line * in.width * in.channels;
+    for (int64_t from = first; from < last; from += in.channels) {
+#pragma GCC unroll 2
+      for (int64_t kx = 0; kx < 2; ++kx, to += in.channels) {
+        const TapVec tap = splat_tap(row % 2 * 2 + kx);
+        for (int64_t c = 0; c < in.channels; c += kLanes) {
+          store(chosen_part(dy, choice, from + c, y_end - from - c, tap), dx + to + c,
+                x_end - to - c);
+        }
+      }
+    }
+    std::fill(dx + to, dx + (line + 1) * in.width * in.channels, 0.0F);
+  }
 }
 
 }  // namespace
@@ -179,7 +223,8 @@ void max_rows(const WindowedImages& in, Interval rows, Clamp clamp, const float*
   if (in.window.taps() > kMaxByteTaps) {
     return choose(in, rows, clamp, x, y, static_cast<int32_t*>(choice));
   }
-  choose(in, rows, clamp, x, y, static_cast<uint8_t*>(choice));
+  const auto kernel = in.window == kHalving ? choose_halving : choose<uint8_t>;
+  kernel(in, rows, clamp, x, y, static_cast<uint8_t*>(choice));
 }
 
 void max_gradient_rows(const WindowedImages& in, Interval rows, const float* dy, const void* choice,
@@ -187,7 +232,8 @@ void max_gradient_rows(const WindowedImages& in, Interval rows, const float* dy,
   if (in.window.taps() > kMaxByteTaps) {
     return route(in, rows, dy, static_cast<const int32_t*>(choice), dx);
   }
-  route(in, rows, dy, static_cast<const uint8_t*>(choice), dx);
+  const auto kernel = in.window == kHalving ? route_halving : route<uint8_t>;
+  kernel(in, rows, dy, static_cast<const uint8_t*>(choice), dx);
 }
 
 HWY_FLATTEN void average_rows(const WindowedImages& in, Interval rows, CountedCells counted,

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 
 #include "kernels/batch_norm.h"
 #include "kernels/convolution.h"
@@ -22,6 +23,16 @@ struct PixelSource {
   void copy(int64_t first, int64_t pixels, int64_t channels, float* to) const;
   /// Uses `buffer` only if the pixels have to be computed.
   const float* read(int64_t first, int64_t pixels, int64_t channels, float* buffer) const;
+};
+
+/// Floats of an operand to prefetch, which may lie past its end.
+struct Range {
+  int64_t first, count;
+
+  /// Empty for an absent operand.
+  std::span<const float> of(const float* data) const {
+    return data != nullptr ? std::span(data + first, count) : std::span<const float>();
+  }
 };
 
 /// What a streamed convolution computes.

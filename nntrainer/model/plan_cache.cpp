@@ -1,14 +1,32 @@
 #include "model/plan_cache.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <map>
+#include <memory>
 
 namespace nntrainer {
+namespace {
+
+/// Steps sweep the whole arena, so large pages save address translations and add no resident bytes.
+/// It is only advice, which a system may decline.
+void prefer_huge_pages(const Tensor& storage) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  void* first = storage.raw();
+  size_t bytes = storage.bytes();
+  if (std::align(kHugePage, kHugePage, first, bytes) != nullptr) {
+    madvise(first, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
+}
+
+}  // namespace
 
 Tensor Arena::block(int64_t bytes, int64_t limit) {
   if (storage_.empty() || storage_.count() < bytes || storage_.count() > limit) {
     release();  // first, so that two are never held together
     storage_ = Tensor::uninitialized({bytes}, DType::kU8);
+    prefer_huge_pages(storage_);
   }
   return Tensor::borrow(storage_.raw(), storage_.shape(), DType::kU8);
 }

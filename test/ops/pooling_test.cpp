@@ -66,7 +66,7 @@ TEST(PoolingOps, MatchTheReferenceAtVectorEdges) {
   for (const int64_t channels : {1, 3, 4, 6, 8, 9, 16, 17}) {
     check_both({2, 5, 4, channels}, {{2, 2}, {2, 2}});
   }
-  check_both({5, 18, 18, 6}, {{2, 2}, {2, 2}});
+  check_both({5, 18, 19, 6}, {{2, 2}, {2, 2}});
 }
 
 TEST(PoolingOps, MatchTheReferenceForAnyWindow) {
