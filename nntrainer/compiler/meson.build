@@ -3,6 +3,7 @@ core_sources += files(
   'fold_batch_norms.cpp',
   'batch_split.cpp',
   'elementwise_fusion.cpp',
+  'fuse_convolution_sums.cpp',
   'fuse_update.cpp',
   'passes.cpp',
   'plan.cpp',

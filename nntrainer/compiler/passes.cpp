@@ -2,6 +2,7 @@
 
 #include "compiler/elementwise_fusion.h"
 #include "compiler/fold_batch_norms.h"
+#include "compiler/fuse_convolution_sums.h"
 #include "compiler/fuse_update.h"
 #include "compiler/stream_batch_norms.h"
 #include "graph/rewrite.h"
@@ -27,7 +28,7 @@ Values fuse_forward(std::span<const Value> roots) {
 
 void fuse_schedule(Schedule& schedule) {
   const std::vector<void (*)(Schedule&)> passes = {
-      fuse_gradient_into_update, fold_batch_norms, stream_batch_norms,
+      fuse_gradient_into_update, fold_batch_norms, stream_batch_norms, fuse_convolution_sums,
       fuse_elementwise,  // last, since the others look for single functions
   };
   for (const auto pass : passes) {

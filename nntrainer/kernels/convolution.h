@@ -35,6 +35,7 @@ struct Epilogue {
   float high = std::numeric_limits<float>::infinity();
   const float* scale = nullptr;  // by channel
 
+  bool operator==(const Epilogue& other) const = default;
   bool clamps() const { return low > Epilogue().low || high < Epilogue().high; }
   /// For the part of the result that starts `offset` floats in, at `channel`.
   Epilogue from(int64_t offset, int64_t channel) const {
@@ -57,7 +58,12 @@ struct ConvolutionKernel {
   ScratchSize scratch{};
 };
 
-/// Chooses by shape and instruction set alone. `frugal` trades speed for less scratch.
+enum class ConvolutionMethod { kDirect, kWinograd, kInterleaved };
+
+/// For all but depthwise convolutions. It goes by shape and instruction set alone; `frugal` trades
+/// speed for less scratch.
+ConvolutionMethod convolution_method(ConvolutionPass pass, const ConvolutionShape& shape,
+                                     bool frugal);
 ConvolutionKernel convolution_kernel(ConvolutionPass pass, const ConvolutionShape& shape,
                                      bool frugal);
 

@@ -20,12 +20,21 @@ constexpr int max_rows(int vectors) { return std::min(9, kRegisters * 3 / 4 / ve
 template <int kRows, int kVectors>
 using Sums = Vec[kRows][kVectors];
 
+HWY_INLINE void prefetch_upcoming(const IndirectProduct& p, int64_t row, int64_t rows) {
+  for (const Upcoming& upcoming : p.upcoming) {
+    const float* from = upcoming.data + row * upcoming.step;
+    for (int64_t i = 0; i < rows * upcoming.step; i += kCacheLineFloats)
+      __builtin_prefetch(from + i, 0, 2);
+  }
+}
+
 template <int kRows, int kVectors>
 HWY_INLINE void sum_tile(const IndirectProduct& p, int64_t row, Sums<kRows, kVectors>& sums) {
   const float* a[kRows];
 #pragma GCC unroll 9
   for (int r = 0; r < kRows; ++r) {
     a[r] = p.a + p.a_rows[row + r];
+    __builtin_prefetch(p.c + p.c_rows[row + r], 1);
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) sums[r][v] = splat(0);
   }
@@ -75,6 +84,7 @@ constexpr int kHeldRows = 36;  // a multiple of most tile heights
 template <int kRows, int kVectors>
 HWY_NOINLINE void multiply_tiles(const IndirectProduct& p, int64_t row, int64_t end, float* held) {
   for (; row < end; row += kRows) {
+    prefetch_upcoming(p, row, kRows);
     Sums<kRows, kVectors> sums;
     sum_tile<kRows, kVectors>(p, row, sums);
     if (held == nullptr) {
@@ -113,8 +123,8 @@ HWY_NOINLINE void multiply_rows(const IndirectProduct& p, int64_t row, int64_t e
 }
 
 /// Kept out of the tiles, of which there are dozens.
-HWY_NOINLINE void finish_rows(const IndirectProduct& p, int64_t first, int64_t end,
-                              const float* held, int64_t held_step) {
+HWY_NOINLINE HWY_FLATTEN void finish_rows(const IndirectProduct& p, int64_t first, int64_t end,
+                                          const float* held, int64_t held_step) {
   float* const c = p.c;
   const int64_t* const offsets = p.c_rows;
   for_vectors(p.width, [&](int64_t column, int64_t lanes) HWY_ATTR {
@@ -147,11 +157,11 @@ HWY_INLINE void multiply_vectors(const IndirectProduct& p) {
 
 void multiply_indirect(const IndirectProduct& product) { multiply_vectors<kMaxVectors>(product); }
 
-void gather_vectors(const float* from, int64_t limit, std::span<const int64_t> offsets,
-                    int64_t width, float* to, int64_t to_step) {
+void gather_vectors(std::span<const float> from, std::span<const int64_t> offsets, int64_t width,
+                    float* to, int64_t to_step) {
   for (const int64_t offset : offsets) {
     for (int64_t i = 0; i < width; i += kLanes) {
-      store(load(from + offset + i, limit - offset - i), to + i);
+      store(load(from.data() + offset + i, std::ssize(from) - offset - i), to + i);
     }
     to += to_step;
   }
@@ -168,9 +178,9 @@ HWY_EXPORT(gather_vectors);
 
 void multiply(const IndirectProduct& product) { HWY_DYNAMIC_DISPATCH(multiply_indirect)(product); }
 
-void gather_rows(const float* from, int64_t limit, std::span<const int64_t> offsets, int64_t width,
+void gather_rows(std::span<const float> from, std::span<const int64_t> offsets, int64_t width,
                  float* to, int64_t to_step) {
-  HWY_DYNAMIC_DISPATCH(gather_vectors)(from, limit, offsets, width, to, to_step);
+  HWY_DYNAMIC_DISPATCH(gather_vectors)(from, offsets, width, to, to_step);
 }
 
 }  // namespace nntrainer::kernels

@@ -1,15 +1,47 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 
-#include "kernels/convolution.h"
+#include "kernels/sweep.h"
 
 namespace nntrainer::kernels {
 
 /// Consecutive terms of a sum: where the first one's factors are in a and b, and how many follow.
 struct Terms {
   int64_t a, b, count;
+};
+
+/// Memory that a later product needs. This one prefetches `step` more floats of it with each of its
+/// rows. It need not be valid.
+struct Upcoming {
+  const float* data;
+  int64_t step;
+};
+
+/// Spreads the prefetching of up to three ranges evenly over a series of products.
+class Lookahead {
+ public:
+  /// `rows` counts those of all the products.
+  explicit Lookahead(int64_t rows) : rows_(rows) {}
+
+  void add(const float* data, Interval floats) {
+    if (data == nullptr || floats.size() == 0) return;
+    ranges_[count_++] = {data + floats.begin, ceil_div(floats.size(), rows_)};
+  }
+  /// For the next product, which has `rows` rows.
+  std::span<const Upcoming> take(int64_t rows) {
+    for (size_t k = 0; k < count_; ++k) ranges_[k].data += taken_ * ranges_[k].step;
+    taken_ = rows;
+    return {ranges_.data(), count_};
+  }
+
+ private:
+  int64_t rows_;
+  int64_t taken_ = 0;
+  std::array<Upcoming, 3> ranges_{};
+  size_t count_ = 0;
 };
 
 /// A matrix product whose left factor is never laid out as a matrix: its element at a row and a
@@ -30,14 +62,15 @@ struct IndirectProduct {
   float* c;
   const int64_t* c_rows;
   Epilogue epilogue{};
+  std::span<const Upcoming> upcoming{};
 };
 
 /// Each element of c is one chain of multiply-adds in the order of the terms.
 void multiply(const IndirectProduct& product);
 
 /// Copies `width` floats from each offset into rows `to_step` apart. What follows them in the last
-/// vector is arbitrary, but nothing at or past `from + limit` is read.
-void gather_rows(const float* from, int64_t limit, std::span<const int64_t> offsets, int64_t width,
+/// vector is arbitrary, but nothing outside `from` is read.
+void gather_rows(std::span<const float> from, std::span<const int64_t> offsets, int64_t width,
                  float* to, int64_t to_step);
 
 }  // namespace nntrainer::kernels

@@ -4,6 +4,8 @@ core_sources += files(
   'blas.cpp',
   'convolution.cpp',
   'convolution_direct.cpp',
+  'convolution_direct_weights.cpp',
+  'convolution_interleaved.cpp',
   'depthwise.cpp',
   'depthwise_line.cpp',
   'elementwise.cpp',
@@ -15,6 +17,7 @@ core_sources += files(
   'instruction_set.cpp',
   'indirect_product.cpp',
   'integer_loops.cpp',
+  'interleaved_product.cpp',
   'layer_norm.cpp',
   'pointwise.cpp',
   'loop_sequence.cpp',
@@ -32,5 +35,6 @@ core_sources += files(
   'sweep.cpp',
   'update.cpp',
   'winograd.cpp',
+  'winograd_tiling.cpp',
   'winograd_transforms.cpp',
 )

@@ -53,6 +53,16 @@ int64_t pieces(int64_t wanted, int64_t extent) {
   return std::max<int64_t>(1, std::min(wanted, extent));
 }
 
+/// As many floats as a full batch spans, right behind it, if it uses most of them. Each of its
+/// pixels uses `cells` pixels of the tensor.
+Interval following(int64_t count, std::span<const int64_t> offsets, int64_t channels,
+                   int64_t cells) {
+  if (count < PixelBatch::kMost) return {};
+  const int64_t end = offsets.back() + channels;
+  const int64_t spanned = end - offsets.front();
+  return 2 * spanned < 3 * count * channels * cells ? Interval{end, end + spanned} : Interval{};
+}
+
 }  // namespace
 
 Boxes::Boxes(int64_t batch, const ImageLayout& target, int64_t wanted)
@@ -84,9 +94,81 @@ Patches::Patches(const Sweep& sweep)
     : source_(sweep.source),
       target_(sweep.target),
       window_width_(sweep.shape.window.columns.size),
+      depth_(sweep.depth()),
       rows_((sweep.adjoint ? adjoint_axis : forward_axis)(sweep.shape.window.rows,
                                                           sweep.shape.height)),
       columns_((sweep.adjoint ? adjoint_axis : forward_axis)(sweep.shape.window.columns,
                                                              sweep.shape.width)) {}
+
+std::span<const Terms> Patches::window_terms(const Patch& patch, int64_t b_step,
+                                             Terms* terms) const {
+  size_t count = 0;
+  for_taps(patch, [&](int64_t tap, int64_t offset) {
+    const Terms next{offset, tap * depth_ * b_step, depth_};
+    // Taps that are neighbours in both the source and b join into one run.
+    Terms* last = count > 0 ? &terms[count - 1] : nullptr;
+    if (last != nullptr && last->a + last->count == next.a &&
+        last->b + last->count * b_step == next.b) {
+      last->count += depth_;
+    } else {
+      terms[count++] = next;
+    }
+  });
+  return {terms, count};
+}
+
+int64_t Patches::window_rows(const Patch& patch, int64_t channels, int64_t* source_rows,
+                             int64_t* weight_rows) const {
+  const int64_t filters = target_.channels;
+  int64_t rows = 0;
+  for_taps(patch, [&](int64_t tap, int64_t offset) {
+    const int64_t first = tap * depth_ * filters;
+    for (int64_t channel = 0; channel < channels; ++channel, ++rows) {
+      source_rows[rows] = offset + channel;
+      weight_rows[rows] = first + channel * filters;
+    }
+  });
+  return rows;
+}
+
+Interval Patches::next_sources(const Patch& patch, const PixelBatch& pixels) const {
+  const int64_t taps = patch.rows.taps * patch.columns.taps;
+  return following(pixels.count, pixels.sources, source_.channels, std::min<int64_t>(taps, 4));
+}
+
+Interval Patches::next_targets(const PixelBatch& pixels) const {
+  return following(pixels.count, pixels.targets, target_.channels, 1);
+}
+
+void Patches::fill(const Patch& patch, Cursor& cursor, PixelBatch& batch) const {
+  const int64_t a_step = source_step();
+  const int64_t b_step = target_step();
+  auto [image, row, column] = cursor;
+  int64_t held = 0;
+  size_t runs = 0;
+  while (held < PixelBatch::kMost && image < patch.images.end) {
+    const Terms run{
+        source_.offset(image, patch.rows.source + row * rows_.source_step, patch.columns.source) +
+            column * a_step,
+        target_.offset(image, patch.rows.target + row * rows_.target_step, patch.columns.target) +
+            column * b_step,
+        std::min(patch.columns.cells - column, PixelBatch::kMost - held)};
+    batch.runs[runs++] = run;
+    for (int64_t i = 0; i < run.count; ++i) {
+      batch.sources[held + i] = run.a + i * a_step;
+      batch.targets[held + i] = run.b + i * b_step;
+    }
+    held += run.count;
+    column += run.count;
+    if (column < patch.columns.cells) break;
+    column = 0;
+    if (++row < patch.rows.cells) continue;
+    row = 0;
+    ++image;
+  }
+  cursor = {image, row, column};
+  batch.count = held;
+  batch.runs = batch.runs.first(runs);
+}
 
 }  // namespace nntrainer::kernels

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <utility>
+#include <span>
 #include <vector>
 
+#include "kernels/indirect_product.h"
 #include "kernels/sweep.h"
 
 namespace nntrainer::kernels {
@@ -55,6 +57,16 @@ struct Patch {
   Span rows, columns;
 };
 
+/// Where some pixels of a patch are: in the target, and what their first tap reads in the source.
+struct PixelBatch {
+  static constexpr int64_t kMost = 72;  // a multiple of every register tile's height
+
+  int64_t count;
+  std::array<int64_t, kMost> sources, targets;
+  /// The same pixels as pieces of rows, with `a` in the source and `b` in the target.
+  std::span<Terms> runs;
+};
+
 class Patches {
  public:
   explicit Patches(const Sweep& sweep);
@@ -91,33 +103,42 @@ class Patches {
     }
   }
 
-  /// Walks the pixels in batches of at most `limit`. Calls `add(source, target, count, position)`
-  /// for each piece of a row, with its first pixel's offsets and place in the batch, and then
-  /// `flush(pixels)` for the batch.
-  template <typename Add, typename Flush>
-  void for_pixels(const Patch& patch, int64_t limit, const Add& add, const Flush& flush) const {
-    int64_t held = 0;
-    for (int64_t image = patch.images.begin; image < patch.images.end; ++image) {
-      for (int64_t i = 0; i < patch.rows.cells; ++i) {
-        const int64_t source =
-            source_.offset(image, patch.rows.source + i * rows_.source_step, patch.columns.source);
-        const int64_t target =
-            target_.offset(image, patch.rows.target + i * rows_.target_step, patch.columns.target);
-        for (int64_t j = 0; j < patch.columns.cells;) {
-          const int64_t count = std::min(patch.columns.cells - j, limit - held);
-          add(source + j * source_step(), target + j * target_step(), count, held);
-          j += count;
-          held += count;
-          if (held == limit) flush(std::exchange(held, 0));
-        }
-      }
+  /// The patch's window as the terms of a product whose b is [tap][depth][`b_step`]. `terms` has
+  /// room for each tap.
+  std::span<const Terms> window_terms(const Patch& patch, int64_t b_step, Terms* terms) const;
+
+  /// The patch's window as the rows of a product whose c is a weight's gradient: for `channels`
+  /// channels of each tap, their offsets in the source and the weight. Returns how many there are.
+  int64_t window_rows(const Patch& patch, int64_t channels, int64_t* source_rows,
+                      int64_t* weight_rows) const;
+
+  /// Calls `visit(batch)` until it has seen all the pixels.
+  template <typename Visit>
+  void for_pixels(const Patch& patch, const Visit& visit) const {
+    std::array<Terms, PixelBatch::kMost> runs;
+    PixelBatch batch;
+    for (Cursor next{patch.images.begin}; next.image < patch.images.end;) {
+      batch.runs = runs;
+      fill(patch, next, batch);
+      visit(batch);
     }
-    if (held > 0) flush(held);
   }
 
+  // The floats that the batch after `pixels` will most likely cover, for prefetching. They are
+  // empty where a batch is spread too thinly for that to pay.
+  Interval next_sources(const Patch& patch, const PixelBatch& pixels) const;
+  Interval next_targets(const PixelBatch& pixels) const;
+
  private:
+  struct Cursor {
+    int64_t image, row = 0, column = 0;
+  };
+
+  void fill(const Patch& patch, Cursor& cursor, PixelBatch& batch) const;
+
   ImageLayout source_, target_;
   int64_t window_width_;
+  int64_t depth_;
   SpanAxis rows_, columns_;
 };
 

@@ -12,6 +12,12 @@ Sweep::Sweep(const ConvolutionShape& convolution, bool is_adjoint)
   if (adjoint) std::swap(source, target);
 }
 
+int64_t Sweep::worthwhile_tasks() const {
+  constexpr int64_t kTaskProducts = 1 << 19;  // about ten microseconds
+  const int64_t products = shape.weights() / width() * round_up(width(), gemm_tiles().lanes);
+  return even_count(shape.out_pixels() / ceil_div(kTaskProducts, products));
+}
+
 void Sweep::pack(const float* weight, int64_t group, Interval depths, Interval columns,
                  float* packed) const {
   const GemmTiles& tiles = gemm_tiles();

@@ -1,146 +1,20 @@
 #include "kernels/winograd.h"
 
-#include <array>
+#include <algorithm>
 
 #include "kernels/gemm_tiles.h"
-#include "kernels/indirect_product.h"
 #include "kernels/partial_sums.h"
-#include "kernels/winograd_transforms.h"
+#include "kernels/winograd_tiling.h"
 
 namespace nntrainer::kernels {
 namespace {
 
-using winograd::kPoints;
-using winograd::kTile;
+using winograd::Piece;
 using winograd::PointMatrices;
-using winograd::TileBlock;
+using winograd::Region;
+using winograd::Tiling;
 
-// The work is cut three ways: tiles into blocks, source channels into chunks, and target channels
-// into panels. Nothing is ever held transformed but a block of the source, a block by a panel of
-// the target, and a chunk by a panel of the filters, unless all the filters are small.
-constexpr int64_t kChunk = winograd::kMaxChannels;
-constexpr int64_t kMaxBlock = 128;
-
-/// Room for `rows` by `row_step` floats at each point.
-struct PointBuffer {
-  int64_t rows, row_step;
-
-  /// An odd number of cache lines, so that the points fall in different cache sets.
-  int64_t point_step() const { return (ceil_div(rows * row_step, 16) | 1) * 16; }
-  int64_t floats() const { return kPoints * point_step(); }
-  /// Buffer `index` of an array of these.
-  PointMatrices in(float* memory, int64_t index = 0) const {
-    return {memory + index * floats(), point_step(), row_step};
-  }
-};
-
-/// At each point, c = a b or c += a b. a has `rows` rows `a_row_step` apart, of `depth` terms.
-struct PointProducts {
-  int64_t rows, width, depth;
-  PointMatrices a;
-  bool transpose_a;
-  PointMatrices b, c;
-  bool accumulate;
-};
-
-void multiply_points(const PointProducts& p) {
-  std::array<int64_t, kMaxBlock> a_rows;
-  std::array<int64_t, kMaxBlock> c_rows;
-  for (int64_t row = 0; row < p.rows; ++row) {
-    a_rows[row] = p.transpose_a ? row : row * p.a.row_step;
-    c_rows[row] = row * p.c.row_step;
-  }
-  const Terms terms{0, 0, p.depth};
-  for (int point = 0; point < kPoints; ++point) {
-    multiply({p.rows,
-              p.width,
-              {&terms, 1},
-              p.a.at(point),
-              a_rows.data(),
-              p.transpose_a ? p.a.row_step : 1,
-              p.b.at(point),
-              p.b.row_step,
-              p.c.at(point),
-              c_rows.data(),
-              {.addend = p.accumulate ? p.c.at(point) : nullptr}});
-  }
-}
-
-/// The cuts and buffers that all three passes share.
-class Tiling {
- public:
-  explicit Tiling(const Sweep& sweep)
-      : sweep_(sweep),
-        lanes_(gemm_tiles().lanes),
-        panel_width_(std::min<int64_t>(gemm_tiles().panel_width, 32)),
-        chunk_depth_(round_up(ceil_div(sweep.depth(), chunks()), lanes_)),
-        tiles_down_(ceil_div(sweep.target.height, kTile)),
-        tiles_across_(ceil_div(sweep.target.width, kTile)) {}
-
-  const Sweep& sweep() const { return sweep_; }
-  int64_t tiles() const { return sweep_.shape.batch * tiles_down_ * tiles_across_; }
-  int64_t chunks() const { return ceil_div(sweep_.depth(), kChunk); }
-  int64_t panels() const { return ceil_div(sweep_.width(), panel_width_); }
-  int64_t blocks() const { return ceil_div(tiles(), block_tiles_); }
-
-  Interval block(int64_t index) const { return block_of(tiles(), block_tiles_, index); }
-  Interval chunk(int64_t index) const { return block_of(sweep_.depth(), chunk_depth_, index); }
-  Interval panel(int64_t index) const { return block_of(sweep_.width(), panel_width_, index); }
-  int64_t padded_width(int64_t index) const { return round_up(panel(index).size(), lanes_); }
-
-  /// Makes the blocks as even as they can be with at most `most` tiles in each.
-  void limit_blocks(int64_t most) {
-    const int64_t count = std::max<int64_t>(tiles(), 1);
-    block_tiles_ = ceil_div(count, ceil_div(count, std::clamp<int64_t>(most, 1, kMaxBlock)));
-  }
-  /// The tiles whose transformed source takes `floats`, or the fewest that are worth a block.
-  int64_t shared_block(int64_t floats) const {
-    return std::max<int64_t>(12, floats / (kPoints * chunks() * chunk_depth_));
-  }
-
-  PointBuffer source_chunk() const { return {block_tiles_, chunk_depth_}; }
-  PointBuffer target_panel() const { return {block_tiles_, panel_width_}; }
-  PointBuffer filter_chunk() const { return {chunk_depth_, panel_width_}; }
-  int64_t source_floats() const { return chunks() * source_chunk().floats(); }
-
-  TileBlock target_block(Interval tiles, int64_t panel_index) const {
-    return {sweep_.target, tiles_down_, tiles_across_, 0, 0, tiles, panel(panel_index)};
-  }
-
-  /// Transforms the `rows` of a block's source into `memory`, chunk after chunk.
-  void transform_source(const float* source, Interval block, Interval rows, float* memory) const {
-    const Window& window = sweep_.shape.window;
-    const auto start = [&](const WindowAxis& axis) {
-      return sweep_.adjoint ? axis.before - 2 : -axis.before;
-    };
-    const Interval tiles{block.begin + rows.begin, block.begin + rows.end};
-    for (int64_t k = 0; k < chunks(); ++k) {
-      winograd::transform_source({sweep_.source, tiles_down_, tiles_across_, start(window.rows),
-                                  start(window.columns), tiles, chunk(k)},
-                                 source, source_chunk().in(memory, k).from(rows.begin));
-    }
-  }
-
-  /// For each block in turn, all threads transform its source into the shared scratch, and then
-  /// take its panels: `body(block, panel, thread)`.
-  template <typename Body>
-  void for_shared_blocks(const float* source, const Workspace& workspace, const Body& body) const {
-    for (int64_t index = 0; index < blocks(); ++index) {
-      const Interval tiles = block(index);
-      workspace.pool.for_ranges(tiles.size(), 4, [&](int64_t begin, int64_t end, int) {
-        transform_source(source, tiles, {begin, end}, workspace.shared());
-      });
-      workspace.pool.for_each(panels(),
-                              [&](int64_t panel, int thread) { body(tiles, panel, thread); });
-    }
-  }
-
- private:
-  Sweep sweep_;
-  int64_t lanes_, panel_width_, chunk_depth_;
-  int64_t tiles_down_, tiles_across_;
-  int64_t block_tiles_ = 1;
-};
+constexpr int64_t kLeastTasks = 8;
 
 /// Small filters are transformed once and shared, and each task takes a block of tiles. Large ones
 /// are transformed again for each block, whose source is shared, and each task takes a panel.
@@ -149,16 +23,15 @@ class WinogradSweep {
   WinogradSweep(const Sweep& sweep, int64_t scratch_floats)
       : tiling_(sweep),
         shares_filters_(all_filter_floats() <= scratch_floats &&
-                        tiling_.tiles() >= 8 * kLocalBlock) {
-    tiling_.limit_blocks(shares_filters_ ? kLocalBlock : tiling_.shared_block(scratch_floats));
+                        tiling_.tiles() >= kOwnBlock * std::min(kLeastTasks, tiling_.panels())) {
+    tiling_.limit_blocks(shares_filters_ ? kOwnBlock : tiling_.tiles_in(scratch_floats));
   }
 
   ScratchSize scratch() const {
-    const int64_t filters = all_filter_floats();
     const int64_t source = tiling_.source_floats();
-    return {
-        float_bytes(shares_filters_ ? filters : source),
-        float_bytes(own_floats() + (shares_filters_ ? source : tiling_.filter_chunk().floats()))};
+    if (shares_filters_)
+      return {float_bytes(all_filter_floats()), float_bytes(own_floats() + source)};
+    return {float_bytes(source), float_bytes(own_floats() + tiling_.filter_chunk().floats())};
   }
 
   void operator()(const ConvolutionOperands& operands, const Workspace& workspace) const {
@@ -175,13 +48,16 @@ class WinogradSweep {
   }
 
  private:
-  static constexpr int64_t kLocalBlock = 24;
+  static constexpr int64_t kOwnBlock = 24;
 
   int64_t all_filter_floats() const {
     return tiling_.panels() * tiling_.chunks() * tiling_.filter_chunk().floats();
   }
   /// A thread's scratch starts with a packed chunk of filters and a panel of the target.
-  static int64_t packed_floats() { return 9 * kChunk * gemm_tiles().panel_width; }
+  int64_t packed_floats() const {
+    return tiling_.sweep().shape.window.taps() * tiling_.filter_chunk().rows *
+           gemm_tiles().panel_width;
+  }
   int64_t own_floats() const { return packed_floats() + tiling_.target_panel().floats(); }
 
   void run_by_blocks(const ConvolutionOperands& operands, const Workspace& workspace) const {
@@ -218,9 +94,18 @@ class WinogradSweep {
   void sweep_panel(const ConvolutionOperands& operands, Interval tiles, int64_t panel,
                    float* source, float* local, const FiltersOfChunk& filters) const {
     const PointMatrices sums = tiling_.target_panel().in(local + packed_floats());
+    const float* const addend = operands.epilogue.addend;
     for (int64_t k = 0; k < tiling_.chunks(); ++k) {
-      multiply_points({tiles.size(), tiling_.padded_width(panel), tiling_.chunk(k).size(),
-                       tiling_.source_chunk().in(source, k), false, filters(k), sums, k > 0});
+      const Piece piece{tiles, k, panel};
+      const Piece next{tiles, (k + 1) % tiling_.chunks(), panel + (k + 1) / tiling_.chunks()};
+      winograd::multiply_points(
+          {tiles.size(), tiling_.padded_width(panel), tiling_.chunk(k).size(),
+           tiling_.source_chunk().in(source, k), false, filters(k), sums, k > 0},
+          {shares_filters_ ? Region() : tiling_.weight_region(operands.second, next),
+           tiling_.next_source_region(operands.first, piece),
+           tiling_.target_region(operands.result, piece),
+           addend == nullptr || addend == operands.result ? Region()
+                                                          : tiling_.target_region(addend, piece)});
     }
     winograd::restore_target(sums, tiling_.target_block(tiles, panel), operands.result,
                              operands.epilogue);
@@ -237,11 +122,13 @@ class WinogradWeightGradient {
  public:
   WinogradWeightGradient(const ConvolutionShape& shape, int64_t scratch_floats)
       : tiling_(Sweep(shape, false)), sums_{1, shape.weights()} {
-    if ((kParts - 1) * shape.weights() <= scratch_floats &&
-        tiling_.tiles() >= kParts * kLocalBlock) {
-      sums_.parts = kParts;
+    const int64_t parts = std::min(kLeastTasks, even_count(tiling_.tiles() / kOwnBlock));
+    if (parts >= std::min(kLeastTasks, tiling_.panels()) &&
+        (parts - 1) * shape.weights() <= scratch_floats) {
+      sums_.parts = parts;
     }
-    tiling_.limit_blocks(sums_.parts > 1 ? kLocalBlock : tiling_.shared_block(scratch_floats));
+    // With no more than `tiles / parts` tiles in a block, no part is left without one.
+    tiling_.limit_blocks(sums_.parts > 1 ? kOwnBlock : tiling_.tiles_in(scratch_floats));
   }
 
   ScratchSize scratch() const {
@@ -252,16 +139,15 @@ class WinogradWeightGradient {
 
   void operator()(const ConvolutionOperands& operands, const Workspace& workspace) const {
     if (sums_.parts > 1) return run_by_blocks(operands, workspace);
-    tiling_.for_shared_blocks(
-        operands.first, workspace, [&](Interval tiles, int64_t panel, int thread) {
-          add_panel(workspace.shared(), operands.second, tiles, panel, workspace.local(thread),
-                    operands.result, tiles.begin > 0);
-        });
+    tiling_.for_shared_blocks(operands.first, workspace,
+                              [&](Interval tiles, int64_t panel, int thread) {
+                                add_panel(operands, tiles, panel, workspace.shared(),
+                                          workspace.local(thread), tiles.begin > 0);
+                              });
   }
 
  private:
-  static constexpr int64_t kParts = 8;
-  static constexpr int64_t kLocalBlock = 32;
+  static constexpr int64_t kOwnBlock = 32;
 
   /// A thread's scratch starts with a panel of dy and a chunk of the gradient.
   int64_t own_floats() const {
@@ -270,34 +156,42 @@ class WinogradWeightGradient {
 
   void run_by_blocks(const ConvolutionOperands& operands, const Workspace& workspace) const {
     workspace.pool.for_each(sums_.parts, [&](int64_t part, int thread) {
+      const ConvolutionOperands own{operands.first, operands.second,
+                                    sums_.part(part, operands.result, workspace)};
       float* source = workspace.local(thread) + own_floats();
       const Interval blocks = piece_of(tiling_.blocks(), sums_.parts, part);
       for (int64_t block = blocks.begin; block < blocks.end; ++block) {
         const Interval tiles = tiling_.block(block);
         tiling_.transform_source(operands.first, tiles, {0, tiles.size()}, source);
         for (int64_t panel = 0; panel < tiling_.panels(); ++panel) {
-          add_panel(source, operands.second, tiles, panel, workspace.local(thread),
-                    sums_.part(part, operands.result, workspace), block > blocks.begin);
+          add_panel(own, tiles, panel, source, workspace.local(thread), block > blocks.begin);
         }
       }
     });
     sums_.add_up(operands.result, workspace);
   }
 
-  void add_panel(float* source, const float* dy, Interval tiles, int64_t panel, float* local,
-                 float* gradient, bool accumulate) const {
+  void add_panel(const ConvolutionOperands& operands, Interval tiles, int64_t panel, float* source,
+                 float* local, bool accumulate) const {
     const ConvolutionShape& shape = tiling_.sweep().shape;
-    const PointMatrices target = tiling_.target_panel().in(local);
+    const PointMatrices dy = tiling_.target_panel().in(local);
     const PointMatrices sums = tiling_.filter_chunk().in(local + tiling_.target_panel().floats());
     const Interval filters = tiling_.panel(panel);
-    winograd::transform_target(tiling_.target_block(tiles, panel), dy, target);
+    const Interval next_tiles{tiles.end, tiles.end + tiles.size()};
+    winograd::transform_target(tiling_.target_block(tiles, panel), operands.second, dy);
     for (int64_t k = 0; k < tiling_.chunks(); ++k) {
       const Interval channels = tiling_.chunk(k);
-      multiply_points({channels.size(), tiling_.padded_width(panel), tiles.size(),
-                       tiling_.source_chunk().in(source, k), true, target, sums, false});
+      const Piece piece{tiles, k, panel};
+      const Piece next =
+          panel + 1 < tiling_.panels() ? Piece{tiles, k, panel + 1} : Piece{next_tiles, k, 0};
+      winograd::multiply_points({channels.size(), tiling_.padded_width(panel), tiles.size(),
+                                 tiling_.source_chunk().in(source, k), true, dy, sums, false},
+                                {tiling_.weight_region(operands.result, piece),
+                                 tiling_.next_source_region(operands.first, piece),
+                                 tiling_.target_region(operands.second, next)});
       winograd::restore_filters(
           sums, {channels.size(), filters.size(), shape.channels * shape.filters, shape.filters},
-          gradient + channels.begin * shape.filters + filters.begin, accumulate);
+          operands.result + channels.begin * shape.filters + filters.begin, accumulate);
     }
   }
 
@@ -306,6 +200,13 @@ class WinogradWeightGradient {
 };
 
 }  // namespace
+
+bool can_winograd(const ConvolutionShape& shape) {
+  const auto suits = [](const WindowAxis& axis) {
+    return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
+  };
+  return shape.groups == 1 && suits(shape.window.rows) && suits(shape.window.columns);
+}
 
 ConvolutionKernel winograd_sweep(const Sweep& sweep, int64_t scratch_floats) {
   const WinogradSweep kernel(sweep, scratch_floats);

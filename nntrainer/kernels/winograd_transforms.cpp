@@ -232,8 +232,8 @@ void winograd_filters(const TapMatrices& taps, const float* packed, const PointM
   }
 }
 
-void winograd_restore_target(const PointMatrices& from, const TileBlock& block, float* target,
-                             const Epilogue& epilogue) {
+HWY_FLATTEN void winograd_restore_target(const PointMatrices& from, const TileBlock& block,
+                                         float* target, const Epilogue& epilogue) {
   for (int64_t k = 0; k < block.tiles.size(); ++k) {
     const TileOffsets<kTile> offsets = locate<kTile>(block, block.tiles.begin + k);
     for_vectors(block.channels.size(), [&](int64_t channel, int64_t lanes) HWY_ATTR {
@@ -249,8 +249,8 @@ void winograd_restore_target(const PointMatrices& from, const TileBlock& block, 
   }
 }
 
-void winograd_restore_filters(const PointMatrices& from, const TapMatrices& taps, float* filters,
-                              bool accumulate) {
+HWY_FLATTEN void winograd_restore_filters(const PointMatrices& from, const TapMatrices& taps,
+                                          float* filters, bool accumulate) {
   const int64_t tap_step = taps.tap_step;
   for (int64_t k = 0; k < taps.rows; ++k) {
     for_vectors(taps.columns, [&](int64_t filter, int64_t lanes) HWY_ATTR {

@@ -2,10 +2,24 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <random>
+
+#include "compiler/passes.h"
+#include "graph/leaf.h"
+#include "kernels/convolution_direct.h"
+#include "kernels/convolution_interleaved.h"
+#include "kernels/winograd.h"
+#include "ops/convolution_op.h"
+#include "ops/elementwise.h"
 #include "support/op_case.h"
 
 namespace nntrainer::test {
 namespace {
+
+using Pass = kernels::ConvolutionPass;
 
 struct Problem {
   Shape x;  // N:H:W:C
@@ -20,6 +34,7 @@ struct Problem {
     };
     return {x[0], extent(x[1], window.rows), extent(x[2], window.columns), filters};
   }
+  kernels::ConvolutionShape shape() const { return {windowed_images(x, window), filters, groups}; }
   std::string name() const { return cat(x, " to ", y(), " by ", window_attributes(window)); }
 };
 
@@ -28,8 +43,8 @@ Window square(int64_t size, int64_t stride = 1, int64_t padding = 0, int64_t dil
   return {axis, axis};
 }
 
-/// Adds the convolution of `x` to `y`, or for `adjoint` the transposed convolution of `y` to `x`.
-void accumulate(const Problem& p, double* x, const double* weight, double* y, bool adjoint) {
+/// Adds every product of the convolution to the one of the three tensors that `pass` computes.
+void accumulate(const Problem& p, Pass pass, Array& x, Array& weight, Array& y) {
   const Shape out = p.y();
   const WindowAxis& rows = p.window.rows;
   const WindowAxis& columns = p.window.columns;
@@ -39,17 +54,15 @@ void accumulate(const Problem& p, double* x, const double* weight, double* y, bo
     const int64_t row = i[1] * rows.stride + i[3] * rows.dilation - rows.before;
     const int64_t column = i[2] * columns.stride + i[4] * columns.dilation - columns.before;
     if (row < 0 || row >= p.x[1] || column < 0 || column >= p.x[2]) return;
-    double* from = x + ((i[0] * p.x[1] + row) * p.x[2] + column) * p.x[3];
-    double* to = y + ((i[0] * out[1] + i[1]) * out[2] + i[2]) * p.filters;
-    const double* tap = weight + (i[3] * columns.size + i[4]) * channels * p.filters;
+    double* from = &x.values[((i[0] * p.x[1] + row) * p.x[2] + column) * p.x[3]];
+    double* to = &y.values[((i[0] * out[1] + i[1]) * out[2] + i[2]) * p.filters];
+    double* tap = &weight.values[(i[3] * columns.size + i[4]) * channels * p.filters];
     for (int64_t c = 0; c < channels * p.groups; ++c) {
-      const double* w = tap + c % channels * p.filters;
+      double* w = tap + c % channels * p.filters;
       for (int64_t f = c / channels * filters, end = f + filters; f < end; ++f) {
-        if (adjoint) {
-          from[c] += w[f] * to[f];
-        } else {
-          to[f] += w[f] * from[c];
-        }
+        if (pass == Pass::kForward) to[f] += w[f] * from[c];
+        if (pass == Pass::kInputGradient) from[c] += w[f] * to[f];
+        if (pass == Pass::kWeightGradient) w[f] += from[c] * to[f];
       }
     }
   });
@@ -69,7 +82,7 @@ OpCase forward_case(const Problem& p) {
           [=](const Values& v) { return convolution(v[0], v[1], v[2], p.window, p.groups); },
           [=](Arrays a) {
             Array y = repeated(a[2], p.y());
-            accumulate(p, a[0].values.data(), a[1].values.data(), y.values.data(), false);
+            accumulate(p, Pass::kForward, a[0], a[1], y);
             return y;
           }};
 }
@@ -82,24 +95,226 @@ OpCase transposed_case(const Problem& p, std::array<int64_t, 2> extra = {}) {
           },
           [=](Arrays a) {
             Array x = repeated(a[2], p.x);
-            accumulate(p, x.values.data(), a[1].values.data(), a[0].values.data(), true);
+            accumulate(p, Pass::kInputGradient, x, a[1], a[0]);
             return x;
           }};
 }
 
-TEST(ConvolutionOps, DirectMatchesTheReference) {
+/// clamp(x + convolution(x), -1, 1), whose gradient also sums two paths to x.
+OpCase residual_case(const Problem& p) {
+  OpCase row = forward_case(p);
+  row.name += " with a residual";
+  row.build = [plain = row.build](const Values& v) { return clamp(v[0] + plain(v), -1, 1); };
+  row.reference = [plain = row.reference](const Arrays& a) {
+    Array y = plain(a);
+    for (size_t i = 0; i < y.values.size(); ++i) {
+      y.values[i] = std::clamp(y.values[i] + a[0].values[i], -1.0, 1.0);
+    }
+    return y;
+  };
+  return row;
+}
+
+TEST(ConvolutionOps, MatchTheReference) {
   check_ops({forward_case({{2, 7, 6, 3}, 5, square(3, 2, 1)}),
-             forward_case({{1, 8, 9, 4}, 6, {{2, 3, 2, 0, 2}, {3, 1, 2, 3, 1}}, 2})});
+             forward_case({{1, 8, 9, 4}, 6, {{2, 3, 2, 0, 2}, {3, 1, 2, 3, 1}}, 2}),
+             forward_case({{2, 5, 5, 9}, 17, square(1)}),
+             forward_case({{16, 6, 6, 2}, 3, square(5, 1, 2)}),
+             forward_case({{2, 8, 8, 19}, 21, square(3, 1, 1)}),
+             transposed_case({{2, 7, 8, 3}, 5, square(3, 2, 1)}, {0, 1}),
+             transposed_case({{1, 9, 9, 4}, 6, square(2, 3, 0, 2), 2}),
+             residual_case({{2, 4, 5, 7}, 7, square(3, 1, 1)})});
 }
 
-TEST(ConvolutionOps, WinogradMatchesTheReference) {
-  check_ops({forward_case({{2, 8, 7, 19}, 21, square(3, 1, 1)}),
-             forward_case({{1, 9, 10, 67}, 17, square(3)}),
-             forward_case({{17, 16, 15, 9}, 8, square(3, 1, 1)})});
+TEST(ConvolutionOps, AbsorbAResidualAndAReluOnlyIfNothingElseReadsThem) {
+  Graph graph;
+  const Value x = input(graph, "x", {DType::kF32, {1, 4, 4, 3}});
+  const Value weight = input(graph, "weight", {DType::kF32, {3, 3, 3, 3}});
+  const Value y = convolution(x, weight, {}, square(3, 1, 1));
+  const auto* fused = fuse_forward(Values{relu(y + x)})[0].made_by<Convolution>();
+  ASSERT_NE(fused, nullptr);
+  EXPECT_TRUE(fused->tail().addend);
+  EXPECT_EQ(fused->tail().clamp.low, 0);
+  EXPECT_EQ(fuse_forward(Values{relu(y), y})[0], relu(y));
+  EXPECT_EQ(fuse_forward(Values{relu(y) + x})[0].made_by<Convolution>(), nullptr);
 }
 
-TEST(ConvolutionOps, TransposedMatchesTheReference) {
-  check_ops({transposed_case({{2, 7, 8, 3}, 5, square(3, 2, 1)}, {0, 1})});
+TEST(ConvolutionOps, NameWhatDoesNotFit) {
+  Graph graph;
+  const auto error = [&](const Dims& weight, const Window& window, int64_t groups) {
+    const auto leaf = [&](const Dims& dims) {
+      return input(graph, to_string(dims), {DType::kF32, dims});
+    };
+    return error_of([&] { convolution(leaf({1, 4, 4, 6}), leaf(weight), {}, window, groups); });
+  };
+  EXPECT_EQ(error({7, 7, 6, 2}, square(7, 1, 1), 1),
+            "the kernel spans 7 rows, but the input has only 6 with its padding; use a smaller "
+            "kernel or more padding");
+  EXPECT_EQ(error({3, 3, 2, 4}, square(3), 3),
+            "groups = 3 does not divide the 4 filters; use a divisor of 4");
+  EXPECT_EQ(error({3, 3, 5, 4}, square(3), 1),
+            "the convolution's weight is for 5 channels, but the input has 6");
+}
+
+// The tests below take each method whether or not it would be chosen, and with so little scratch
+// that small problems are cut as large ones are.
+
+/// Every method's kernel for the pass.
+std::vector<kernels::ConvolutionKernel> all_kernels(const kernels::ConvolutionShape& shape,
+                                                    Pass pass) {
+  const kernels::Sweep sweep(shape, pass == Pass::kInputGradient);
+  const bool weights = pass == Pass::kWeightGradient;
+  std::vector<kernels::ConvolutionKernel> found;
+  for (const int64_t scratch : {1, 1 << 20}) {
+    found.push_back(weights ? direct_weight_gradient(shape, scratch)
+                            : direct_sweep(sweep, scratch));
+    if (!can_winograd(shape)) continue;
+    found.push_back(weights ? winograd_weight_gradient(shape, scratch)
+                            : winograd_sweep(sweep, scratch));
+  }
+  if (can_interleave(sweep)) {
+    found.push_back(weights ? interleaved_weight_gradient(shape) : interleaved_sweep(sweep));
+  }
+  return found;
+}
+
+/// The result's memory holds `start`, which is also the addend if there is one. The scratch holds
+/// NaN, and what lies behind each block of it must stay so.
+Tensor run_kernel(const kernels::ConvolutionKernel& kernel, kernels::ConvolutionOperands operands,
+                  const Tensor& start, ThreadPool& pool) {
+  constexpr int64_t kGuard = 256;
+  const int64_t shared = round_up(kernel.scratch.shared, 64) + kGuard;
+  const int64_t stride = round_up(kernel.scratch.per_thread, 64) + kGuard;
+  const Tensor scratch = Tensor::uninitialized({shared + pool.threads() * stride}, DType::kU8);
+  std::memset(scratch.raw(), 0xff, scratch.count());
+  Tensor result = start.clone();
+  operands.result = result.data();
+  if (operands.epilogue.addend != nullptr) operands.epilogue.addend = result.data();
+  kernel.run(operands, {pool, scratch.raw(), scratch.raw() + shared, stride});
+  for (int64_t end = shared; end <= scratch.count(); end += stride) {
+    EXPECT_EQ(std::count(scratch.raw() + end - kGuard, scratch.raw() + end, std::byte{0xff}),
+              kGuard);
+  }
+  return result;
+}
+
+void check_kernels(const Problem& p, Pass pass, bool with_epilogue) {
+  SCOPED_TRACE(cat(p.name(), " in ", p.groups, " groups, pass ", static_cast<int>(pass)));
+  const std::array tensors = {random_tensor(p.x, 1), random_tensor(p.weight(), 2),
+                              random_tensor(p.y(), 3)};
+  const bool weights = pass == Pass::kWeightGradient;
+  const int computed = weights ? 1 : pass == Pass::kForward ? 2 : 0;
+  const Tensor& start = tensors[computed];
+  Arrays arrays(tensors.begin(), tensors.end());
+  Array& expected = arrays[computed] = Array(start.shape());
+  accumulate(p, pass, arrays[0], arrays[1], arrays[2]);
+
+  kernels::ConvolutionOperands operands{tensors[computed == 0 ? 2 : 0].data(),
+                                        tensors[weights ? 2 : 1].data(), nullptr};
+  const int64_t width = start.shape()[3];
+  const Tensor factors = random_tensor({2, width}, 4);
+  if (with_epilogue && !weights) {
+    const float* bias = factors.data();
+    const float* addend = start.data();
+    operands.epilogue = {.bias = bias, .addend = addend, .low = -0.5F, .scale = bias + width};
+    for (int64_t i = 0; i < start.count(); ++i) {
+      double& value = expected.values[i];
+      value = std::max(value * bias[width + i % width] + bias[i % width] + addend[i], -0.5);
+    }
+  }
+  ThreadPool one(1);
+  ThreadPool three(3);
+  for_each_target([&] {
+    for (const kernels::ConvolutionKernel& kernel : all_kernels(p.shape(), pass)) {
+      const Tensor found = run_kernel(kernel, operands, start, one);
+      expect_close(found, expected, OpCase().tolerance);
+      EXPECT_TRUE(same_bits(found, run_kernel(kernel, operands, start, three)));
+    }
+  });
+}
+
+void check_kernels(const std::vector<Problem>& problems) {
+  bool with_epilogue = false;
+  for (const Problem& p : problems) {
+    for (const Pass pass : {Pass::kForward, Pass::kInputGradient, Pass::kWeightGradient}) {
+      check_kernels(p, pass, with_epilogue = !with_epilogue);
+    }
+  }
+}
+
+TEST(ConvolutionKernels, WalkTheEdgesOfRegisterTiles) {
+  std::vector<Problem> problems;
+  for (int64_t k = 1; k <= 20; ++k) {
+    for (const int64_t filters : {k, 7 * k % 68})
+      problems.push_back({{1, 1, k, 21 - k}, filters, square(1)});
+  }
+  check_kernels(problems);
+}
+
+TEST(ConvolutionKernels, CutLargeProblems) {
+  check_kernels({
+      {{1, 13, 14, 67}, 35, square(3, 1, 1)},         // chunks, panels and blocks
+      {{17, 15, 13, 3}, 9, square(3, 1, 1)},          // partial sums and a short set of images
+      {{3, 6, 5, 130}, 40, square(3, 2, 1)},          // blocks and strips of channels
+      {{1, 3, 3, 5}, 270, square(2)},                 // blocks of filters
+      {{1, 40, 41, 16}, 48, square(1)},               // boxes within an image
+      {{1, 1, 1500, 8}, 16, {{}, {7, 1, 3, 18, 0}}},  // boxes within a row
+      {{70, 3, 3, 2}, 6, square(2, 1, 1)},            // several sets for each partial sum
+      {{2, 5, 5, 48}, 66, square(3, 1, 1), 2},        // several panels in a group
+  });
+}
+
+TEST(ConvolutionKernels, TakeAnyWindow) {
+  std::mt19937 generator(7);
+  const auto pick = [&](int64_t low, int64_t high) {
+    return low + static_cast<int64_t>(generator() % (high - low + 1));
+  };
+  std::vector<Problem> problems;
+  for (int k = 0; k < 60; ++k) {
+    const bool winograd = k % 3 == 0;
+    const auto axis = [&] {
+      return winograd ? WindowAxis{3, 1, 1, pick(0, 4), pick(0, 4)}
+                      : WindowAxis{pick(1, 4), pick(1, 4), pick(1, 3), pick(0, 5), pick(0, 5)};
+    };
+    const auto extent = [&](const WindowAxis& a) {
+      return std::max<int64_t>(1, a.reach() - a.before - a.after) + pick(0, 5);
+    };
+    const Window window{axis(), axis()};
+    const int64_t groups = k % 3 == 1 ? pick(2, 3) : 1;
+    problems.push_back(
+        {{pick(1, 3), extent(window.rows), extent(window.columns), groups * pick(1, 9)},
+         groups * pick(1, 9),
+         window,
+         groups});
+  }
+  check_kernels(problems);
+}
+
+TEST(ConvolutionKernels, PassNanThroughARelu) {
+  const Problem p{{1, 4, 4, 2}, 3, square(3, 1, 1)};
+  const Tensor x = random_tensor(p.x, 1);
+  const Tensor weight = random_tensor(p.weight(), 2);
+  x.data()[0] = std::nanf("");
+  ThreadPool pool(1);
+  for_each_target([&] {
+    for (const kernels::ConvolutionKernel& kernel : all_kernels(p.shape(), Pass::kForward)) {
+      const Tensor y = run_kernel(kernel, {x.data(), weight.data(), nullptr, {.low = 0}},
+                                  Tensor::zeros(p.y()), pool);
+      EXPECT_TRUE(std::isnan(y.data()[0]));
+    }
+  });
+}
+
+TEST(ConvolutionKernels, AreChosenByShape) {
+  using Method = kernels::ConvolutionMethod;
+  const auto method = [](const Problem& p) {
+    return convolution_method(Pass::kForward, p.shape(), false);
+  };
+  for_each_target([&] {
+    EXPECT_EQ(method({{8, 16, 16, 64}, 64, square(3, 1, 1)}), Method::kWinograd);
+    EXPECT_EQ(method({{8, 2, 2, 64}, 64, square(3, 1, 1)}), Method::kDirect);
+    EXPECT_EQ(method({{64, 12, 12, 1}, 2, square(5)}), Method::kInterleaved);
+  });
 }
 
 OpCase depthwise_case(const Shape& x, const Window& window) {
