@@ -36,8 +36,8 @@ HWY_INLINE Standardizer measure(const LayerNorm& norm, const float* x) {
   return {mean, splat(std::isinf(squares) ? NAN : 1 / std::sqrt(squares / width + norm.epsilon))};
 }
 
-void normalize_rows(const LayerNorm norm, const float* x, const float* scale, const float* shift,
-                    float* y) {
+HWY_FLATTEN void normalize_rows(const LayerNorm norm, const float* x, const float* scale,
+                                const float* shift, float* y) {
   for (int64_t row = 0; row < norm.rows; ++row, x += norm.width, y += norm.width) {
     const Standardizer standardize = measure(norm, x);
     for_vectors(norm.width, [&](int64_t i, int64_t lanes) HWY_ATTR {
@@ -48,8 +48,8 @@ void normalize_rows(const LayerNorm norm, const float* x, const float* scale, co
   }
 }
 
-void differentiate_rows(const LayerNorm norm, const float* x, const float* scale, const float* dy,
-                        LayerNormGradients d) {
+HWY_FLATTEN void differentiate_rows(const LayerNorm norm, const float* x, const float* scale,
+                                    const float* dy, LayerNormGradients d) {
   const int64_t width = norm.width;
   std::fill_n(d.scale, width, 0.0F);
   std::fill_n(d.shift, width, 0.0F);

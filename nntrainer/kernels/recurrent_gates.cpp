@@ -31,20 +31,19 @@ HWY_INLINE void for_tile(const CellTile& t, const Body& body) {
   const int64_t units = t.units;
   for (int64_t row = 0; row < t.rows; ++row) {
     float* gates = t.gates + row * t.gate_stride;
-    for_vectors(t.width, [&](int64_t i, int64_t lanes) HWY_ATTR __attribute__((always_inline)) {
-      body(Cursor{gates + i, units, row * units + i, lanes});
-    });
+    for_vectors(t.width, [&](int64_t i, int64_t lanes)
+                             HWY_ATTR { body(Cursor{gates + i, units, row * units + i, lanes}); });
   }
 }
 
 /// A pass of its own keeps the chains of dependent instructions short and the constants in
 /// registers.
-void squash(Squash kind, const CellTile& t, const float* x, float* y, int64_t stride) {
+HWY_NOINLINE HWY_FLATTEN void squash(Squash kind, const CellTile& t, const float* x, float* y,
+                                     int64_t stride) {
   const auto apply = [&](auto function) HWY_ATTR {
     for (int64_t row = 0; row < t.rows; ++row, x += stride, y += stride) {
-      for_vectors(t.width, [=](int64_t i, int64_t lanes) HWY_ATTR __attribute__((always_inline)) {
-        store(function(load(x + i, lanes)), y + i, lanes);
-      });
+      for_vectors(t.width, [=](int64_t i, int64_t lanes)
+                               HWY_ATTR { store(function(load(x + i, lanes)), y + i, lanes); });
     }
   };
   if (kind == Squash::kTanh) return apply([](Vec v) HWY_ATTR { return tanh(v); });
@@ -73,19 +72,19 @@ HWY_INLINE Vec state_gradient(const CellTile& t, const Cursor& at) {
   return masked(t, at, t.dy != nullptr ? at.get(t.dh) + at.get(t.dy) : at.get(t.dh));
 }
 
-void rnn_forward(const CellTile& t) {
+HWY_FLATTEN void rnn_forward(const CellTile& t) {
   squash_gate(t.state_squash, t, 0);
   for_tile(t, [t](Cursor at) HWY_ATTR { at.set(t.hidden, masked(t, at, at.gate(0))); });
 }
 
-void rnn_backward(const CellTile& t) {
+HWY_FLATTEN void rnn_backward(const CellTile& t) {
   for_tile(t, [t](Cursor at) HWY_ATTR {
     at.set_gate(0, through(t.state_squash, at.gate(0), state_gradient(t, at)));
     at.set(t.dh, splat(0));
   });
 }
 
-void lstm_forward(const CellTile& t) {
+HWY_FLATTEN void lstm_forward(const CellTile& t) {
   for (const int gate : {kInput, kForget, kOutput}) squash_gate(t.gate_squash, t, gate);
   squash_gate(t.state_squash, t, kCandidate);
   for_tile(t, [t](Cursor at) HWY_ATTR {
@@ -98,7 +97,7 @@ void lstm_forward(const CellTile& t) {
   });
 }
 
-void lstm_backward(const CellTile& t) {
+HWY_FLATTEN void lstm_backward(const CellTile& t) {
   squash(t.state_squash, t, t.memory, t.spare, t.units);
   for_tile(t, [t](Cursor at) HWY_ATTR {
     const Vec input = at.gate(kInput);
@@ -119,7 +118,7 @@ void lstm_backward(const CellTile& t) {
 }
 
 /// The second half of both GRUs: from the candidate's sum to the new state.
-void blend_forward(const CellTile& t) {
+HWY_FLATTEN void blend_forward(const CellTile& t) {
   squash_gate(t.state_squash, t, kCandidate);
   for_tile(t, [t](Cursor at) HWY_ATTR {
     const Vec update = at.gate(kUpdate);
@@ -128,7 +127,7 @@ void blend_forward(const CellTile& t) {
   });
 }
 
-void blend_backward(const CellTile& t) {
+HWY_FLATTEN void blend_backward(const CellTile& t) {
   for_tile(t, [t](Cursor at) HWY_ATTR {
     const Vec update = at.gate(kUpdate);
     const Vec candidate = at.gate(kCandidate);
@@ -140,7 +139,7 @@ void blend_backward(const CellTile& t) {
   });
 }
 
-void gru_forward(const CellTile& t) {
+HWY_FLATTEN void gru_forward(const CellTile& t) {
   for (const int gate : {kReset, kUpdate}) squash_gate(t.gate_squash, t, gate);
   for_tile(t, [t](Cursor at) HWY_ATTR {
     at.set_gate(kCandidate, hn::MulAdd(at.gate(kReset), at.get(t.memory), at.gate(kCandidate)));
@@ -148,7 +147,7 @@ void gru_forward(const CellTile& t) {
   blend_forward(t);
 }
 
-void gru_backward(const CellTile& t) {
+HWY_FLATTEN void gru_backward(const CellTile& t) {
   blend_backward(t);
   for_tile(t, [t](Cursor at) HWY_ATTR {
     const Vec reset = at.gate(kReset);
@@ -158,14 +157,14 @@ void gru_backward(const CellTile& t) {
   });
 }
 
-void reset_forward(const CellTile& t) {
+HWY_FLATTEN void reset_forward(const CellTile& t) {
   for (const int gate : {kReset, kUpdate}) squash_gate(t.gate_squash, t, gate);
   for_tile(t, [t](Cursor at)
                   HWY_ATTR { at.set(t.memory, at.gate(kReset) * at.get(t.previous_hidden)); });
 }
 
 /// `spare` holds the gradient of the reset state.
-void reset_backward(const CellTile& t) {
+HWY_FLATTEN void reset_backward(const CellTile& t) {
   for_tile(t, [t](Cursor at) HWY_ATTR {
     const Vec reset = at.gate(kReset);
     const Vec dreset_state = at.get(t.spare);

@@ -28,7 +28,8 @@ HWY_INLINE Vec store_logits(const float* x, float* y, int64_t width, float scale
   return hn::MaxOfLanes(kFloats, largest);
 }
 
-void softmax_row(const float* x, float* y, int64_t width, float scale, const float* shift) {
+HWY_FLATTEN void softmax_row(const float* x, float* y, int64_t width, float scale,
+                             const float* shift) {
   const Vec largest = store_logits(x, y, width, scale, shift);
   const float total = sum_terms(width, [&](int64_t i, int64_t lanes) HWY_ATTR {
     const Vec power = exp_nonpositive(load(y + i, lanes) - largest);
@@ -40,7 +41,7 @@ void softmax_row(const float* x, float* y, int64_t width, float scale, const flo
                          HWY_ATTR { store(load(y + i, lanes) * share, y + i, lanes); });
 }
 
-void log_softmax_row(const float* x, float* y, int64_t width) {
+HWY_FLATTEN void log_softmax_row(const float* x, float* y, int64_t width) {
   const Vec largest = store_logits(x, y, width, 1, nullptr);
   const float total = sum_terms(width, [&](int64_t i, int64_t lanes) HWY_ATTR {
     return exp_nonpositive(load(y + i, lanes) - largest);
@@ -51,7 +52,8 @@ void log_softmax_row(const float* x, float* y, int64_t width) {
   });
 }
 
-void softmax_gradient_row(const float* y, const float* dy, float* dx, int64_t width, float scale) {
+HWY_FLATTEN void softmax_gradient_row(const float* y, const float* dy, float* dx, int64_t width,
+                                      float scale) {
   const Vec expected = splat(sum_terms(width, [&](int64_t i, int64_t lanes) HWY_ATTR {
     return load(y + i, lanes) * load(dy + i, lanes);
   }));

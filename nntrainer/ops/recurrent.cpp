@@ -99,10 +99,10 @@ class RecurrentGradient final : public Op {
   Flows flows_;
 };
 
-/// See `recurrent_settings` for the operands. Two more outputs serve the backward pass.
+/// See `recurrent_settings` for the operands. The gates and the memory serve the backward pass.
 class Recurrent final : public Op {
  public:
-  enum Output { kSequence, kLast, kGates, kMemory };
+  enum Output { kGates, kSequence, kLast, kMemory };
 
   explicit Recurrent(const RecurrentSettings& settings) : settings_(settings) {}
   const RecurrentSettings& settings() const { return settings_; }
@@ -118,7 +118,7 @@ class Recurrent final : public Op {
     sequence.dims.back() = inputs[1].dim(0);
     Type last = sequence;
     last.dims.front() = 1;
-    std::vector<Type> types = {sequence, last, inputs[0]};
+    std::vector<Type> types = {inputs[0], sequence, last};
     if (has_memory(settings_)) types.push_back(sequence);
     return types;
   }

@@ -29,7 +29,7 @@ struct RecurrentSettings {
 
 /// The settings, if `y` comes from the fused op. Its node reads the input's share of the gates as
 /// [steps, ..., gates * units], the state's weight, for kGru the candidate's part of the state's
-/// bias, and any mask. Output 0 is the sequence and output 1 the last state, both with steps first.
+/// bias, and any mask. Output 1 is the sequence and output 2 the last state, both with steps first.
 std::optional<RecurrentSettings> recurrent_settings(Value y);
 
 }  // namespace nntrainer
