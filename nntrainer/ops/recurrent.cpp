@@ -162,11 +162,15 @@ std::optional<Squash> as_squash(const std::function<Value(Value)>& activation, V
   return std::nullopt;
 }
 
+bool can_unroll(const Dim& steps) {
+  return steps.is_constant() && steps.value() >= 1 && steps.value() <= kMaxUnrolledSteps;
+}
+
 std::optional<RecurrentSettings> fused_settings(const RecurrentCell& cell, Value x, bool reverse,
                                                 Value mask) {
   const auto state = as_squash(cell.state_activation, x);
   const auto gate = cell.kind == Cell::kRnn ? state : as_squash(cell.gate_activation, x);
-  if (!state || !gate || !x.graph().simplifies()) return std::nullopt;
+  if (!state || !gate || (!x.graph().simplifies() && can_unroll(x.dim(0)))) return std::nullopt;
   return RecurrentSettings{cell.kind, *state, *gate, reverse, static_cast<bool>(mask)};
 }
 
@@ -201,7 +205,7 @@ void split_steps(Value x, Values& steps) {
 
 RecurrentResult run_unrolled(const RecurrentCell& cell, Value x, bool reverse, Value mask) {
   const Dim& length = x.dim(0);
-  if (!length.is_constant() || length.value() < 1 || length.value() > kMaxUnrolledSteps) {
+  if (!can_unroll(length)) {
     throw invalid("these activations allow a fixed number of steps from 1 to ", kMaxUnrolledSteps,
                   ", but the input has ", length, "; tanh, sigmoid and relu take any number");
   }
