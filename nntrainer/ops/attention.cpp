@@ -31,6 +31,8 @@ struct Layout {
   kernels::Attention shape(const Signature& signature) const {
     const Shape& q = signature.in(0);
     const Shape& v = signature.in(tensors() - 1);
+    // The scores are never stored, so nothing else keeps their count from overflowing.
+    Shape{q[0], options.heads, q[1], v[1]}.count();
     // Each block packs k and v again, but a causal one skips the keys after it.
     const int64_t block_rows = signature.frugal || options.causal ? 48 : 192;
     return {q[0],

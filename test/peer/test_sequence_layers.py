@@ -72,6 +72,7 @@ def heads(**options):
 
 WHOLE = "unit=7 return_sequences=true"
 HEADS = "type=multi_head_attention num_heads=2"
+JOIN = "[both] type=concat axis=3 input_layers=layer(0),layer(1)"
 # The layer's keys, the shapes of its inputs, PyTorch's module, and how that is called.
 CASES = [
     (f"type=rnn {WHOLE}", "1:5:4", recurrent(nn.RNN), sequence),
@@ -112,8 +113,7 @@ CASES = [
     (f"{HEADS} disable_bias=true", "1:5:6 1:3:6 1:3:6 2:5:3", heads(bias=False), attended),
     (HEADS, "1:5:6 1:3:4 1:3:9", heads(kdim=4, vdim=9), attended),
     (
-        f"{HEADS} return_attention_weight=before"
-        " [both] type=concat axis=3 input_layers=layer(0),layer(1)",
+        f"{HEADS} return_attention_weight=before {JOIN}",
         "1:5:6 1:3:6 1:3:6 2:5:3",
         heads(),
         with_weights,
