@@ -6,6 +6,7 @@ test_sources = files(
   'kernels/gemm_test.cpp',
   'layers/gradient_test.cpp',
   'layers/layers_test.cpp',
+  'layers/sequence_test.cpp',
   'model/bin_weights_test.cpp',
   'model/model_test.cpp',
   'ops/attention_test.cpp',

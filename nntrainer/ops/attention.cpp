@@ -31,8 +31,11 @@ struct Layout {
   kernels::Attention shape(const Signature& signature) const {
     const Shape& q = signature.in(0);
     const Shape& v = signature.in(tensors() - 1);
-    // The scores are never stored, so nothing else keeps their count from overflowing.
-    Shape{q[0], options.heads, q[1], v[1]}.count();
+    // The scores are never stored, so no tensor's size limits the work or keeps its count in range.
+    if (static_cast<double>(q.count() + v.count()) * static_cast<double>(q[1] + v[1]) > 0x1p56) {
+      throw invalid("attention of ", q[1], " queries to ", v[1],
+                    " keys would never finish; use shorter sequences");
+    }
     // Each block packs k and v again, but a causal one skips the keys after it.
     const int64_t block_rows = signature.frugal || options.causal ? 48 : 192;
     return {q[0],

@@ -236,6 +236,9 @@ TEST(AttentionOps, RefuseShapesThatDoNotFit) {
   EXPECT_NE(refusal({5, 6}, 1, {}).find("as wide as the query"), std::string::npos);
   EXPECT_NE(refusal({5, 4}, 3, {}).find("4 columns among 3 heads"), std::string::npos);
   EXPECT_NE(refusal({5, 4}, 1, x({2, 3, 5})).find("broadcast to 1:3:5"), std::string::npos);
+  const Value endless = x({2000000000, 4});
+  const Program program{{endless}, {attention(endless, endless, endless, {})}};
+  EXPECT_NE(error_of([&] { compile(program, {}, {}); }).find("never finish"), std::string::npos);
 }
 
 }  // namespace
