@@ -35,17 +35,21 @@ SpanAxis forward_axis(const WindowAxis& window, int64_t extent) {
 SpanAxis adjoint_axis(const WindowAxis& window, int64_t extent) {
   const int64_t common = std::gcd(window.stride, window.dilation);
   SpanAxis axis{window.stride, 1, window.stride / common, window.dilation / common};
+  std::vector<Span> phases;
+  phases.reserve(std::min(window.stride, extent));
   for (int64_t phase = 0; phase < std::min(window.stride, extent); ++phase) {
-    Span whole{phase, ceil_div(extent - phase, window.stride), 0, 0, 0};
-    for (int64_t tap = 0; tap < window.size && whole.taps == 0; ++tap) {
-      const int64_t scaled = phase + window.before - (window.reach() - 1) + tap * window.dilation;
-      if (scaled % window.stride != 0) continue;
-      whole.tap = tap;
-      whole.taps = ceil_div(window.size - tap, axis.tap_step);
-      whole.source = scaled / window.stride;
-    }
-    add_spans(axis, whole, window.outputs(extent));
+    phases.push_back({phase, ceil_div(extent - phase, window.stride), 0, 0, 0});
   }
+  // Each of the first taps serves another phase, and those `tap_step` later serve the same again.
+  for (int64_t tap = 0; tap < std::min(window.size, axis.tap_step); ++tap) {
+    const int64_t shift = window.before - (window.reach() - 1) + tap * window.dilation;
+    const int64_t phase = (window.stride - shift % window.stride) % window.stride;
+    if (phase >= extent) continue;
+    phases[phase].tap = tap;
+    phases[phase].taps = ceil_div(window.size - tap, axis.tap_step);
+    phases[phase].source = (phase + shift) / window.stride;
+  }
+  for (const Span& phase : phases) add_spans(axis, phase, window.outputs(extent));
   return axis;
 }
 

@@ -7,6 +7,9 @@ namespace {
 
 using Pass = kernels::ConvolutionPass;
 
+// A plan holds a table that grows with the kernel's size and stride along each axis.
+constexpr int64_t kMostTaps = 65536;
+
 Value emit_pass(Pass pass, const ConvolutionGeometry& geometry, Value x, Value weight, Value bias) {
   Values inputs = {x, weight};
   if (bias) inputs.push_back(bias);
@@ -28,6 +31,11 @@ void check_weight(Value x, Value weight, const Window& window, int64_t groups) {
     throw invalid("a ", window.rows.size, " by ", window.columns.size, " convolution got images ",
                   x.dims(), " and the weight ", weight.dims(),
                   "; both need four axes, and the weight's first two are the kernel's");
+  }
+  for (const WindowAxis& axis : {window.rows, window.columns}) {
+    if (axis.size <= kMostTaps && axis.stride <= kMostTaps) continue;
+    throw invalid("the kernel has size ", axis.size, " and stride ", axis.stride, "; use at most ",
+                  kMostTaps, " for each");
   }
   if (weight.dim(2) == 0 || weight.dim(3) == 0) {
     throw invalid("the convolution's weight is ", weight.dims(),

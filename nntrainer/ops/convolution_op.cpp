@@ -8,6 +8,16 @@
 
 namespace nntrainer {
 
+namespace {
+
+/// Few channels do not fill a vector, so those are first summed as whole rows of the image.
+Value bias_gradient(Value dy) {
+  constexpr int64_t kFewChannels = 32;
+  return sum_to(dy.dim(3).value() < kFewChannels ? sum(dy, {0, 1}) : dy, {dy.dim(3)});
+}
+
+}  // namespace
+
 kernels::ConvolutionShape ConvolutionGeometry::bind(const Bindings& bindings) const {
   return {windowed_images(bind_dims(x, bindings), window), weight.back().value(), groups};
 }
@@ -48,7 +58,7 @@ Values Convolution::gradient(const Backward& backward) const {
   const Value weight = backward.x(1);
   const Value dy = through_clamp(backward.dy(), backward.y(), tail_.clamp);
   Values parts(2);
-  if (tail_.bias) parts.push_back(sum_to(dy, backward.x(2).dims()));
+  if (tail_.bias) parts.push_back(bias_gradient(dy));
   if (tail_.addend) parts.push_back(dy);
   // The weight's gradient comes last, when nothing else will read the weight.
   if (pass_ == Pass::kForward) {

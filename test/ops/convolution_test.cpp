@@ -150,6 +150,8 @@ TEST(ConvolutionOps, NameWhatDoesNotFit) {
   EXPECT_EQ(error({7, 7, 6, 2}, square(7, 1, 1), 1),
             "the kernel spans 7 rows, but the input has only 6 with its padding; use a smaller "
             "kernel or more padding");
+  EXPECT_EQ(error({1, 1, 6, 2}, square(1, 65537), 1),
+            "the kernel has size 1 and stride 65537; use at most 65536 for each");
   EXPECT_EQ(error({3, 3, 2, 4}, square(3), 3),
             "groups = 3 does not divide the 4 filters; use a divisor of 4");
   EXPECT_EQ(error({3, 3, 5, 4}, square(3), 1),
