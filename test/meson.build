@@ -8,6 +8,7 @@ test_sources = files(
   'layers/layers_test.cpp',
   'layers/sequence_test.cpp',
   'model/bin_weights_test.cpp',
+  'model/budget_test.cpp',
   'model/model_test.cpp',
   'ops/attention_test.cpp',
   'ops/batch_norm_test.cpp',

@@ -83,6 +83,23 @@ ValueTable<Reach> find_reach(const Graph& graph, std::span<const Node* const> no
   return reach;
 }
 
+/// Marks the values in which each sample has a run of rows, in order, such as batch*steps:width.
+ValueTable<bool> find_sample_major(const Graph& graph, std::span<const Node* const> nodes) {
+  ValueTable<bool> major(graph);
+  for (const Node* node : nodes) {
+    for (const Value y : node->outputs()) {
+      if (batch_axes(y.type()) != 1 || !has_batch(y.dim(0))) continue;
+      const auto keeps_order = [&](Value x) {
+        return batch_axes(x.type()) == 0 ||
+               (major[x] && (x.dim(0) == y.dim(0) || node->op->name() == "reshape"));
+      };
+      major[y] = has_sample_rows(y.type()) ||
+                 std::all_of(node->inputs.begin(), node->inputs.end(), keeps_order);
+    }
+  }
+  return major;
+}
+
 Values results_of(const Program& program) {
   Values results = program.outputs;
   for (const Update& update : program.updates) results.push_back(update.value);
@@ -126,6 +143,7 @@ std::optional<BatchSplit> split_frozen_prefix(const Program& program) {
   const Graph& graph = program.outputs.front().graph();
   const std::vector<const Node*> nodes = reachable_nodes(results_of(program));
   ValueTable<Reach> reach = find_reach(graph, nodes);
+  ValueTable<bool> major = find_sample_major(graph, nodes);
   ValueTable<bool> changes(graph);
   for (const Update& update : program.updates) changes[update.state] = true;
   for (const Node* node : nodes) {
@@ -136,8 +154,7 @@ std::optional<BatchSplit> split_frozen_prefix(const Program& program) {
     for (const Value y : node->outputs()) changes[y] = changing;
   }
   const Values joined = frontier(program, nodes, [&](Value y) {
-    return reach[y] == Reach::kPerSample && !changes[y] && has_sample_rows(y.type()) &&
-           y.made_by<Leaf>() == nullptr;
+    return reach[y] == Reach::kPerSample && !changes[y] && major[y] && y.made_by<Leaf>() == nullptr;
   });
   if (joined.empty()) return std::nullopt;
   BatchSplit split = cut_at(program, BatchSplit::Join::kConcatenate, joined);

@@ -11,6 +11,25 @@
 
 namespace nntrainer {
 
+namespace {
+
+Kernel prepare(const Schedule& schedule, const Instruction& instruction) {
+  try {
+    const Signature signature = schedule.signature(instruction);
+    Kernel kernel =
+        instruction.op->is_view(signature) ? Kernel{} : instruction.op->prepare(signature);
+    const auto [least, most] = std::minmax(kernel.scratch.shared, kernel.scratch.per_thread);
+    if (kernel.flops < 0 || least < 0 || most > kMaxElements) {
+      throw invalid(instruction.op->name(), " is too large to run; check the layer's sizes");
+    }
+    return kernel;
+  } catch (const Error& error) {
+    throw error.at(place_of(instruction.origin));
+  }
+}
+
+}  // namespace
+
 double Plan::cost() const {
   double total = 0;
   for (size_t position = 0; position < steps.size(); ++position) {
@@ -30,9 +49,7 @@ Planner::Planner(const Program& program, const Bindings& bindings, const Compile
     hoist_updates(schedule);
   }
   for (const Instruction& instruction : schedule.instructions) {
-    const Signature signature = schedule.signature(instruction);
-    draft_.steps.push_back(
-        {instruction.op->is_view(signature) ? Kernel{} : instruction.op->prepare(signature)});
+    draft_.steps.push_back({prepare(schedule, instruction)});
   }
 }
 

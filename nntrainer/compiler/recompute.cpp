@@ -291,7 +291,7 @@ void Recomputer::find_cheap_values() {
     const auto needed = std::lower_bound(facts.reads.begin(), facts.reads.end(), forward_end_);
     if (!facts.droppable || facts.bytes < kSmallestCheapBytes || needed == facts.reads.end())
       continue;
-    if (!elementwise_function(*instruction.op) &&
+    if (!is_elementwise(*instruction.op) &&
         plan_.steps[position].kernel.flops > kCheapFlopsPerByte * facts.bytes)
       continue;
     facts.cheap = std::all_of(instruction.inputs.begin(), instruction.inputs.end(), [&](ValueId x) {

@@ -62,8 +62,7 @@ void Executor::run(std::span<const Tensor> inputs, ThreadPool& pool, const RunOp
     try {
       run_step(position, operands.first(count), pool, options);
     } catch (const Error& error) {
-      throw error.at(instruction.origin.layer.empty() ? ""
-                                                      : cat("[", instruction.origin.layer, "]"));
+      throw error.at(place_of(instruction.origin));
     }
     if (options.poison) poison(&Buffer::last, position);
     operands = operands.subspan(count);

@@ -59,8 +59,10 @@ void Runner::run_parts(std::span<const Tensor> inputs, ThreadPool& pool, RunOpti
     Executor& executor = samples == stage.part ? *part_ : *remainder_;
     options.first_sample = first;
     executor.run(inputs_, pool, options);
-    for (size_t k = 0; k < executor.outputs().size(); ++k)
-      joined_[k].slice(0, first, samples).assign(executor.outputs()[k]);
+    for (size_t k = 0; k < executor.outputs().size(); ++k) {
+      const int64_t rows = joined_[k].shape()[0] / stage.batch;
+      joined_[k].slice(0, first * rows, samples * rows).assign(executor.outputs()[k]);
+    }
   }
 }
 
