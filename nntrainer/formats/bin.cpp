@@ -163,9 +163,10 @@ BinTrailer read_trailer(const Network& network, const InputFile& file) {
   const auto has_moments_for = [&](int64_t floats) {
     return tagged && rest == trailer_bytes(floats);
   };
-  if (!(rest == kCounterBytes && !tagged) && !has_moments_for(0) &&
-      !has_moments_for(totals.trained) && !has_moments_for(totals.trained_unshared) &&
-      !has_moments_for(totals.unfrozen)) {
+  const bool fits = (rest == kCounterBytes && !tagged) || has_moments_for(0) ||
+                    has_moments_for(totals.trained) || has_moments_for(totals.trained_unshared) ||
+                    has_moments_for(totals.unfrozen);
+  if (!fits) {
     throw invalid("the file has ", file.size(), " bytes, but this model's ", totals.weights,
                   " weights take ", end, ", or ", end + kCounterBytes, " with counters, or ",
                   end + trailer_bytes(totals.trained),

@@ -36,6 +36,7 @@ void refuse_other_formats(const Properties& settings) {
 void order_ports(std::vector<Port>& ports, const Properties& settings, std::string_view key) {
   if (!settings.has(key)) return;
   std::vector<std::string_view> known;
+  known.reserve(ports.size());
   for (const Port& port : ports) known.push_back(port.layer);
   std::vector<Port> ordered;
   const std::vector<std::string> names = settings.words(key);
@@ -84,6 +85,10 @@ class Builder {
     for (size_t position = 0; position < layers_.size(); ++position) {
       if (layers_[position].outputs_read > 0) continue;
       for (const Value y : outputs_[position]) network_.outputs.push_back({name_of(position), y});
+    }
+    if (network_.inputs.empty()) {
+      throw invalid("the model has no input; give a layer input_shape")
+          .at(layers_.front().properties.section().place());
     }
     order_ports(network_.inputs, settings_, "input_layers");
     order_ports(network_.labels, settings_, "label_layers");

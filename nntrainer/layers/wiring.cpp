@@ -22,6 +22,11 @@ void check_name(const Section& section) {
 
 WiredLayer check_section(const Section& section) {
   check_name(section);
+  for (const Entry& entry : section.entries) {
+    if (!entry.key.ends_with("_initializer") || lower_case(entry.value) != "none") continue;
+    throw invalid(entry.key, " = none would leave memory unset; use zeros or remove the key")
+        .at(section.place(entry.key));
+  }
   try {
     const Entry* type_entry = section.find("type");
     if (type_entry == nullptr)
@@ -37,8 +42,8 @@ int find_layer(std::string_view key, std::string_view name, const Positions& pos
   if (const auto found = positions.find(name); found != positions.end()) return found->second;
   std::vector<std::string_view> names;
   for (const auto& [known, position] : positions) {
- if (!known.ends_with("_realized")) names.push_back(known);
-}
+    if (!known.ends_with("_realized")) names.push_back(known);
+  }
   throw invalid(key, " names ", name, ", which is no layer; ", suggest(name, names));
 }
 

@@ -69,7 +69,9 @@ TEST(Ini, ReadsValuesAsWritten) {
            {"k =", ""},
            {"k = # nothing", ""},
            {"k=" + longest, longest},
-           {cat("#", longest, longest, "\na=", longest, "\nb=", longest, "\nc=", longest, "\nd=", longest, "\nk=1"), "1"},
+           {cat("#", longest, longest, "\na=", longest, "\nb=", longest, "\nc=", longest,
+                "\nd=", longest, "\nk=1"),
+            "1"},
        }) {
     const Description description = parse_ini("[dense:0] # unit=3\n" + text);
     EXPECT_EQ(description.find("Dense:0")->find("k")->value, value) << text;
@@ -151,7 +153,8 @@ std::string in_current_form(const Description& description) {
 TEST(CurrentForm, MovesObsoleteKeys) {
   for (const auto& [old, current] : Pairs{
            {"[Model] Optimizer=adam Beta1=0.8", "[Model] [optimizer] type=adam beta1=0.8"},
-           {"[Model] Learning_rate=4e-7 [Optimizer] type=sgd", "[Model] [Optimizer] type=sgd learning_rate=4e-7"},
+           {"[Model] Learning_rate=4e-7 [Optimizer] type=sgd",
+            "[Model] [Optimizer] type=sgd learning_rate=4e-7"},
            {"[fork] type=Output", "[fork] type=multiout"},
            {"[DataSet] BufferSize=3 TrainData=a ValidData=b LabelData=c [valid_set] path=d",
             "[valid_set] path=d [train_set] type=file path=a buffer_size=3"},
@@ -162,7 +165,8 @@ TEST(CurrentForm, MovesObsoleteKeys) {
             format_ini(ini("[mylayer] input_layers=ab,c(1)")));
   Description overridden = ini("[model] optimizer=sgd learning_rate=1");
   overridden.section("optimizer").set("learning_rate", "2");
-  EXPECT_EQ(in_current_form(overridden), format_ini(ini("[model] [optimizer] learning_rate=2 type=sgd")));
+  EXPECT_EQ(in_current_form(overridden),
+            format_ini(ini("[model] [optimizer] learning_rate=2 type=sgd")));
 
   for (const auto& [text, pattern] : Pairs{
            {"[model] optimizer=sgd [optimizer] type=adam", "ini:2.*optimizer = sgd is also set"},
@@ -177,7 +181,8 @@ TEST(CurrentForm, MovesObsoleteKeys) {
 
 TEST(CurrentForm, SplicesBackbones) {
   const ScratchFolder folder;
-  folder.write("inner.ini", ini_lines("[model] epochs=9 [a] input_shape=4 trainable=false [b] type=t"));
+  folder.write("inner.ini",
+               ini_lines("[model] epochs=9 [a] input_shape=4 trainable=false [b] type=t"));
   folder.write("outer.ini", ini_lines("[nested] backbone=inner.ini [c] type=t"));
   folder.write("loop.ini", ini_lines("[again] backbone=./loop.ini"));
   folder.write("empty.ini", "");
@@ -189,16 +194,19 @@ TEST(CurrentForm, SplicesBackbones) {
     return description;
   };
   for (const auto& [text, spliced] : Pairs{
-           {"[x] backbone=outer.ini [d] type=t", "[a] input_shape=4 trainable=false [b] type=t [c] type=t [d] type=t"},
+           {"[x] backbone=outer.ini [d] type=t",
+            "[a] input_shape=4 trainable=false [b] type=t [c] type=t [d] type=t"},
            {"[x] backbone=inner.ini trainable=true input_shape=1:1:4 input_layers=y",
             "[a] trainable=true input_shape=1:1:4 input_layers=y [b] type=t trainable=true"},
-           {"[x] backbone=net.onnx", cat("[x] model_path=", folder.path("net.onnx"), " type=backbone_onnx")},
+           {"[x] backbone=net.onnx",
+            cat("[x] model_path=", folder.path("net.onnx"), " type=backbone_onnx")},
        }) {
     EXPECT_EQ(in_current_form(model(text)), format_ini(ini(spliced)));
   }
   Description overridden = model("[x] backbone=inner.ini");
   overridden.section("B").set("unit", "2");
-  EXPECT_EQ(in_current_form(overridden), format_ini(ini("[a] input_shape=4 trainable=false [b] type=t unit=2")));
+  EXPECT_EQ(in_current_form(overridden),
+            format_ini(ini("[a] input_shape=4 trainable=false [b] type=t unit=2")));
 
   for (const auto& [text, pattern] : Pairs{
            {"[x] backbone=loop.ini", "loop.ini:2.*includes itself"},
@@ -214,19 +222,28 @@ TEST(CurrentForm, SplicesBackbones) {
 
 TEST(Ini, ModelsThatCannotWorkNameTheirCause) {
   for (const auto& [text, pattern] : Pairs{
-           {"model_tensor_type=FP16-FP16 [x] type=input input_shape=4", "FP16-FP16 is not supported; use FP32"},
+           {"model_tensor_type=FP16-FP16 [x] type=input input_shape=4",
+            "FP16-FP16 is not supported; use FP32"},
            {"tensor_format=NHWC [x] type=input input_shape=4", "NHWC is not supported"},
-           {"input_layers=a [a] type=input input_shape=4 [b] type=input input_shape=4", "leaves out b"},
+           {"input_layers=a [a] type=input input_shape=4 [b] type=input input_shape=4",
+            "leaves out b"},
            {"label_layers=x [x] type=input input_shape=4 [l] type=mse", "names x, which is not"},
            {"[a,b] type=input input_shape=4", "cannot name a layer"},
+           {"[x] type=weight dim=3 weight_name=w", "has no input"},
+           {"[x] type=embedding weight_initializer=None", "leave memory unset"},
            {"[x] type=time_dist input_shape=4", "distribute = true"},
            {"[x] type=add input_shape=4", "got 1 input_layers; it takes 2"},
            {"[x] type=sin input_shape=4 shared_from=y", "shared_from names y, which is no layer"},
            {"[x] type=sin input_shape=4 shared_from=y [y] type=sin shared_from=x", "cycle"},
            {"[x] type=sin input_shape=4 [y] type=cos shared_from=x", "of type sin"},
-           {"[x] type=fully_connected input_shape=4 unit=3 [y] type=fully_connected unit=3 shared_from=x", "3:3 here but 4:3"},
-           {"[x] type=fully_connected input_shape=3 unit=3 [y] type=fully_connected unit=3 shared_from=x disable_bias=true", "differ in the tensors"},
-           {"[x] type=sin input_shape=3 [y] type=sin shared_from=x trainable=false", "make them agree"},
+           {"[x] type=fully_connected input_shape=4 unit=3 [y] type=fully_connected unit=3 "
+            "shared_from=x",
+            "3:3 here but 4:3"},
+           {"[x] type=fully_connected input_shape=3 unit=3 [y] type=fully_connected unit=3 "
+            "shared_from=x disable_bias=true",
+            "differ in the tensors"},
+           {"[x] type=sin input_shape=3 [y] type=sin shared_from=x trainable=false",
+            "make them agree"},
            {"[x] type=sin input_shape=2:2:2 distribute=true", "1:T:F"},
            {"[x] type=slice input_shape=4 axis=3 start_index=2 end_index=6", "at most 5"},
            {"[x] type=split input_shape=4 axis=3 split_number=3", "does not divide"},
@@ -235,7 +252,8 @@ TEST(Ini, ModelsThatCannotWorkNameTheirCause) {
            {"[x] type=permute input_shape=4 direction=1,1,2", "each of 1, 2 and 3 once"},
            {"[x] type=reshape input_shape=4 target_shape=2:-1", "ini:5.*target_shape = 2:-1"},
            {"[x] type=embedding input_shape=2:4 in_dim=2 out_dim=2", "1:1:T"},
-           {"[x] type=multiout input_shape=4 [y] type=sin input_layers=x(2000000000)", "names no output"},
+           {"[x] type=multiout input_shape=4 [y] type=sin input_layers=x(2000000000)",
+            "names no output"},
        }) {
     expect_error([&] { Model{ini("[model] " + text)}; }, pattern);
   }
