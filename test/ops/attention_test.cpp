@@ -132,7 +132,7 @@ Array attention_of(const Array& q, const Array& k, const Array& v, const Array* 
                    const AttentionOptions& options) {
   const int64_t dk = q.shape[2] / options.heads;
   const int64_t dv = v.shape[2] / options.heads;
-  Array y({q.shape[0], q.shape[1], v.shape[2]});
+  Array y(Shape{q.shape[0], q.shape[1], v.shape[2]});
   const auto row_of = [](auto& x, int64_t sample, int64_t row) {
     return x.values.data() + (sample * x.shape[1] + row) * x.shape[2];
   };

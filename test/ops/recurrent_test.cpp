@@ -79,7 +79,7 @@ Tensor mask_of(const Variant& v) { return random_tensor({v.samples, v.steps, v.u
 
 Array reference(const Variant& v, const Arrays& inputs) {
   const Array mask(mask_of(v));
-  Array states({v.samples, v.steps, v.units});
+  Array states(Shape{v.samples, v.steps, v.units});
   for (int64_t sample = 0; sample < v.samples; ++sample) {
     Row h(v.units);
     Row c(v.units);
