@@ -1,5 +1,8 @@
 #include "kernels/depthwise_line.h"
 
+#include <algorithm>
+#include <type_traits>
+
 #include "base/shape.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -74,20 +77,31 @@ struct Form {
   }
 };
 
+/// The last channels, which fill no vector. Partial moves take much code, so they have one form.
+struct TailForm : Form<4> {};
+
 /// Calls `body(offset of the pixels, offset of their sources, pixels left, channel, lanes)`.
 /// Channels are the inner loop, so that memory is read and written nearly in order.
-template <int kTile, typename Body>
+template <typename F, typename Body>
 HWY_INLINE void for_tiles(const DepthwiseLine& line, const Body& body) {
-  const int64_t steps = ceil_div(line.pixels, kTile) * ceil_div(line.channels, kLanes);
+  const int64_t whole = line.channels / kLanes * kLanes;
+  const int64_t steps = ceil_div(line.pixels, F::kTile) * std::max<int64_t>(1, whole / kLanes);
   Prefetcher first_stream(line.next[0], steps);
   Prefetcher second_stream(line.next[1], steps);
-  for (int64_t first = 0; first < line.pixels; first += kTile) {
-    for_vectors(line.channels, [&](int64_t c, int64_t lanes) HWY_ATTR {
-      first_stream.step();
-      second_stream.step();
+  for (int64_t first = 0; first < line.pixels; first += F::kTile) {
+    const auto visit = [&](int64_t c, int64_t lanes) HWY_ATTR {
       body(first * line.pixel_step + c, first * line.stride * line.channels + c,
            line.pixels - first, c, lanes);
-    });
+    };
+    if constexpr (std::is_same_v<F, TailForm>) {
+      visit(whole, line.channels - whole);
+    } else {
+      for (int64_t c = 0; c < whole; c += kLanes) {
+        first_stream.step();
+        second_stream.step();
+        visit(c, kLanes);
+      }
+    }
   }
 }
 
@@ -96,8 +110,8 @@ HWY_NOINLINE HWY_FLATTEN void correlate(DepthwiseLine line, const float* weight,
                                         float* pixels) {
   const bool plain = epilogue.bias == nullptr && epilogue.scale == nullptr &&
                      epilogue.addend == nullptr && !epilogue.clamps();
-  for_tiles<F::kTile>(line, [&](int64_t at, int64_t from, int64_t left, int64_t c,
-                                int64_t lanes) HWY_ATTR {
+  for_tiles<F>(line, [&](int64_t at, int64_t from, int64_t left, int64_t c,
+                         int64_t lanes) HWY_ATTR {
     Vec sums[F::kTile];
 #pragma GCC unroll 8
     for (Vec& sum : sums) sum = splat(0);
@@ -125,7 +139,7 @@ HWY_NOINLINE HWY_FLATTEN void correlate(DepthwiseLine line, const float* weight,
 
 template <typename F>
 HWY_NOINLINE HWY_FLATTEN void accumulate(DepthwiseLine line, const float* pixels, float* weight) {
-  for_tiles<F::kTile>(
+  for_tiles<F>(
       line, [&](int64_t at, int64_t from, int64_t left, int64_t c, int64_t lanes) HWY_ATTR {
         Vec factors[F::kTile];
 #pragma GCC unroll 8
@@ -139,7 +153,7 @@ HWY_NOINLINE HWY_FLATTEN void accumulate(DepthwiseLine line, const float* pixels
               line, line.sources[row] + from,
               [&](int64_t tap) HWY_ATTR { return load(sums + tap * step, lanes); },
               [&](int p, Vec& sum, Vec cell) HWY_ATTR { sum = hn::MulAdd(factors[p], cell, sum); },
-              [&](int64_t tap, Vec sum) HWY_ATTR { store_short(sum, sums + tap * step, lanes); });
+              [&](int64_t tap, Vec sum) HWY_ATTR { store(sum, sums + tap * step, lanes); });
         }
       });
 }
@@ -166,10 +180,12 @@ void depthwise_line(const DepthwiseLine& line, const float* weight, const Epilog
                     float* pixels) {
   with_form<2>(
       line, [&](auto form) HWY_ATTR { correlate<decltype(form)>(line, weight, epilogue, pixels); });
+  if (line.channels % kLanes != 0) correlate<TailForm>(line, weight, epilogue, pixels);
 }
 
 void depthwise_line_weights(const DepthwiseLine& line, const float* pixels, float* weight) {
   with_form<1>(line, [&](auto form) HWY_ATTR { accumulate<decltype(form)>(line, pixels, weight); });
+  if (line.channels % kLanes != 0) accumulate<TailForm>(line, pixels, weight);
 }
 
 }  // namespace nntrainer::kernels::HWY_NAMESPACE

@@ -12,31 +12,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace nntrainer::kernels::HWY_NAMESPACE {
 
-#if HWY_MEM_OPS_MIGHT_FAULT && HWY_TARGET != HWY_SCALAR
-/// Stores `count` lanes, fewer than all, as a half, a quarter and so on.
-template <typename Tag>
-HWY_INLINE void store_pieces(hn::Vec<Tag> v, float* to, int64_t count) {
-  constexpr int64_t kHalf = hn::MaxLanes(Tag()) / 2;
-  if constexpr (kHalf > 0) {
-    const hn::Half<Tag> half;
-    auto rest = hn::LowerHalf(half, v);
-    if ((count & kHalf) != 0) {
-      hn::StoreU(rest, half, to);
-      rest = hn::UpperHalf(half, v);
-      to += kHalf;
-    }
-    store_pieces<hn::Half<Tag>>(rest, to, count);
-  }
-}
-
-HWY_INLINE void store_short(Vec v, float* to, int64_t count) {
-  if (count >= kLanes) return store(v, to);
-  store_pieces<Floats>(v, to, count);
-}
-#else
-HWY_INLINE void store_short(Vec v, float* to, int64_t count) { store(v, to, count); }
-#endif
-
 /// An Epilogue for one vector of channels, of which `lanes` exist.
 class ChannelEpilogue {
  public:
@@ -54,7 +29,7 @@ class ChannelEpilogue {
     sum = hn::MulAdd(sum, scale_, bias_);
     if (addend_ != nullptr) sum += load(addend_ + offset, lanes_);
     if (clamps_) sum = at_most(at_least(sum, low_), high_);
-    store_short(sum, result + offset, lanes_);
+    store(sum, result + offset, lanes_);
   }
 
  private:

@@ -27,15 +27,44 @@ HWY_INLINE Vec load(const float* from) { return hn::LoadU(kFloats, from); }
 HWY_INLINE void store(Vec v, float* to) { hn::StoreU(v, kFloats, to); }
 HWY_INLINE float sum_lanes(Vec v) { return hn::GetLane(hn::SumOfLanes(kFloats, v)); }
 
+// Where masked moves are missing or slow, part of a vector moves as a half, a quarter and so on.
+// Going through a buffer instead would stall each load on the narrower stores before it.
+
+template <typename Tag>
+HWY_INLINE hn::Vec<Tag> load_pieces(Tag tag, [[maybe_unused]] const float* from,
+                                    [[maybe_unused]] int64_t count) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (constexpr int64_t kHalf = hn::MaxLanes(Tag()) / 2; kHalf > 0) {
+    const hn::Half<Tag> half;
+    const auto rest = load_pieces(half, from + (count & kHalf), count);
+    if ((count & kHalf) != 0) return hn::Combine(tag, rest, hn::LoadU(half, from));
+    return hn::Combine(tag, hn::Zero(half), rest);
+  }
+#endif
+  return hn::Zero(tag);
+}
+
+template <typename Tag>
+HWY_INLINE void store_pieces([[maybe_unused]] hn::Vec<Tag> v, [[maybe_unused]] float* to,
+                             [[maybe_unused]] int64_t count) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (constexpr int64_t kHalf = hn::MaxLanes(Tag()) / 2; kHalf > 0) {
+    const hn::Half<Tag> half;
+    auto rest = hn::LowerHalf(half, v);
+    if ((count & kHalf) != 0) {
+      hn::StoreU(rest, half, to);
+      rest = hn::UpperHalf(half, v);
+    }
+    store_pieces<hn::Half<Tag>>(rest, to + (count & kHalf), count);
+  }
+#endif
+}
+
 /// The first `count` floats, then zeros. Memory past them is not touched.
 HWY_INLINE Vec load(const float* from, int64_t count) {
   if (count >= kLanes) return load(from);
 #if HWY_MEM_OPS_MIGHT_FAULT
-  HWY_ALIGN float lanes[kLanes] = {};
-  for (int lane = 0; lane < kLanes; ++lane) {
-    if (lane < count) lanes[lane] = from[lane];
-  }
-  return hn::Load(kFloats, lanes);
+  return load_pieces(kFloats, from, count > 0 ? count : 0);
 #else
   return hn::MaskedLoad(hn::FirstN(kFloats, count > 0 ? count : 0), kFloats, from);
 #endif
@@ -44,11 +73,7 @@ HWY_INLINE Vec load(const float* from, int64_t count) {
 HWY_INLINE void store(Vec v, float* to, int64_t count) {
   if (count >= kLanes) return store(v, to);
 #if HWY_MEM_OPS_MIGHT_FAULT
-  HWY_ALIGN float lanes[kLanes];
-  hn::Store(v, kFloats, lanes);
-  for (int lane = 0; lane < kLanes; ++lane) {
-    if (lane < count) to[lane] = lanes[lane];
-  }
+  store_pieces<Floats>(v, to, count > 0 ? count : 0);
 #else
   hn::BlendedStore(v, hn::FirstN(kFloats, count > 0 ? count : 0), kFloats, to);
 #endif
