@@ -7,9 +7,11 @@
 
 #include "layers/activation.h"
 #include "layers/registry.h"
+#include "onnx/file.h"
 #include "support/ini_text.h"
 #include "support/random_model.h"
 #include "support/reference.h"
+#include "support/scratch_folder.h"
 
 namespace nntrainer::test {
 namespace {
@@ -23,13 +25,30 @@ struct Row {
   std::string inputs;
 };
 
+/// The path of an ONNX file that computes tanh(x w) for 2:3:4 samples.
+std::string small_onnx_file() {
+  static const ScratchFolder folder;
+  const onnx::File file{17,
+                        {{"MatMul", {"x", "w"}, {"h"}}, {"Tanh", {"h"}, {"y"}}},
+                        {onnx::StoredTensor::of("w", random_tensor({4, 2}, 1))},
+                        {{"x", onnx::Element::kFloat, std::vector<onnx::Extent>{"n", 2, 3, 4}}},
+                        {{"y"}},
+                        {}};
+  std::string bytes;
+  onnx::write_file(file, [&](std::span<const std::byte> piece) {
+    bytes.append(reinterpret_cast<const char*>(piece.data()), piece.size());
+  });
+  return folder.write("small.onnx", bytes);
+}
+
 std::vector<Row> rows() {
   std::vector<Row> table = {
       {"input", "standardization=true", "2:2:3"},
       {"fully_connected", "unit=3", "2:2:4"},
       {"fully_connected", "unit=3 lora_rank=2 lora_alpha=3", "1:2:4"},
       {"fully_connected", "unit=3 distribute=true weight_regularizer=l2norm", "1:3:4"},
-      {"fully_connected", "unit=4 activation=tanh [again] type=fully_connected unit=4 shared_from=layer", "4"},
+      {"fully_connected",
+       "unit=4 activation=tanh [again] type=fully_connected unit=4 shared_from=layer", "4"},
       {"conv2d", "filters=4 kernel_size=3,2 stride=2,1 padding=same groups=2", "2:4:3"},
       {"conv1d", "filters=2 kernel_size=3 dilation=2 padding=causal", "2:1:5"},
       {"conv2dtranspose", "filters=2 kernel_size=2,3 stride=2 padding=1", "2:3:4"},
@@ -38,7 +57,8 @@ std::vector<Row> rows() {
       {"pooling2d", "pooling=global_max", "2:2:3"},
       {"pooling2d", "pooling=global_average", "2:2:3"},
       {"batch_normalization", "", "2:2:3"},
-      {"batch_normalization", "activation=tanh [again] type=batch_normalization shared_from=layer", "1:2:3"},
+      {"batch_normalization", "activation=tanh [again] type=batch_normalization shared_from=layer",
+       "1:2:3"},
       {"layer_normalization", "axis=1,3", "2:2:3"},
       {"rms_norm", "", "1:2:4"},
       {"rnn", "unit=3", "1:3:2"},
@@ -90,6 +110,7 @@ std::vector<Row> rows() {
       {"preprocess_l2norm", "", "4"},
       {"preprocess_flip", "", "2:2:3"},
       {"preprocess_translate", "random_translate=0.6", "2:3:4"},
+      {"backbone_onnx", "model_path=" + small_onnx_file(), "2:3:4"},
       {"mse", "", "2:3"},
       {"cross_sigmoid", "", "2:3"},
       {"cross_softmax", "", "2:2:3"},
@@ -108,11 +129,12 @@ Description describe(const Row& row, bool trainable) {
     const char mark = shape.front();
     if (mark == '+' || mark == '#') shape.erase(0, 1);
     sources.push_back(cat(mark == '#' ? "indices" : "stem", sources.size()));
-    text += cat("[", sources.back(), "] input_shape=", shape, " type=",
-                mark == '#' ? "input" : "fully_connected unit=" + split(shape, ':').back(),
-                mark == '+' ? " activation=sigmoid " : " ");
+    text +=
+        cat("[", sources.back(), "] input_shape=", shape,
+            " type=", mark == '#' ? "input" : "fully_connected unit=" + split(shape, ':').back(),
+            mark == '+' ? " activation=sigmoid " : " ");
   }
-  text += cat("[layer] type=", row.type, trainable ? "" : " trainable=false",
+  text += cat("[layer] type=", row.type, " trainable=", trainable ? "true" : "false",
               sources.empty() ? "" : " input_layers=" + join(sources, ","), " ", row.keys);
   // A second branch, so that there is always an input and something to train.
   return ini(text + " [aside] type=fully_connected input_shape=1 unit=1");
@@ -192,7 +214,8 @@ void check_gradients(const Row& row, bool trainable) {
     const std::vector<double>& reference = found[0].at(parameter.name);
     const double norm = std::sqrt(dot(reference, reference));
     if (!parameter.trainable && (parameter.role != Role::kStatistic || !trainable)) {
-      for (const auto& path : found) EXPECT_EQ(dot(path.at(parameter.name), path.at(parameter.name)), 0);
+      for (const auto& path : found)
+        EXPECT_EQ(dot(path.at(parameter.name), path.at(parameter.name)), 0);
     }
     if (!parameter.trainable || parameter.layer == "aside") continue;
     EXPECT_TRUE(trainable || parameter.layer != "layer");
@@ -201,7 +224,8 @@ void check_gradients(const Row& row, bool trainable) {
     }
     for (uint64_t probe = 0; probe < 2; ++probe) {
       const Array direction(random_tensor(parameter.shape, 100 + probe));
-      const double slope = central_difference(plain, weights, batch, parameter.name, direction, kStep);
+      const double slope =
+          central_difference(plain, weights, batch, parameter.name, direction, kStep);
       for (const auto& path : found) {
         EXPECT_NEAR(dot(path.at(parameter.name), direction.values), slope,
                     kCurvature * norm + kRounding * loss);
