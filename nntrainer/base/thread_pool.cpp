@@ -49,8 +49,14 @@ void set_float_mode(uintptr_t /*mode*/) {}
 void relax() {}
 #endif
 
+using Clock = std::chrono::steady_clock;
+
 // Longer than the gaps inside a training step, since waking a sleeper costs tens of microseconds.
 constexpr std::chrono::microseconds kSpinBeforeSleep{300};
+
+// A worker that spins on the caller's core stays there, because the scheduler looks for an idle core
+// when a thread wakes. So it goes to sleep at once, but only this often, in case there is none.
+constexpr std::chrono::milliseconds kBetweenMoves{5};
 
 /// Polls briefly, then offers the core to whoever shares it.
 template <typename Done>
@@ -83,6 +89,7 @@ class ThreadPool::Workers {
   void run(int64_t tasks, const void* context, Invoke invoke) {
     context_ = context;
     invoke_ = invoke;
+ callers_core_.store(sched_getcpu(), std::memory_order_relaxed);
     unfinished_.store(tasks, std::memory_order_relaxed);
     const auto count = static_cast<int64_t>(stretches_.size());
     for (int64_t k = 0; k < count; ++k) {
@@ -121,18 +128,23 @@ class ThreadPool::Workers {
 
   void serve(int thread) {
     const FlushSubnormals flush;
+    Clock::time_point next_move;
     for (uint64_t seen = 0;;) {
-      await_loop_after(seen);
+      await_loop_after(seen, next_move);
       seen = loops_;
       if (stopping_) return;
       work(thread);
     }
   }
 
-  void await_loop_after(uint64_t seen) {
+  void await_loop_after(uint64_t seen, Clock::time_point& next_move) {
     const auto announced = [&] { return loops_ != seen; };
-    const auto deadline = std::chrono::steady_clock::now() + kSpinBeforeSleep;
-    while (std::chrono::steady_clock::now() < deadline) {
+    const Clock::time_point deadline = Clock::now() + kSpinBeforeSleep;
+    for (Clock::time_point now = Clock::now(); now < deadline; now = Clock::now()) {
+      if (now >= next_move && sched_getcpu() == callers_core_.load(std::memory_order_relaxed)) {
+        next_move = now + kBetweenMoves;
+        break;
+      }
       if (poll(announced)) return;
     }
     std::unique_lock lock(mutex_);
@@ -159,7 +171,8 @@ class ThreadPool::Workers {
   Invoke invoke_ = nullptr;
   alignas(64) std::atomic<int64_t> unfinished_{0};
   alignas(64) std::atomic<uint64_t> loops_{0};
-  std::atomic<int> sleepers_{0};
+  std::atomic<int> callers_core_{-1};
+ std::atomic<int> sleepers_{0};
   std::atomic<bool> stopping_{false};
   std::mutex mutex_;
   std::condition_variable wake_;
