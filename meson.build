@@ -26,6 +26,11 @@ if cpp.get_id() == 'clang'
   add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
 endif
 
+if cpp.get_id() == 'gcc' and host_machine.cpu_family() in ['aarch64', 'arm']
+  # Scheduling before register allocation hoists so many loads that register tiles spill.
+  add_project_arguments('-fno-schedule-insns', language: 'cpp')
+endif
+
 threads_dep = dependency('threads')
 highway_dep = dependency('libhwy', include_type: 'system')
 # Debian's 4.1 has no pkg-config file.

@@ -14,7 +14,7 @@ using winograd::PointMatrices;
 using winograd::Region;
 using winograd::Tiling;
 
-constexpr int64_t kLeastTasks = 8;
+constexpr int64_t kWantedTasks = 8;
 
 /// Small filters are transformed once and shared, and each task takes a block of tiles. Large ones
 /// are transformed again for each block, whose source is shared, and each task takes a panel.
@@ -23,7 +23,7 @@ class WinogradSweep {
   WinogradSweep(const Sweep& sweep, int64_t scratch_floats)
       : tiling_(sweep),
         shares_filters_(all_filter_floats() <= scratch_floats &&
-                        tiling_.tiles() >= kOwnBlock * std::min(kLeastTasks, tiling_.panels())) {
+                        tiling_.tiles() >= kOwnBlock * std::min(kWantedTasks, tiling_.panels())) {
     tiling_.limit_blocks(shares_filters_ ? kOwnBlock : tiling_.tiles_in(scratch_floats));
   }
 
@@ -100,7 +100,7 @@ class WinogradSweep {
       const Piece next{tiles, (k + 1) % tiling_.chunks(), panel + (k + 1) / tiling_.chunks()};
       winograd::multiply_points(
           {tiles.size(), tiling_.padded_width(panel), tiling_.chunk(k).size(),
-           tiling_.source_chunk().in(source, k), false, filters(k), sums, k > 0},
+           tiling_.source_chunk().in(source, k), false, filters(k), sums, k > 0, !shares_filters_},
           {shares_filters_ ? Region() : tiling_.weight_region(operands.second, next),
            tiling_.next_source_region(operands.first, piece),
            tiling_.target_region(operands.result, piece),
@@ -122,11 +122,9 @@ class WinogradWeightGradient {
  public:
   WinogradWeightGradient(const ConvolutionShape& shape, int64_t scratch_floats)
       : tiling_(Sweep(shape, false)), sums_{1, shape.weights()} {
-    const int64_t parts = std::min(kLeastTasks, even_count(tiling_.tiles() / kOwnBlock));
-    if (parts >= std::min(kLeastTasks, tiling_.panels()) &&
-        (parts - 1) * shape.weights() <= scratch_floats) {
-      sums_.parts = parts;
-    }
+    const int64_t parts = even_count(std::min(
+        {kWantedTasks, tiling_.tiles() / kOwnBlock, 1 + scratch_floats / shape.weights()}));
+    if (parts >= std::min(kWantedTasks / 2, tiling_.panels())) sums_.parts = parts;
     // With no more than `tiles / parts` tiles in a block, no part is left without one.
     tiling_.limit_blocks(sums_.parts > 1 ? kOwnBlock : tiling_.tiles_in(scratch_floats));
   }
@@ -184,11 +182,12 @@ class WinogradWeightGradient {
       const Piece piece{tiles, k, panel};
       const Piece next =
           panel + 1 < tiling_.panels() ? Piece{tiles, k, panel + 1} : Piece{next_tiles, k, 0};
-      winograd::multiply_points({channels.size(), tiling_.padded_width(panel), tiles.size(),
-                                 tiling_.source_chunk().in(source, k), true, dy, sums, false},
-                                {tiling_.weight_region(operands.result, piece),
-                                 tiling_.next_source_region(operands.first, piece),
-                                 tiling_.target_region(operands.second, next)});
+      winograd::multiply_points(
+          {channels.size(), tiling_.padded_width(panel), tiles.size(),
+           tiling_.source_chunk().in(source, k), true, dy, sums, false, sums_.parts == 1},
+          {tiling_.weight_region(operands.result, piece),
+           tiling_.next_source_region(operands.first, piece),
+           tiling_.target_region(operands.second, next)});
       winograd::restore_filters(
           sums, {channels.size(), filters.size(), shape.channels * shape.filters, shape.filters},
           operands.result + channels.begin * shape.filters + filters.begin, accumulate);

@@ -45,10 +45,12 @@ void multiply_points(const PointProducts& p, std::initializer_list<Region> upcom
   const Terms terms{0, 0, p.depth};
   for (int point = 0; point < kPoints; ++point) {
     for (const Region& region : upcoming) prefetch_share(region, point);
+    Lookahead ahead(p.rows);
+    if (p.shares_a) ahead.add(p.a.at(point + 1), {0, p.a.point_step});
     const Epilogue epilogue{.addend = p.accumulate ? p.c.at(point) : nullptr};
     multiply({p.rows, p.width, std::span(&terms, 1), p.a.at(point), a_rows.data(),
               p.transpose_a ? p.a.row_step : 1, p.b.at(point), p.b.row_step, p.c.at(point),
-              c_rows.data(), epilogue});
+              c_rows.data(), epilogue, ahead.take(p.rows)});
   }
 }
 

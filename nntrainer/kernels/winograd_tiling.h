@@ -38,6 +38,7 @@ struct PointProducts {
   bool transpose_a;
   PointMatrices b, c;
   bool accumulate;
+  bool shares_a;  // so that it is in a distant cache
 };
 
 /// Transforms do too little arithmetic to hide a cache miss, so this fetches `upcoming` for them.
