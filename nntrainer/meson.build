@@ -24,6 +24,7 @@ core_library = library('nntrainer', core_sources,
     highway_dep,
     iniparser_dep,
     openblas_dep,
+    dependency('dl'),
     dependency('nlohmann_json', include_type: 'system'),
     protozero_dep,
     # Compiled in from its header.

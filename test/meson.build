@@ -1,9 +1,9 @@
 test_sources = files(
-  'formats/ini_test.cpp',
-  'layers/batch_norm_pooling_test.cpp',
   'base/base_test.cpp',
   'compiler/plan_test.cpp',
+  'formats/ini_test.cpp',
   'kernels/gemm_test.cpp',
+  'layers/batch_norm_pooling_test.cpp',
   'layers/gradient_test.cpp',
   'layers/layers_test.cpp',
   'layers/sequence_test.cpp',
@@ -13,6 +13,7 @@ test_sources = files(
   'ops/attention_test.cpp',
   'ops/batch_norm_test.cpp',
   'ops/convolution_test.cpp',
+  'ops/elementwise_test.cpp',
   'ops/matmul_test.cpp',
   'ops/pooling_test.cpp',
   'ops/recurrent_test.cpp',
@@ -21,6 +22,15 @@ test_sources = files(
   'support/op_case.cpp',
   'support/random_model.cpp',
   'support/reference.cpp',
+  'tensor/property_test.cpp',
+  'tensor/tensor_test.cpp',
+)
+
+test_sources += custom_target(
+  input: ['tensor/doc_examples.awk', '../docs/tensor.md'],
+  output: 'tensor_doc_test.cpp',
+  command: [find_program('awk'), '-f', '@INPUT@'],
+  capture: true,
 )
 
 unit_tests = executable('unit_tests', test_sources,

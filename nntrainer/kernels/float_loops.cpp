@@ -60,7 +60,7 @@ bool by_vectors(const void* a, const void* b, const void* c, void* out, int64_t 
   const auto at = [=](int64_t i, int64_t lanes) HWY_ATTR {
     return on_vector<kFunction>(load(x + i, lanes), load(y + i, lanes), load(z + i, lanes));
   };
-  // Two at a time, so that the long chains of dependent instructions in exp and its kin overlap.
+  // Two at a time, or the loop's own instructions outweigh an addition.
   int64_t i = 0;
   for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
     const Vec first = on_vector<kFunction>(load(x + i), load(y + i), load(z + i));

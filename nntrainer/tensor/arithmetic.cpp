@@ -100,42 +100,49 @@ class Binary {
   Shape shape_;
 };
 
-// BLAS takes the calls on dense float32 vectors. They are short, so these checks must be too.
+// BLAS takes the calls on dense float32 vectors. Those can be over in 200 ns, so their checks are
+// inlined and come before all else.
 
-bool is_vector(const Tensor& x) {
+inline bool is_vector(const Tensor& x) {
   return x.dtype() == DType::kF32 && x.is_contiguous() && x.count() > 0;
 }
 
-bool is_vector_like(const Tensor& x, const Tensor& a) {
-  return &x == &a || (is_vector(x) && x.shape() == a.shape());
+inline bool is_vector_like(const Tensor& x, const Tensor& a) {
+  bool same = is_vector(x) && x.shape().rank() == a.shape().rank();
+  for (int axis = 0; same && axis < a.shape().rank(); ++axis)
+    same = x.shape()[axis] == a.shape()[axis];
+  return same;
 }
 
-float* floats(const Tensor& vector) { return reinterpret_cast<float*>(vector.raw()); }
+inline float* floats(const Tensor& vector) { return reinterpret_cast<float*>(vector.raw()); }
 
-bool apart(const Tensor& a, const Tensor& b) {
+inline bool apart(const Tensor& a, const Tensor& b) {
   const std::less_equal<> up_to;
   return up_to(floats(a) + a.count(), floats(b)) || up_to(floats(b) + b.count(), floats(a));
 }
 
-/// Whether BLAS may copy the vector `a` to `out`, which is allocated if it is empty, or find it
-/// there.
-bool prepare_vector(const Tensor& a, Tensor& out) {
+/// Whether the vector `a` is in `out` or can be copied there. An empty `out` is allocated.
+inline bool prepare_vector(const Tensor& a, Tensor& out) {
+  if (&out == &a) return true;
   if (out.empty()) out = Tensor::uninitialized(a.shape());
   return is_vector_like(out, a) && (out.raw() == a.raw() || apart(a, out));
 }
 
-bool accumulate_by_blas(const Tensor& a, float alpha, const TensorOrScalar& x, Tensor& out,
-                        Broadcasting broadcasting) {
-  if (x.tensor == nullptr || alpha == 0 || broadcasting.rule == Broadcasting::Rule::kAtAxis ||
+[[gnu::always_inline]] inline bool accumulate_by_blas(const Tensor& a, double alpha,
+                                                      const TensorOrScalar& x, Tensor& out,
+                                                      Broadcasting broadcasting) {
+  const auto factor = static_cast<float>(alpha);
+  if (x.tensor == nullptr || factor == 0 || broadcasting.rule == Broadcasting::Rule::kAtAxis ||
       !is_vector(a) || !is_vector_like(*x.tensor, a) || !prepare_vector(a, out) ||
       !apart(*x.tensor, out)) {
     return false;
   }
-  kernels::blas::accumulate(a.count(), floats(a), alpha, floats(*x.tensor), floats(out));
+  kernels::blas::accumulate(a.count(), floats(a), factor, floats(*x.tensor), floats(out));
   return true;
 }
 
-bool scale_by_blas(const Tensor& a, const TensorOrScalar& x, Tensor& out) {
+[[gnu::always_inline]] inline bool scale_by_blas(const Tensor& a, const TensorOrScalar& x,
+                                                 Tensor& out) {
   const auto factor = static_cast<float>(x.number);
   if (x.tensor != nullptr || factor == 0 || !is_vector(a) || !prepare_vector(a, out)) return false;
   kernels::blas::scale(a.count(), factor, floats(a), floats(out));
@@ -166,7 +173,7 @@ Tensor compared(Function function, const Tensor& a, const TensorOrScalar& x, Bro
 }  // namespace
 
 Tensor& Tensor::add(const TensorOrScalar& x, Tensor& out, Scalar alpha, Broadcasting rule) const {
-  if (accumulate_by_blas(*this, static_cast<float>(alpha), x, out, rule)) return out;
+  if (accumulate_by_blas(*this, alpha, x, out, rule)) return out;
   const Binary sum(Function::kAdd, *this, x, rule);
   return alpha == 1 ? sum.into(out) : sum.add_scaled(alpha, out);
 }
@@ -194,6 +201,7 @@ Tensor& Tensor::pow(const TensorOrScalar& x, Tensor& out, Broadcasting rule) con
 }
 
 int Tensor::add_i(const TensorOrScalar& x, Scalar alpha, Broadcasting rule) {
+  if (accumulate_by_blas(*this, alpha, x, *this, rule)) return 0;
   return in_place([&] { add(x, *this, alpha, rule); });
 }
 
@@ -202,6 +210,7 @@ int Tensor::subtract_i(const TensorOrScalar& x, Broadcasting rule) {
 }
 
 int Tensor::multiply_i(const TensorOrScalar& x, Scalar beta, Broadcasting rule) {
+  if (beta == 0 && scale_by_blas(*this, x, *this)) return 0;
   return in_place([&] { multiply(x, *this, beta, rule); });
 }
 

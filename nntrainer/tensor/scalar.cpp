@@ -51,36 +51,34 @@ void Scalar::store(std::byte* element, DType dtype) const {
     const float wide = rounded_to_odd(real_);
     kernels::pack_loop(dtype)(&wide, &wide, &wide, staged, 1);
     fits = !std::isfinite(real_) || std::isfinite(load(staged, dtype).real_);
-  } else if (const Scalar number = whole(); number.is_integer_) {
+  } else {
     kernels::visit_integer(dtype == DType::kBool ? DType::kU8 : dtype, [&]<typename T>(T) {
-      const auto narrow = static_cast<T>(number.bits_);
+      const auto narrow = static_cast<T>(bits());
       std::memcpy(staged, &narrow, sizeof(T));
     });
-    fits = distance(load(staged, dtype), number) == 0;
+    fits = distance(load(staged, dtype), *this) == 0;
   }
   if (!fits) throw invalid(dtype, " cannot hold the number ", *this, "; cast the tensor first");
   std::memcpy(element, staged, size_of(dtype));
 }
 
-Scalar Scalar::whole() const {
-  if (is_integer_ || real_ != std::trunc(real_) || real_ < -0x1p63 || real_ >= 0x1p64) return *this;
-  return real_ < 0 ? Scalar(static_cast<int64_t>(real_)) : Scalar(static_cast<uint64_t>(real_));
+uint64_t Scalar::bits() const {
+  const auto rest = static_cast<uint64_t>(static_cast<int64_t>(rest_));
+  if (real_ >= 0 && real_ < 0x1p64) return static_cast<uint64_t>(real_) + rest;
+  if (real_ < 0 && real_ >= -0x1p63)
+    return static_cast<uint64_t>(static_cast<int64_t>(real_)) + rest;
+  return rest;
 }
 
 double distance(const Scalar& a, const Scalar& b) {
-  if (a.is_integer_ != b.is_integer_ && a.whole().is_integer_ && b.whole().is_integer_) {
-    return distance(a.whole(), b.whole());
-  }
-  if (a.is_integer_ && b.is_integer_ && (a.real_ < 0) == (b.real_ < 0)) {
-    return static_cast<double>(a.bits_ > b.bits_ ? a.bits_ - b.bits_ : b.bits_ - a.bits_);
-  }
-  return a.real_ == b.real_ ? 0 : std::abs(a.real_ - b.real_);
+  return std::abs((a.real_ == b.real_ ? 0 : a.real_ - b.real_) + (a.rest_ - b.rest_));
 }
 
 std::string to_string(const Scalar& scalar) {
-  if (scalar.is_integer_) {
-    return scalar.real_ < 0 ? cat(static_cast<int64_t>(scalar.bits_)) : cat(scalar.bits_);
-  }
+  const uint64_t whole = scalar.bits();
+  if (whole != 0 && distance(scalar, whole) == 0) return cat(whole);
+  if (whole != 0 && distance(scalar, static_cast<int64_t>(whole)) == 0)
+    return cat(static_cast<int64_t>(whole));
   const auto narrow = static_cast<float>(scalar.real_);
   return narrow == scalar.real_ ? format_real(narrow) : format_real(scalar.real_);
 }

@@ -14,8 +14,11 @@ class Scalar {
  public:
   template <typename T>
     requires std::is_arithmetic_v<T>
-  Scalar(T number) : real_(static_cast<double>(number)), is_integer_(std::is_integral_v<T>) {
-    if constexpr (std::is_integral_v<T>) bits_ = static_cast<uint64_t>(number);
+  Scalar(T number) : real_(static_cast<double>(number)) {
+    if constexpr (std::is_integral_v<T> && sizeof(T) == sizeof(double)) {
+      const T low = number & 0x7ff;  // the other 53 bits convert exactly
+      rest_ = static_cast<double>(low) - (real_ - static_cast<double>(number - low));
+    }
   }
 
   static Scalar load(const std::byte* element, DType dtype);
@@ -31,12 +34,11 @@ class Scalar {
   friend std::string to_string(const Scalar& scalar);
 
  private:
-  /// This number as an integer, if it is one that 64 bits hold.
-  Scalar whole() const;
+  /// The whole part, modulo 2^64. It is 0 for a number beyond 64 bits.
+  uint64_t bits() const;
 
   double real_;
-  uint64_t bits_ = 0;  // of an integer, in two's complement
-  bool is_integer_;
+  double rest_ = 0;  // what rounding an integer to `real_` lost
 };
 
 }  // namespace nntrainer

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/random.h"
+#include "tensor/zip.h"
 
 namespace nntrainer::test {
 
@@ -52,12 +53,10 @@ void expect_close(const Tensor& actual, const Array& expected, double relative,
   ASSERT_EQ(to_string(actual.shape()), to_string(expected.shape)) << what;
   double scale = 1e-3;
   for (const double value : expected.values) scale = std::max(scale, std::abs(value));
-  const Array found(actual);
-  for (size_t i = 0; i < found.values.size(); ++i) {
-    if (std::abs(found.values[i] - expected.values[i]) <= relative * scale) continue;
-    FAIL() << what << ": element " << i << " is " << found.values[i] << ", not "
-           << expected.values[i];
-  }
+  const Comparison comparison =
+      compare(actual, {expected.shape, [&](const Index& index) { return expected[index]; }},
+              {.absolute = relative * scale});
+  ASSERT_TRUE(comparison.agrees()) << what << ": " << to_string(comparison);
 }
 
 bool same_bits(const Tensor& a, const Tensor& b) {
