@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <numeric>
 #include <utility>
-#include <vector>
 
 #include "kernels/depthwise_line.h"
 
@@ -20,8 +19,6 @@ struct Links {
   int64_t count = 0;
   int64_t tap = 0, tap_step = 1;
   int64_t cell = 0, cell_step = 1;
-
-  int64_t last_cell() const { return cell + (count - 1) * cell_step; }
 
   Links inside(int64_t extent) const {
     const Interval kept = steps_inside(cell, cell_step, count, extent);
@@ -45,39 +42,42 @@ Links links_of(const WindowAxis& axis, int64_t position, bool backward) {
 /// Which rows and columns are linked, and how the source rows are kept.
 struct Layout {
   Layout(const ConvolutionShape& s, bool backward)
-      : channels(s.channels),
+      : window(s.window),
+        backward(backward),
+        channels(s.channels),
+        height(backward ? s.height : s.out_height()),
         width(backward ? s.width : s.out_width()),
         source_height(backward ? s.out_height() : s.height),
         source_width(backward ? s.out_width() : s.width),
-        kernel_width(s.window.columns.size),
-        stride(backward || width == 1 ? 1 : s.window.columns.stride),
-        period(backward ? s.window.columns.stride : 1) {
-    for (int64_t row = 0; row < (backward ? s.height : s.out_height()); ++row) {
-      rows.push_back(links_of(s.window.rows, row, backward).inside(source_height));
-      slots = std::max(slots, rows.back().last_cell() - rows.back().cell + 1);
-    }
-    int64_t end = source_width;
-    for (int64_t phase = 0; phase < std::min(period, width); ++phase) {
-      const Links& links = phases.emplace_back(links_of(s.window.columns, phase, backward));
-      margin = std::max(margin, -links.cell);
-      end = std::max(end, links.last_cell() +
-                              (round_up(pixels(phase), line_tile(pixels(phase))) - 1) * stride + 1);
-    }
-    slot_floats = round_up((margin + end) * channels + kLineSlack, 16);
-    source_floats_per_row =
-        source_height * source_width * channels / std::max<int64_t>(1, height());
+        stride(backward || width == 1 ? 1 : window.columns.stride),
+        period(backward ? window.columns.stride : 1) {
+    const int64_t reach = (window.rows.reach() - 1) / (backward ? window.rows.stride : 1) + 1;
+    slots = std::max<int64_t>(1, std::min(reach, source_height));
+    // The first pixels' taps read the cells from -margin to `last`.
+    const WindowAxis& axis = window.columns;
+    const int64_t overhang = axis.reach() - 1 - axis.before;
+    const int64_t last = backward ? ceil_div(axis.before, period) : overhang;
+    margin = backward ? std::max<int64_t>(0, overhang / period) : axis.before;
+    const int64_t end = last + (round_up(pixels(0), line_tile(pixels(0))) - 1) * stride + 1;
+    const Shape ring = {slots, margin + std::max(end, source_width), channels};
+    slot_floats = round_up(ring.count() / slots + kLineSlack, 16);
   }
 
-  int64_t height() const { return std::ssize(rows); }
+  int64_t phases() const { return std::min(period, width); }
   int64_t pixels(int64_t phase) const { return ceil_div(width - phase, period); }
+  Links down(int64_t row) const {
+    return links_of(window.rows, row, backward).inside(source_height);
+  }
+  Links across(int64_t phase) const { return links_of(window.columns, phase, backward); }
 
-  int64_t channels, width, source_height, source_width, kernel_width;
-  int64_t stride, period;
-  std::vector<Links> rows, phases;
-  int64_t slots = 1;
-  int64_t margin = 0;  // zero pixels before a source row
-  int64_t slot_floats = 0;
-  int64_t source_floats_per_row = 0;  // on average
+  Window window;
+  bool backward;
+  int64_t channels, height, width, source_height, source_width;
+  int64_t stride;  // between the sources of a phase's pixels
+  int64_t period;  // between those pixels
+  int64_t slots;
+  int64_t margin;  // zero pixels before a source row
+  int64_t slot_floats;
 };
 
 /// The source rows that a task has read last.
@@ -137,12 +137,15 @@ class Ring {
 void compute_row(const Layout& layout, Ring& ring, int64_t row, const StreamedOperands& o,
                  const float* x, float* dweight) {
   const int64_t channels = layout.channels;
-  const int64_t phases = std::ssize(layout.phases);
-  const int64_t image = row / layout.height();
-  const Links& down = layout.rows[row % layout.height()];
+  const int64_t phases = layout.phases();
+  const int64_t image = row / layout.height;
+  const Links down = layout.down(row % layout.height);
+  const int64_t kernel_width = layout.window.columns.size;
   const int64_t floats = layout.width * channels;
+  const int64_t source_floats =
+      layout.source_height * layout.source_width * channels / layout.height;
   for (int64_t phase = 0; phase < phases; ++phase) {
-    const Links& across = layout.phases[phase];
+    const Links across = layout.across(phase);
     DepthwiseLine line{channels,
                        layout.pixels(phase),
                        layout.period * channels,
@@ -151,12 +154,11 @@ void compute_row(const Layout& layout, Ring& ring, int64_t row, const StreamedOp
                        layout.stride,
                        across.cell_step,
                        ring.fetch(image, down, across.cell),
-                       down.tap_step * layout.kernel_width * channels,
+                       down.tap_step * kernel_width * channels,
                        across.tap_step * channels};
-    const int64_t tap =
-        down.count == 0 ? 0 : (down.tap * layout.kernel_width + across.tap) * channels;
+    const int64_t tap = down.count == 0 ? 0 : (down.tap * kernel_width + across.tap) * channels;
     const Range next_row = {(row + 1) * floats + phase * (floats / phases), floats / phases};
-    const Range next_source = ring.upcoming(layout.source_floats_per_row / phases);
+    const Range next_source = ring.upcoming(source_floats / phases);
     if (x != nullptr) {
       line.next[0] = next_row.of(o.x.x);
       line.next[1] = next_source.of(ring.source().dy);
@@ -183,7 +185,7 @@ int64_t rows_per_task(const Layout& layout, int64_t rows, const StreamedWork& wo
 
 StreamedKernel streamed_depthwise(const StreamedWork& work, const ConvolutionShape& shape) {
   const Layout layout(shape, work.backward);
-  const int64_t rows = shape.batch * layout.height();
+  const int64_t rows = shape.batch * layout.height;
   const int64_t grain = rows_per_task(layout, rows, work);
   const TaskShares shares(work, shape, ceil_div(rows, grain));
   const auto run = [=](const StreamedOperands& o, const Workspace& workspace) {

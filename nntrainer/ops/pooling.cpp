@@ -1,5 +1,6 @@
 #include "ops/pooling.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "graph/op.h"
@@ -15,14 +16,19 @@ using kernels::Clamp;
 using kernels::WindowedImages;
 
 void check_covered(const WindowAxis& axis, int64_t extent, std::string_view cells) {
-  const int64_t outputs = axis.outputs(extent);
-  // Only a dilated window can miss the image when the first and the last do not.
-  const int64_t step = axis.dilation > 1 ? 1 : std::max<int64_t>(1, outputs - 1);
-  for (int64_t output = 0; output < outputs; output += step) {
-    if (axis.taps_inside(output, extent).size() == 0) {
-      throw invalid("a pooling window of ", axis.size, " ", cells,
-                    " falls wholly on padding; use less padding than the window's size");
-    }
+  constexpr int64_t kMostPadding = 4096;
+  if (const int64_t padding = std::max(axis.before, axis.after); padding > kMostPadding) {
+    throw invalid("pooling would add ", padding, " ", cells, " of padding; use at most ",
+                  kMostPadding);
+  }
+  const int64_t last = axis.outputs(extent) - 1;
+  bool covered = axis.taps_inside(last, extent).size() > 0;
+  for (int64_t output = 0; output < last && axis.source(output, 0) < 0; ++output) {
+    covered = covered && axis.taps_inside(output, extent).size() > 0;
+  }
+  if (!covered) {
+    throw invalid("a pooling window of ", axis.size, " ", cells,
+                  " falls wholly on padding; use less padding than the window's size");
   }
 }
 
@@ -48,7 +54,8 @@ struct Geometry {
 };
 
 int64_t reads(const WindowedImages& images) {
-  return images.out_pixels() * images.channels * images.window.taps();
+  const int64_t outputs = images.out_pixels() * images.channels;
+  return outputs * std::min(images.window.taps(), kMaxElements / (outputs + 1));
 }
 
 /// Inputs: dy and the choices.

@@ -136,6 +136,7 @@ TEST(BatchNormAndPoolingLayers, BadKeysAreNamed) {
       {"pooling2d\npooling = max", "pool_size"},
       {"pooling2d\npooling = max\npool_size = 5,1", "spans 5 rows"},
       {"pooling2d\npooling = average\npool_size = 2,2\npadding = 0,2", "wholly on padding"},
+      {"pooling2d\npooling = average\npool_size = 2000000000\npadding = same", "at most 4096"},
       {"pooling2d\npooling = global_max\nstride = 2,2", "stride = 2,2"},
       {"pooling2d\npooling = global_average\npadding = 1", "padding = 1"},
   };

@@ -327,9 +327,9 @@ TEST(ConvolutionOps, DepthwiseMatchesTheReference) {
   for (const int64_t channels : {2, 4, 7, 8, 9, 16, 17}) {
     check_ops({depthwise_case({2, 3, 5, channels}, square(3, 1, 1))});
   }
-  check_ops({depthwise_case({2, 8, 9, 5}, square(3, 2, 1)),
-             depthwise_case({1, 6, 8, 9}, square(5, 1, 2)),
-             depthwise_case({2, 9, 11, 3}, square(5, 2, 2)),
+  check_ops({depthwise_case({1, 8, 9, 17}, square(3, 2, 1)),
+             depthwise_case({1, 6, 8, 17}, square(5, 1, 2)),
+             depthwise_case({1, 9, 11, 17}, square(5, 2, 2)),
              depthwise_case({1, 8, 7, 3}, square(7, 1, 3)),
              depthwise_case({2, 9, 9, 3}, square(3, 1, 4, 4)),
              depthwise_case({2, 13, 14, 3}, {{3, 4, 2, 5, 0}, {4, 2, 3, 1, 2}}),
@@ -337,6 +337,20 @@ TEST(ConvolutionOps, DepthwiseMatchesTheReference) {
              depthwise_case({2, 1, 30, 6}, {{}, {9, 1, 1, 8}}),
              depthwise_case({3, 11, 40, 17}, square(3, 1, 1)),
              transposed_case({{2, 8, 8, 5}, 5, square(4, 2, 1), 5})});
+}
+
+TEST(ConvolutionOps, DepthwiseTakesRandomWindows) {
+  std::mt19937 random(7);
+  const auto upto = [&](uint32_t most) { return static_cast<int64_t>(1 + random() % most); };
+  for (int round = 0; round < 24; ++round) {
+    const auto axis = [&] {
+      return WindowAxis{upto(5), upto(3), round % 3 == 0 ? upto(3) : 1, upto(4) - 1, upto(4) - 1};
+    };
+    const Window window = {axis(), axis()};
+    const Shape x = {upto(2), window.rows.reach() + upto(4) - 1,
+                     window.columns.reach() + upto(18) - 1, 17};
+    check_ops({depthwise_case(x, window)});
+  }
 }
 
 }  // namespace
