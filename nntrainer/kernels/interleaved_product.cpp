@@ -7,6 +7,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/math-inl.h"
+#include "kernels/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nntrainer::kernels::HWY_NAMESPACE {
@@ -86,30 +87,14 @@ void multiply_all(const IndirectProduct& p) {
 /// `to[column][row] = from[row][column]`.
 void transpose(const float* from, int64_t from_step, int64_t rows, int64_t columns, float* to,
                int64_t to_step) {
-  const int64_t fast_rows = kLanes >= 4 ? rows / 4 * 4 : 0;
+  const int64_t fast_rows = rows / 4 * 4;
   const int64_t fast_columns = columns / 4 * 4;
-#if HWY_TARGET != HWY_SCALAR
-  const hn::FixedTag<float, 4> d;
-  const auto block = [&](int64_t row, int64_t column) HWY_ATTR {
-    const float* in = from + row * from_step + column;
-    float* out = to + column * to_step + row;
-    const auto r0 = hn::LoadU(d, in);
-    const auto r1 = hn::LoadU(d, in + from_step);
-    const auto r2 = hn::LoadU(d, in + 2 * from_step);
-    const auto r3 = hn::LoadU(d, in + 3 * from_step);
-    const auto low02 = hn::InterleaveLower(d, r0, r2);
-    const auto low13 = hn::InterleaveLower(d, r1, r3);
-    const auto high02 = hn::InterleaveUpper(d, r0, r2);
-    const auto high13 = hn::InterleaveUpper(d, r1, r3);
-    hn::StoreU(hn::InterleaveLower(d, low02, low13), d, out);
-    hn::StoreU(hn::InterleaveUpper(d, low02, low13), d, out + to_step);
-    hn::StoreU(hn::InterleaveLower(d, high02, high13), d, out + 2 * to_step);
-    hn::StoreU(hn::InterleaveUpper(d, high02, high13), d, out + 3 * to_step);
-  };
   for (int64_t row = 0; row < fast_rows; row += 4) {
-    for (int64_t column = 0; column < fast_columns; column += 4) block(row, column);
+    for (int64_t column = 0; column < fast_columns; column += 4) {
+      transpose_4x4(from + row * from_step + column, from_step, to + column * to_step + row,
+                    to_step);
+    }
   }
-#endif
   for (int64_t row = fast_columns == columns ? fast_rows : 0; row < rows; ++row) {
     for (int64_t column = row < fast_rows ? fast_columns : 0; column < columns; ++column) {
       to[column * to_step + row] = from[row * from_step + column];
