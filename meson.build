@@ -58,3 +58,6 @@ endif
 if get_option('tests')
   subdir('test')
 endif
+if get_option('benchmarks')
+  subdir('benchmarks')
+endif

@@ -130,6 +130,12 @@ void per_channel(benchmark::State& state) {
   for (auto _ : state) x.multiply(factors, out);
 }
 
+void transpose(benchmark::State& state) {
+  const Tensor x = random_tensor({state.range(0), state.range(1)}, 1).permuted({1, 0});
+  const Tensor out = x.clone();
+  for (auto _ : state) out.assign(x);
+}
+
 BENCHMARK(chain_eager);
 BENCHMARK(chain_fused);
 BENCHMARK(chain_fused_into);
@@ -139,6 +145,7 @@ BENCHMARK_CAPTURE(activation, relu_backward, relu, true)->Arg(262144)->Arg(kLarg
 BENCHMARK_CAPTURE(activation, gelu, gelu, false)->Arg(262144)->Arg(kLarge);
 BENCHMARK_CAPTURE(activation, gelu_backward, gelu, true)->Arg(262144)->Arg(kLarge);
 BENCHMARK(per_channel)->Args({3, 1})->Args({24, 1})->Args({64, 4})->Args({64, 49});
+BENCHMARK(transpose)->Args({3, 87381})->Args({87381, 3})->Args({512, 512})->Args({49, 5350});
 
 }  // namespace
 }  // namespace nntrainer

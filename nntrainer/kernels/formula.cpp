@@ -11,28 +11,29 @@ enum class Takes { kFloats, kNumbers, kBooleans, kAnything };
 
 struct Traits {
   std::string_view name;
+  int arity;
   Takes takes;
   int cost = 1;
 };
 
 // In the order of `Function`.
 constexpr auto kTraits = std::to_array<Traits>({
-    {"cast", Takes::kAnything},         {"negate", Takes::kNumbers},
-    {"abs", Takes::kNumbers},           {"floor", Takes::kNumbers, 4},
-    {"sqrt", Takes::kFloats, 4},        {"exp", Takes::kFloats, 8},
-    {"log", Takes::kFloats, 12},        {"sin", Takes::kFloats, 100},
-    {"cos", Takes::kFloats, 100},       {"tan", Takes::kFloats, 200},
-    {"tanh", Takes::kFloats, 12},       {"sigmoid", Takes::kFloats, 8},
-    {"softplus", Takes::kFloats, 14},   {"erf", Takes::kFloats, 18},
-    {"relu", Takes::kNumbers},          {"gelu", Takes::kFloats, 14},
-    {"gelu_slope", Takes::kFloats, 14}, {"add", Takes::kNumbers},
-    {"subtract", Takes::kNumbers},      {"multiply", Takes::kNumbers},
-    {"divide", Takes::kNumbers, 2},     {"pow", Takes::kNumbers, 150},
-    {"maximum", Takes::kNumbers},       {"minimum", Takes::kNumbers},
-    {"less", Takes::kNumbers},          {"less_equal", Takes::kNumbers},
-    {"equal", Takes::kAnything},        {"and", Takes::kBooleans},
-    {"or", Takes::kBooleans},           {"not", Takes::kBooleans},
-    {"where", Takes::kAnything},        {"clamp", Takes::kNumbers},
+    {"cast", 1, Takes::kAnything},         {"negate", 1, Takes::kNumbers},
+    {"abs", 1, Takes::kNumbers},           {"floor", 1, Takes::kNumbers, 4},
+    {"sqrt", 1, Takes::kFloats, 4},        {"exp", 1, Takes::kFloats, 8},
+    {"log", 1, Takes::kFloats, 12},        {"sin", 1, Takes::kFloats, 100},
+    {"cos", 1, Takes::kFloats, 100},       {"tan", 1, Takes::kFloats, 200},
+    {"tanh", 1, Takes::kFloats, 12},       {"sigmoid", 1, Takes::kFloats, 8},
+    {"softplus", 1, Takes::kFloats, 14},   {"erf", 1, Takes::kFloats, 18},
+    {"relu", 1, Takes::kNumbers},          {"gelu", 1, Takes::kFloats, 14},
+    {"gelu_slope", 1, Takes::kFloats, 14}, {"add", 2, Takes::kNumbers},
+    {"subtract", 2, Takes::kNumbers},      {"multiply", 2, Takes::kNumbers},
+    {"divide", 2, Takes::kNumbers, 2},     {"pow", 2, Takes::kNumbers, 150},
+    {"maximum", 2, Takes::kNumbers},       {"minimum", 2, Takes::kNumbers},
+    {"less", 2, Takes::kNumbers},          {"less_equal", 2, Takes::kNumbers},
+    {"equal", 2, Takes::kAnything},        {"and", 2, Takes::kBooleans},
+    {"or", 2, Takes::kBooleans},           {"not", 1, Takes::kBooleans},
+    {"where", 3, Takes::kAnything},        {"clamp", 3, Takes::kNumbers},
 });
 static_assert(kTraits.size() == kFunctionCount);
 
@@ -76,6 +77,9 @@ Formula::Formula(std::span<const DType> inputs)
 
 Formula::Formula(Function function, std::span<const DType> inputs, DType cast_to)
     : Formula(inputs) {
+  if (const int arity = traits(function).arity; inputs_ != arity) {
+    throw invalid(function_name(function), " takes ", arity, " operands, not ", inputs_);
+  }
   Term term{function, {}};
   for (int k = 0; k < 3; ++k) term.operands[k] = std::min(k, inputs_ - 1);
   add(term, cast_to);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 
@@ -7,7 +8,7 @@
 
 namespace nntrainer::kernels {
 
-/// Walks one shape through `kOperands` sets of strides, a run along the last axis at a time.
+/// Walks one shape through `kOperands` sets of strides, in runs along the last axis.
 /// Axes that every operand steps through evenly are merged first, which makes the runs long.
 template <size_t kOperands>
 class StridedLoop {
@@ -32,10 +33,12 @@ class StridedLoop {
   int64_t count() const { return count_; }
   /// Each operand's stride inside a run.
   const Offsets& steps() const { return strides_[rank_ - 1]; }
+  /// Each operand's stride from one run to the next.
+  const Offsets& run_steps() const { return strides_[rank_ > 1 ? rank_ - 2 : 0]; }
 
-  /// Calls `body(offsets, length)` for the runs that cover elements [begin, end), row-major.
+  /// Calls `body(offsets, runs, length)` for stacks of runs that cover elements [begin, end).
   template <typename Body>
-  void for_runs(int64_t begin, int64_t end, const Body& body) const {
+  void for_stacks(int64_t begin, int64_t end, const Body& body) const {
     if (begin >= end) return;
     const int last = rank_ - 1;
     std::array<int64_t, kMaxRank> index{};
@@ -48,8 +51,13 @@ class StridedLoop {
     while (begin < end) {
       const int64_t room = extents_[last] - index[last];
       const int64_t length = room < end - begin ? room : end - begin;
-      body(offsets, length);
-      begin += length;
+      const int64_t runs =
+          last > 0 && length == extents_[last]
+              ? std::min(extents_[last - 1] - index[last - 1], (end - begin) / length)
+              : 1;
+      body(offsets, runs, length);
+      if (runs > 1) move(index, offsets, last - 1, runs - 1);
+      begin += runs * length;
       move(index, offsets, last, length);
       for (int axis = last; axis > 0 && index[axis] == extents_[axis]; --axis) {
         move(index, offsets, axis, -extents_[axis]);

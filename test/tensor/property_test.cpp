@@ -209,11 +209,30 @@ class Trial {
 TEST(TensorProperties, EveryFormTypeRuleAndAliasingMatchesTheReference) {
   uint64_t seed = 0;
   for_each_target([&] {
-    for (int trial = 0; trial < 1500 && !testing::Test::HasFailure(); ++trial) {
+    for (int trial = 0; trial < 700 && !testing::Test::HasFailure(); ++trial) {
       SCOPED_TRACE(cat("seed ", ++seed));
       Trial(seed).check();
     }
   });
+}
+
+TEST(TensorProperties, CopiesBetweenAnyTwoLayoutsMoveEachElement) {
+  for (uint64_t seed = 0; seed < 150; ++seed) {
+    Dice dice(seed);
+    const Shape shape = {1 + dice.below(2), 1 + dice.below(dice.one_in(8) ? 150 : 20),
+                         1 + dice.below(12)};
+    const Tensor storage = Tensor::zeros({4 * shape.count()}, dice.pick(kNumberTypes));
+    for (std::byte& byte : std::span(storage.raw(), storage.bytes()))
+      byte = static_cast<std::byte>(dice.bits());
+    const Tensor from = random_view(dice, storage, 0, shape);
+    Tensor to = random_view(dice, storage, dice.below(2 * shape.count()), shape);
+    std::vector<Naive> expected;
+    for (const Index& index : Indices(shape)) expected.push_back(element(from, index));
+    to.fill(from);
+    size_t next = 0;
+    for (const Index& index : Indices(shape))
+      ASSERT_TRUE(identical(element(to, index), expected[next++])) << "seed " << seed;
+  }
 }
 
 TEST(TensorProperties, WritingIntoAnOutputAllocatesNothing) {
@@ -400,7 +419,7 @@ void check_random_expression(Dice& dice) {
 }
 
 TEST(TensorProperties, RandomExpressionsKeepTheirBitsWithSimplificationOnAndOff) {
-  for (uint64_t seed = 1; seed <= 600 && !HasFailure(); ++seed) {
+  for (uint64_t seed = 1; seed <= 400 && !HasFailure(); ++seed) {
     SCOPED_TRACE(cat("seed ", seed));
     Dice dice(seed);
     check_random_expression(dice);

@@ -313,6 +313,7 @@ TEST(Expression, IsCheckedAsItIsWritten) {
   EXPECT_THAT(error_of([&] { x + Tensor(2, 2); }), HasSubstr("1:1:2:3 and 1:1:2:2"));
   EXPECT_THAT(error_of([&] { x* Tensor::zeros({}, DType::kI32); }), HasSubstr("f32 and i32"));
   EXPECT_THAT(error_of([&] { exp(integers); }), HasSubstr("exp needs floats"));
+  EXPECT_THAT(error_of([&] { Expression(kernels::Function::kAdd, {x}); }), HasSubstr("takes 2"));
   EXPECT_THROW(x / 0, invalid_argument);
   EXPECT_THROW((x + 1).eval(integers), invalid_argument);
   EXPECT_THAT(error_of([&] { (8 / integers).eval(integers); }), HasSubstr("divided by zero"));
