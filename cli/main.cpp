@@ -41,7 +41,8 @@ Arguments collect(const CLI::App& app, const Options& options) {
 }
 
 int run(int argc, char** argv) {
-  std::vector<Command> commands = {check_command(), bench_command()};
+  std::vector<Command> commands = {check_command(),   train_command(), eval_command(),
+                                   predict_command(), bench_command(), export_command()};
   CLI::App app("Trains and runs neural networks that an INI file describes.", "nntrainer");
   app.set_version_flag("--version", "nntrainer " NNTRAINER_VERSION);
   app.require_subcommand(0, 1);

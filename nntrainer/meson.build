@@ -25,6 +25,7 @@ core_library = library('nntrainer', core_sources,
     iniparser_dep,
     openblas_dep,
     dependency('dl'),
+    data_dependencies,
     dependency('nlohmann_json', include_type: 'system'),
     protozero_dep,
     # Compiled in from its header.

@@ -1,5 +1,6 @@
 #include "data/dataset.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/error.h"
@@ -32,7 +33,7 @@ class MemoryDataset final : public Dataset {
     if (size_ != kUnknown && shape[0] != size_)
       throw invalid(name, " has ", shape[0], " samples, but input 0 has ", size_);
     size_ = shape[0];
-    fields.push_back({name, tensor.dtype(), Shape(std::span(shape.begin() + 1, shape.end()))});
+    fields.push_back({name, tensor.dtype(), sample_shape(shape)});
     tensors_.push_back(tensor);
   }
 
@@ -68,6 +69,25 @@ class GeneratorDataset final : public Dataset {
 };
 
 }  // namespace
+
+bool is_known(const Shape& shape) {
+  return std::find(shape.begin(), shape.end(), kUnknown) == shape.end();
+}
+
+int64_t element_count(std::span<const Field> fields) {
+  int64_t count = 0;
+  for (const Field& field : fields) {
+    if (!is_known(field.shape)) return kUnknown;
+    count += field.shape.count();
+  }
+  return count;
+}
+
+int64_t decision_width(const Shape& label) {
+  return label.rank() > 0 && label[-1] > 1 ? label[-1] : label.count();
+}
+
+Shape sample_shape(const Shape& batch) { return Shape(std::span(batch.begin() + 1, batch.end())); }
 
 std::vector<Field> SampleLayout::fields() const {
   std::vector<Field> all = inputs;

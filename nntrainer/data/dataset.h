@@ -13,6 +13,8 @@ namespace nntrainer {
 /// An extent that the data decides, such as a sequence length; also a size that is not known.
 inline constexpr int64_t kUnknown = -1;
 
+bool is_known(const Shape& shape);
+
 /// One input or label of one sample. Its shape has no batch axis.
 struct Field {
   std::string name;  // for messages: a layer or a file
@@ -20,9 +22,14 @@ struct Field {
   Shape shape{};
   /// Of a model's input that an embedding looks up: the number of rows. Else 0.
   int64_t index_limit = 0;
+  /// Of a model's label: whether its loss takes it as a probability.
+  bool probability = false;
 
   int64_t bytes() const { return shape.count() * size_of(dtype); }
 };
+
+/// Over all the fields, or `kUnknown`.
+int64_t element_count(std::span<const Field> fields);
 
 struct SampleLayout {
   std::vector<Field> inputs;
@@ -31,6 +38,10 @@ struct SampleLayout {
   /// The inputs, then the labels.
   std::vector<Field> fields() const;
 };
+
+/// How many outputs compete in one decision, for labels of that shape: the last axis, or all
+/// elements if that axis has one.
+int64_t decision_width(const Shape& label);
 
 /// Unset tensors for that many samples.
 Batch make_batch(const SampleLayout& layout, int64_t samples);
@@ -71,6 +82,9 @@ class Dataset {
   std::vector<std::string> input_columns_;
   std::vector<std::string> label_columns_;
 };
+
+/// Without axis 0.
+Shape sample_shape(const Shape& batch);
 
 /// Over contiguous tensors with the samples along axis 0, which it shares and does not copy.
 /// The labels may be left out for prediction.

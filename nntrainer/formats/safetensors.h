@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/numbers.h"
-#include "tensor/tensor.h"
+#include "formats/tensor_stream.h"
 
 namespace nntrainer {
 
@@ -15,6 +15,8 @@ using Metadata = std::map<std::string, std::string>;
 struct NamedTensor {
   std::string name;
   Tensor tensor;  // with any strides
+  /// If set, it supplies the elements, and `tensor` only their type and shape.
+  std::function<void(const ByteSink&)> produce{};
 };
 
 /// Streams the tensors into an atomic replacement of `path`, with a format version and a checksum.
@@ -31,6 +33,8 @@ class SafetensorsFile {
     int64_t offset;  // in the file
 
     int64_t bytes() const { return shape.count() * format.bytes; }
+    /// Whether it can be read into such a tensor. Floats of any width fill float32.
+    bool fills(DType type, const Shape& extents) const;
   };
 
   explicit SafetensorsFile(InputFile file);
@@ -43,7 +47,9 @@ class SafetensorsFile {
   /// Reads the file through once. Throws if it has a checksum that does not match, or a number that
   /// is not finite as a float32.
   void verify() const;
-  /// Fills a view, with any strides, of the entry's shape. Floats of any width fill float32.
+  /// The bytes as they are stored, in whole elements.
+  void stream(const Entry& entry, const ByteSink& sink) const;
+  /// Into a view, with any strides, that the entry `fills`.
   void read(const Entry& entry, const Tensor& view) const;
 
  private:

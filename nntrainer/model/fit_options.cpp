@@ -25,6 +25,7 @@ Keys training_keys() {
        "stops after that many epochs without a lower validation loss"},
       {"keep_best", Kind::kFlag, kOptional,
        "ends on the weights with the lowest validation loss; the default for given weights"},
+      {"output", Kind::kText, kOptional, "the file that the predict command writes"},
       {"plot", Kind::kText, kOptional, "an SVG file that gets the curves of loss and accuracy"},
   };
 }

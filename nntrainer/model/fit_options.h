@@ -24,7 +24,8 @@ struct EpochStats {
   int64_t epoch;  // from 1
   double loss;    // the mean of the batches' losses, each taken before its update
   std::optional<double> valid_loss{};
-  std::optional<double> valid_accuracy{};  // 0 to 1; absent for a regression
+  std::optional<double> valid_accuracy{};  // 0 to 1; there whenever the loss is
+  bool classifies = false;                 // see Scores
 };
 
 /// The fields that are not callbacks are the keys of [model] with the same names.

@@ -49,7 +49,13 @@ SampleLayout sample_layout(const Network& network) {
     layout.inputs.push_back(field_of(port, "input"));
     layout.inputs.back().index_limit = limits[port.layer];
   }
-  for (const Port& port : network.labels) layout.labels.push_back(field_of(port, "label"));
+  for (const Port& port : network.labels) {
+    layout.labels.push_back(field_of(port, "label"));
+    layout.labels.back().probability =
+        std::any_of(network.layers.begin(), network.layers.end(), [&](const LayerSummary& layer) {
+          return layer.name == port.layer && layer.type.starts_with("cross_");
+        });
+  }
   return layout;
 }
 

@@ -35,21 +35,19 @@ struct Scores {
 /// Adds up batches.
 class Scorer {
  public:
-  void add(float batch_loss, const Tensor& output, const Tensor& label);
+  /// Unless the labels are `probabilities`, only one-hot ones make a classification.
+  explicit Scorer(bool probabilities) : probabilities_(probabilities) {}
+
+  void add(int64_t samples, float batch_loss, const Tensor& output, const Tensor& label);
   Scores scores() const;
 
  private:
   void add_row(const float* output, const float* label, int64_t width);
 
+  bool probabilities_;
   Scores sums_{.classifies = true};
   int64_t rows_ = 0;
   int64_t correct_ = 0;
 };
-
-/// How many outputs compete in one decision, for samples of that shape: the last axis, or all
-/// elements if that axis has one.
-int64_t decision_width(const Shape& sample);
-/// The class that one decision picks. A single output picks 1 from 0.5 up.
-int64_t chosen_class(const float* outputs, int64_t width);
 
 }  // namespace nntrainer

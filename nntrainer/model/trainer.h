@@ -21,6 +21,13 @@ struct FitResult {
 /// What samples are opened for. Prediction needs no labels.
 enum class Use { kTrain, kEvaluate, kPredict };
 
+/// Those of a model's [train_set], [valid_set] and [test_set]. The last two may be null.
+struct Datasets {
+  std::shared_ptr<Dataset> train;
+  std::shared_ptr<Dataset> valid;
+  std::shared_ptr<Dataset> test;
+};
+
 /// Gets the outputs for the samples from `first` on. The tensors hold during the call only.
 using OutputSink = std::function<void(int64_t first, std::span<const Tensor> outputs)>;
 
@@ -49,6 +56,8 @@ class Trainer {
   std::shared_ptr<Dataset> open(const Section& section, Use use) const;
   /// Likewise for the model's own section of that name. Null if it names no file.
   std::shared_ptr<Dataset> open(std::string_view section_name, Use use) const;
+  /// For training. The columns of the other tables are found by the names in the training table.
+  Datasets open_all() const;
 
   /// `valid` may be null. The model's [train_set] says how samples are split and preprocessed,
   /// wherever they come from. Throws `Code::kDiverged` without saving the step that failed.
@@ -77,9 +86,5 @@ class Trainer {
 
 /// What one sample of a network looks like. Symbolic extents are `kUnknown`.
 SampleLayout sample_layout(const Network& network);
-
-/// An upper bound on the bytes that `fit` holds beside the model's own: one batch, the buffers of
-/// the datasets and of saving, and under `keep_best` a copy of the tensors that training changes.
-int64_t training_loop_bytes(const Network& network, int64_t batch_size, bool keep_best);
 
 }  // namespace nntrainer

@@ -13,6 +13,8 @@ struct SaveOptions {
   std::optional<WeightFormat> format{};  // by default the extension decides
   /// If set, the optimizer's state and the step count are stored too, with this count of epochs.
   std::optional<int64_t> epoch{};
+  /// For safetensors. Their names start with '@', so that loading passes over them.
+  std::vector<NamedTensor> extra{};
 };
 
 struct LoadOptions {
@@ -20,6 +22,10 @@ struct LoadOptions {
   std::optional<WeightFormat> format{};
   /// Loads the tensors whose names and shapes match, and leaves the others. One must match.
   bool partial = false;
+  /// False leaves out any optimizer state, which only `continue_train` has a use for.
+  bool training_state = true;
+  /// May throw to refuse the file, before the model changes.
+  std::function<void(const Metadata&)> check_metadata{};
 };
 
 struct LoadedWeights {
@@ -32,6 +38,8 @@ struct LoadedWeights {
 
 /// By the extension. Throws for one that is not `.safetensors` or `.bin`.
 WeightFormat weight_format(const std::string& path);
+/// For `save_path` and `save_best_path`, where NNTrainer writes its own format under any name.
+WeightFormat save_path_format(const std::string& path);
 
 /// Replaces the file atomically. A `.bin` file has no room for the metadata.
 void save_weights(Model& model, const std::string& path, const Metadata& metadata = {},
@@ -40,10 +48,9 @@ void save_weights(Model& model, const std::string& path, const Metadata& metadat
 /// Checks the whole file and then streams it into the model's own storage, so there is no second
 /// copy of the weights and a file that is refused changes nothing.
 LoadedWeights load_weights(Model& model, const InputFile& file, const LoadOptions& options = {});
+LoadedWeights load_weights(Model& model, const SafetensorsFile& file, const LoadOptions& options);
 
 /// Every parameter under its name, as a view in PyTorch's layout.
 std::vector<NamedTensor> parameter_views(Model& model);
-/// Likewise the optimizer's slots, under the names that they have in a checkpoint.
-std::vector<NamedTensor> optimizer_views(Model& model);
 
 }  // namespace nntrainer

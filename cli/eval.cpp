@@ -1,0 +1,96 @@
+#include "base/json.h"
+#include "data/class_names.h"
+#include "output.h"
+#include "session.h"
+
+namespace nntrainer::cli {
+namespace {
+
+// A larger matrix is unreadable on a terminal, and a much larger one too big to print at all.
+constexpr size_t kMostClassesShown = 30;
+constexpr size_t kMostClassesInJson = 1000;
+
+std::vector<std::vector<int64_t>> confusion_matrix(const Scores& scores,
+                                                   const std::vector<ClassScore>& classes) {
+  std::vector<std::vector<int64_t>> matrix;
+  for (const ClassScore& label : classes) {
+    std::vector<int64_t>& row = matrix.emplace_back();
+    for (const ClassScore& prediction : classes) {
+      const auto found = scores.confusion.find({label.index, prediction.index});
+      row.push_back(found != scores.confusion.end() ? found->second : 0);
+    }
+  }
+  return matrix;
+}
+
+void print_json(const Scores& scores, const std::vector<std::string>& names) {
+  const std::vector<ClassScore> classes = scores.by_class();
+  std::vector<JsonObject> objects;
+  objects.reserve(classes.size());
+  for (const ClassScore& score : classes) {
+    objects.push_back(JsonObject()
+                          .add("name", class_name(names, score.index))
+                          .add("samples", score.samples)
+                          .add("predicted", score.predicted)
+                          .add("correct", score.correct));
+  }
+  JsonObject line;
+  line.add("samples", scores.samples).add("loss", scores.loss).add("accuracy", scores.accuracy);
+  if (scores.classifies) line.add("classes", objects);
+  if (scores.classifies && classes.size() <= kMostClassesInJson)
+    line.add("confusion", confusion_matrix(scores, classes));
+  print(line);
+}
+
+void print_classes(const Scores& scores, const std::vector<std::string>& names) {
+  const auto share = [](int64_t part, int64_t whole) {
+    return whole == 0 ? "-" : percent(static_cast<double>(part) / static_cast<double>(whole));
+  };
+  const std::vector<ClassScore> classes = scores.by_class();
+  Rows rows = {{"class", "samples", "recall", "precision"}};
+  for (const ClassScore& score : classes) {
+    rows.push_back({class_name(names, score.index), cat(score.samples),
+                    share(score.correct, score.samples), share(score.correct, score.predicted)});
+  }
+  print("");
+  print_table(rows);
+  if (classes.size() > kMostClassesShown) return;
+
+  const std::vector<std::vector<int64_t>> counts = confusion_matrix(scores, classes);
+  Rows matrix = {{""}};
+  for (size_t k = 0; k < classes.size(); ++k) {
+    matrix.front().push_back(rows[k + 1].front());
+    matrix.push_back({rows[k + 1].front()});
+    for (const int64_t count : counts[k]) matrix.back().push_back(cat(count));
+  }
+  print("\nconfusion matrix: a row for each label, a column for each prediction");
+  print_table(matrix);
+}
+
+int eval(const Arguments& arguments) {
+  Model model(describe(arguments));
+  Trainer trainer(model);
+  plan_ahead(model, Task::kEvaluate);
+  load_trained_weights(trainer);
+  const std::shared_ptr<Dataset> samples = open_test_samples(trainer, Use::kEvaluate);
+  const Scores scores = *trainer.evaluate(*samples);
+  std::vector<std::string> names = trainer.class_names();
+  if (names.empty()) sort_class_names(names = samples->class_names());
+  if (arguments.has("--json")) {
+    print_json(scores, names);
+    return kDone;
+  }
+  print(scores.samples, " samples  loss ", brief(scores.loss),
+        scores.classifies ? cat("  accuracy ", percent(scores.accuracy)) : "");
+  if (scores.classifies) print_classes(scores, names);
+  return kDone;
+}
+
+}  // namespace
+
+Command eval_command() {
+  return {"eval", "Scores a model: loss, accuracy, each class and the confusion matrix",
+          data_options("test_set") + weight_options(), eval};
+}
+
+}  // namespace nntrainer::cli

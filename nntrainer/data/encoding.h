@@ -1,0 +1,26 @@
+#pragma once
+
+#include <iconv.h>
+
+#include <string>
+#include <string_view>
+
+namespace nntrainer {
+
+/// Turns text into UTF-8, a piece at a time.
+class Utf8Converter {
+ public:
+  /// `encoding` is a name that iconv knows.
+  explicit Utf8Converter(const std::string& encoding);
+  ~Utf8Converter();
+  Utf8Converter(const Utf8Converter&) = delete;
+  Utf8Converter& operator=(const Utf8Converter&) = delete;
+
+  /// Converts as much as is valid and complete, and removes that from `bytes`.
+  std::string convert(std::string_view& bytes);
+
+ private:
+  iconv_t converter_;
+};
+
+}  // namespace nntrainer

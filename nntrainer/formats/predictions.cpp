@@ -1,0 +1,103 @@
+#include "formats/predictions.h"
+
+#include <algorithm>
+
+#include "base/numbers.h"
+#include "data/array_file.h"
+#include "data/class_names.h"
+
+namespace nntrainer {
+namespace {
+
+void write_text(const ByteSink& sink, std::string_view text) {
+  sink(text.data(), static_cast<int64_t>(text.size()));
+}
+
+/// An apostrophe keeps a spreadsheet from running a name as a formula.
+std::string csv_cell(std::string text) {
+  if (text.find_first_of("=+-@\t\r") == 0 && !whole_number(text)) text.insert(0, "'");
+  if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+std::string csv_header(const Predictions::Captions& captions, int64_t width, bool named) {
+  std::vector<std::string> cells;
+  if (captions.file) cells.emplace_back("file");
+  if (named) cells.emplace_back("class");
+  // A single output is the probability of the second class.
+  const int64_t first = named && width == 1 ? 1 : 0;
+  for (int64_t k = first; k < first + width; ++k)
+    cells.push_back(named ? csv_cell(class_name(captions.classes, k)) : cat("output_", k));
+  return join(cells, ",") + "\n";
+}
+
+}  // namespace
+
+PredictionFormat prediction_format(const std::string& path) {
+  const std::string extension = extension_of(path);
+  if (extension == ".csv") return PredictionFormat::kCsv;
+  if (extension == ".npy") return PredictionFormat::kNpy;
+  if (extension == ".f32") return PredictionFormat::kRaw;
+  throw invalid("predictions are written as .csv, .npy or .f32; use one of those").at(path);
+}
+
+void Predictions::add(std::span<const Tensor> outputs) {
+  for (size_t k = 0; k < outputs.size(); ++k) {
+    const Tensor& tensor = outputs[k];
+    if (tensor.shape().rank() == 0 || tensor.shape()[0] != outputs[0].shape()[0])
+      throw invalid("output ", k, " is ", tensor.shape(), ", which has no axis for the samples");
+    if (k == outputs_.size()) outputs_.push_back({sample_shape(tensor.shape())});
+    std::vector<float> numbers;
+    write_elements(tensor, [&](const void* bytes, int64_t count) {
+      count /= size_of(tensor.dtype());
+      numbers.resize(count);
+      decode_numbers(NumberFormat::of(tensor.dtype()), bytes, count, numbers.data());
+      outputs_[k].numbers.append(numbers.data(), count * size_of(DType::kF32));
+    });
+  }
+  samples_ += outputs.front().shape()[0];
+}
+
+Shape Predictions::array_shape() const {
+  int64_t total = 0;
+  for (const Output& output : outputs_) total += samples_ * output.shape.count();
+  if (outputs_.size() != 1) return {total};
+  const Shape& sample = outputs_.front().shape;
+  if (sample.rank() == 3 && sample.count(0, 2) == 1) return {samples_, sample[2]};
+  Shape shape = {samples_};
+  for (const int64_t extent : sample) shape.push_back(extent);
+  return shape;
+}
+
+void Predictions::write(PredictionFormat format, const Captions& captions,
+                        const ByteSink& sink) const {
+  if (format == PredictionFormat::kNpy) write_text(sink, npy_header(DType::kF32, array_shape()));
+  for (const Output& output : outputs_) {
+    if (format == PredictionFormat::kCsv) {
+      write_csv(output, &output == &outputs_.front() ? captions : Captions{.file = captions.file},
+                sink);
+    } else {
+      stream_spool(output.numbers, 0, output.numbers.size(), sink);
+    }
+  }
+}
+
+void Predictions::write_csv(const Output& output, const Captions& captions,
+                            const ByteSink& sink) const {
+  const int64_t width = output.shape.count();
+  const bool named = !captions.classes.empty() && decision_width(output.shape) == width;
+  if (named || captions.file) write_text(sink, csv_header(captions, width, named));
+  std::vector<float> row(width);
+  const int64_t row_bytes = width * size_of(DType::kF32);
+  for (int64_t sample = 0; sample < samples_; ++sample) {
+    output.numbers.read(sample * row_bytes, row.data(), row_bytes);
+    std::string line = captions.file ? csv_cell(captions.file(sample)) + "," : "";
+    if (named && !find_non_finite(row.data(), width))
+      line += csv_cell(class_name(captions.classes, chosen_class(row.data(), width)));
+    write_text(sink, cat(line, named ? "," : "", join(row, ","), "\n"));
+  }
+}
+
+}  // namespace nntrainer

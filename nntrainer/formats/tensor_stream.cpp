@@ -1,0 +1,46 @@
+#include "formats/tensor_stream.h"
+
+#include <algorithm>
+
+namespace nntrainer {
+namespace {
+
+/// The axes before `axis` have extent 1.
+void for_pieces(const Tensor& view, int axis, const std::function<void(const Tensor&)>& visit) {
+  const auto bytes = static_cast<int64_t>(view.bytes());
+  if (bytes == 0) return;
+  if (bytes <= kStreamBytes) return visit(view);
+  const int64_t extent = view.shape()[axis];
+  const int64_t step = std::max<int64_t>(1, kStreamBytes / (bytes / extent));
+  for (int64_t first = 0; first < extent; first += step)
+    for_pieces(view.slice(axis, first, std::min(step, extent - first)), axis + 1, visit);
+}
+
+}  // namespace
+
+void write_elements(const Tensor& view, const ByteSink& sink) {
+  for_pieces(view, 0, [&](const Tensor& piece) {
+    const Tensor dense = piece.is_contiguous() ? piece : piece.clone();
+    sink(dense.raw(), static_cast<int64_t>(dense.bytes()));
+  });
+}
+
+void read_elements(const Tensor& view, const ByteSource& source) {
+  for_pieces(view, 0, [&](const Tensor& piece) {
+    const bool direct = piece.is_contiguous();
+    const Tensor dense = direct ? piece : Tensor::uninitialized(piece.shape(), piece.dtype());
+    source(dense.raw(), static_cast<int64_t>(dense.bytes()));
+    if (!direct) piece.assign(dense);
+  });
+}
+
+void stream_spool(const Spool& spool, int64_t offset, int64_t count, const ByteSink& sink) {
+  std::vector<char> buffer(std::min(count, kStreamBytes));
+  for (int64_t done = 0; done < count; done += kStreamBytes) {
+    const int64_t bytes = std::min(count - done, kStreamBytes);
+    spool.read(offset + done, buffer.data(), bytes);
+    sink(buffer.data(), bytes);
+  }
+}
+
+}  // namespace nntrainer

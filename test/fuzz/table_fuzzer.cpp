@@ -1,0 +1,20 @@
+// Instruments: data/table*.cpp data/encoding.cpp
+
+#include "data/files.h"
+#include "data/sections.h"
+#include "fuzz.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace nntrainer;
+  static const Keys kKeys = dataset_keys();
+  // The length picks the keys and the model, which keeps the seeds ordinary tables.
+  const auto bit = [&](int position) { return (size >> position & 1) != 0; };
+  Section section{"test_set"};
+  if (bit(0) && bit(1)) section.set("header", bit(2) ? "true" : "false");
+  if (bit(3) && bit(4)) section.set(bit(2) ? "label_column" : "ignore_columns", "a, 2");
+  SampleRequest request{{{{"x", DType::kF32, {2}}}, {{"y", DType::kF32, {2}}}}, {}, size % 3 != 0};
+  if (size % 5 == 0) request.preprocessing.input_columns = {"b", "a"};
+  if (size % 7 == 0 && request.labelled) request.layout.inputs.clear();
+  return test::accept_or_refuse(
+      [&] { test::read_all(*open_table(test::file_of(data, size), {section, kKeys}, request)); });
+}
