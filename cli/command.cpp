@@ -30,6 +30,7 @@ Assignment parse_assignment(std::string_view text) {
 void assign(Description& description, const Assignment& assignment) {
   if (description.find(assignment.section) == nullptr && !is_reserved_section(assignment.section)) {
     std::vector<std::string_view> names;
+    names.reserve(description.sections.size());
     for (const Section& section : description.sections) names.emplace_back(section.name);
     throw invalid("--set names the section [", assignment.section, "], which is not there; ",
                   suggest(assignment.section, names))

@@ -65,7 +65,7 @@ void report_ending(const FitResult& result, const FitOptions& options) {
     note("kept the starting weights: no epoch had a lower validation loss");
   if (result.kept_epoch > 0)
     note("kept the weights of epoch ", *result.kept_epoch, ", with the lowest validation loss");
-  if (!options.save.empty()) note("saved ", options.save);
+  if (result.saved && !options.save.empty()) note("saved ", options.save);
 }
 
 void report_test(const Scores& scores, bool json) {

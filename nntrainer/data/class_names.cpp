@@ -43,6 +43,14 @@ int64_t chosen_class(const float* outputs, int64_t width) {
   return std::max_element(outputs, outputs + width) - outputs;
 }
 
+size_t class_room(const Field& label) { return std::max<int64_t>(2, decision_width(label.shape)); }
+
+std::string too_many_classes(const std::vector<std::string>& names, const Field& label) {
+  return cat("there are ", names.size(), " classes (", some_of(names), "), but ", label.name,
+             " has room for ", class_room(label),
+             "; correct the names, or give that layer unit = ", names.size());
+}
+
 std::string some_of(const std::vector<std::string>& names) {
   constexpr size_t kShown = 12;
   if (names.size() <= kShown) return join(names, ", ");

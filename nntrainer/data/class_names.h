@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "data/dataset.h"
+
 namespace nntrainer {
 
 inline constexpr size_t kMaxClassNames = 100'000;
@@ -30,6 +32,10 @@ void sort_class_names(std::vector<std::string>& names);
 std::string class_name(const std::vector<std::string>& names, int64_t index);
 /// The class that `width` competing outputs pick. A single output picks 1 from 0.5 up.
 int64_t chosen_class(const float* outputs, int64_t width);
+
+/// How many classes a model's label can tell apart. One output tells two.
+size_t class_room(const Field& label);
+std::string too_many_classes(const std::vector<std::string>& names, const Field& label);
 
 /// The first few names, for a message.
 std::string some_of(const std::vector<std::string>& names);

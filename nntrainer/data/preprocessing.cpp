@@ -24,6 +24,11 @@ std::vector<double> reals(const Json& list) {
   return all;
 }
 
+std::vector<std::string> sorted(std::vector<std::string> names) {
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
 /// Welford's running mean and sum of squared deviations.
 struct Moments {
   double count = 0;
@@ -84,7 +89,7 @@ void Preprocessing::learn_columns(const Dataset& train, const Dataset* valid) {
   const std::vector<std::string>& columns = train.input_columns();
   if (columns.empty()) return;
   if (valid != nullptr && valid->input_columns() != columns &&
-      std::ranges::is_permutation(valid->input_columns(), columns)) {
+      sorted(valid->input_columns()) == sorted(columns)) {
     throw invalid("its columns stand in another order than the training set's; use the same")
         .at(valid->layout().inputs.front().name);
   }
@@ -94,7 +99,7 @@ void Preprocessing::learn_columns(const Dataset& train, const Dataset* valid) {
 
 void Preprocessing::learn_classes(const Dataset& samples, const Field& label) {
   if (samples.class_names().empty()) return;
-  const size_t room = std::max<int64_t>(2, decision_width(label.shape));
+  const size_t room = class_room(label);
   std::vector<std::string> fresh = samples.class_names();
   sort_class_names(fresh);
   const std::set<std::string> known(classes.begin(), classes.end());
@@ -103,9 +108,7 @@ void Preprocessing::learn_classes(const Dataset& samples, const Field& label) {
   if (classes.size() + fresh.size() <= room) {
     classes.insert(classes.end(), fresh.begin(), fresh.end());
   } else if (all_new && fresh.size() > room) {
-    throw invalid("there are ", fresh.size(), " classes (", some_of(fresh), "), but ", label.name,
-                  " has room for ", room,
-                  "; correct the names, or give that layer unit = ", fresh.size())
+    throw invalid(too_many_classes(fresh, label))
         .at(samples.layout().labels.empty() ? "" : samples.layout().labels.front().name);
   } else if (all_new && fresh.size() > 1) {
     classes = fresh;

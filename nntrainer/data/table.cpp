@@ -124,6 +124,9 @@ class Table final : public Dataset {
     }
     if (columns.labels.size() == 1) label_place_ = cat(", ", form.column_name(columns.labels[0]));
     parse(file, keys, form, columns, holds_names(form, columns, request));
+    if (!class_names_.empty() && request.preprocessing.classes.empty() &&
+        !request.layout.labels.empty())
+      require_room(request.layout.labels.front());
   }
 
   bool read(int64_t index, SampleBuffers sample) override {
@@ -174,6 +177,23 @@ class Table final : public Dataset {
     size_ = records_.size() / record_bytes();
     if (size_ == 0) throw invalid("the table has a header, but no rows of numbers");
     class_names_ = classes.names();
+  }
+
+  /// Too many names mostly mean a misspelt one, so the message points at the rarest.
+  void require_room(const Field& label) const {
+    const size_t room = class_room(label);
+    if (class_names_.size() <= room) return;
+    std::vector<std::pair<int64_t, int64_t>> uses(class_names_.size());  // count, first sample
+    for (int64_t index = size_; index-- > 0;) {
+      float number = 0;
+      records_.read((index + 1) * record_bytes() - sizeof number, &number, sizeof number);
+      auto& use = uses[static_cast<size_t>(number)];
+      use = {use.first + 1, index};
+    }
+    const auto rarest = std::min_element(uses.begin(), uses.end());
+    throw invalid("with ", class_names_[rarest - uses.begin()], " ",
+                  too_many_classes(class_names_, label))
+        .at(place(rarest->second, layout_.inputs.size()));
   }
 
   void require_width(const Row& row, const TableForm& form) const {

@@ -80,7 +80,10 @@ bool looks_like_header(const Rows& rows, size_t position, size_t width) {
     return other.width() >= width && other.cells[width - 1] == last &&
            (width == 1 || other.cells != row.cells);
   });
-  return !recurs && (!has_number(row) || counts_up(row, width - 1));
+  // Columns may be named by numbers, such as wavelengths.
+  const std::string word = lower_case(last);
+  const bool names_labels = word == "label" || word == "class" || word == "target";
+  return !recurs && (!has_number(row) || names_labels || counts_up(row, width - 1));
 }
 
 std::optional<size_t> find_header(const Rows& rows, size_t width) {

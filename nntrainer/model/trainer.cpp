@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "data/batch_reader.h"
+#include "data/class_names.h"
 #include "data/files.h"
 #include "data/prepared.h"
 #include "data/sections.h"
@@ -76,8 +77,7 @@ DatasetPtr prepare_as_trained(const Model& model, const Metadata& metadata, Data
   if (preprocessing.classes.empty() && !samples.class_names().empty() && !layout.labels.empty()) {
     // Sorted names give training's order only if no class is missing.
     preprocessing.learn_classes(samples, layout.labels.front());
-    if (static_cast<int64_t>(preprocessing.classes.size()) <
-        std::max<int64_t>(2, decision_width(layout.labels[0].shape))) {
+    if (preprocessing.classes.size() < class_room(layout.labels.front())) {
       throw invalid(
           "the labels are names, but the weights hold no names and these samples do not show "
           "every ",
@@ -140,6 +140,13 @@ DatasetPtr open_section(const Model& model, const Section* section,
   return open_samples(paths_of(description, keys, "path"), paths_of(description, keys, "labels"),
                       keys,
                       {layout_for(model, Use::kEvaluate), preprocessing, use != Use::kPredict});
+}
+
+/// As an ONNX backbone brings them.
+bool has_stored_weights(const Model& model) {
+  const std::vector<Parameter>& parameters = model.network().parameters;
+  return std::any_of(parameters.begin(), parameters.end(),
+                     [](const Parameter& p) { return p.stored != nullptr; });
 }
 
 /// Planning says what the model lacks.
@@ -216,9 +223,7 @@ FitResult Trainer::fit(Dataset& train, Dataset* valid, const FitOptions& options
   if (!options.checkpoint.empty()) claim.emplace(options.checkpoint);
   if (claim && path_exists(options.checkpoint)) checkpoint.emplace(options.checkpoint);
 
-  const bool given =
-      pretrained_ || std::ranges::any_of(model_.network().parameters,
-                                         [](const Parameter& p) { return p.stored != nullptr; });
+  const bool given = pretrained_ || has_stored_weights(model_);
   const bool keep_best =
       validates && options.keep_best.value_or(checkpoint ? checkpoint->keeps_best() : given);
   RunIdentity identity = run_identity(model_, options.batch_size, keep_best);

@@ -16,6 +16,8 @@ struct FitResult {
   std::vector<EpochStats> history{};
   /// Under `keep_best`, the epoch whose weights the model now has; 0 for those it started with.
   std::optional<int64_t> kept_epoch{};
+  /// False if it was cancelled before its first step, and so left the weight files alone.
+  bool saved = false;
 };
 
 /// What samples are opened for. Prediction needs no labels.

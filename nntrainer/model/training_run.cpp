@@ -116,6 +116,7 @@ void TrainingRun::resume(const Checkpoint& checkpoint, const Dataset& train) {
 
 FitResult TrainingRun::run(const Workload& workload) {
   FitResult result;
+  const int64_t first_step = model_.step();
   try {
     result.ending = run_epochs(workload);
   } catch (...) {
@@ -126,7 +127,9 @@ FitResult TrainingRun::run(const Workload& workload) {
     best_weights_->restore();
     result.kept_epoch = lowest_loss_->epoch;
   }
-  save_results();
+  // A run that was cancelled before it began must not replace earlier results.
+  result.saved = result.ending != Ending::kCancelled || model_.step() > first_step;
+  if (result.saved) save_results();
   result.history = state_.history;
   return result;
 }
