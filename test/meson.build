@@ -6,6 +6,7 @@ test_sources = files(
   'layers/batch_norm_pooling_test.cpp',
   'layers/gradient_test.cpp',
   'layers/layers_test.cpp',
+  'layers/reference_test.cpp',
   'layers/sequence_test.cpp',
   'model/bin_weights_test.cpp',
   'model/budget_test.cpp',

@@ -37,7 +37,8 @@ SEEDS = {
     "table": [TABLE.encode(), TABLE.encode("utf-16"), b"a;b;c\r\n1,5;1.234,5;0\r\n", b"1\t2\t1\t0"],
     "safetensors": files("test/data/version1/*.safetensors")
     + [safetensors(b'{"a":{"dtype":"F16","shape":[1,2],"data_offsets":[0,4]}}', bytes(4))],
-    "ini": files("examples/*/*.ini"),
+    "ini": files("examples/*/*.ini") + files("test/data/**/*.ini"),
+    "bin": [bytes(44), bytes(44) + b"adam" + bytes(96)],
     "onnx": files("test/data/**/*.onnx"),
 }
 
