@@ -31,13 +31,19 @@ if cpp.get_id() == 'gcc' and host_machine.cpu_family() in ['aarch64', 'arm']
   add_project_arguments('-fno-schedule-insns', language: 'cpp')
 endif
 
+# Meson builds what the system lacks from the archives that subprojects/ names, except OpenBLAS.
 threads_dep = dependency('threads')
 highway_dep = dependency('libhwy', include_type: 'system')
 # Debian's 4.1 has no pkg-config file.
-iniparser_dep = cpp.find_library('iniparser')
+iniparser_dep = cpp.find_library('iniparser', required: false)
+if not iniparser_dep.found()
+  iniparser_dep = dependency('iniparser', include_type: 'system')
+endif
 # Headers only, with no pkg-config file.
-cpp.has_header('protozero/pbf_reader.hpp', required: true)
 protozero_dep = declare_dependency()
+if not cpp.has_header('protozero/pbf_reader.hpp')
+  protozero_dep = dependency('protozero', include_type: 'system')
+endif
 openblas_dep = dependency('openblas', include_type: 'system')
 
 # Outside /usr the loader does not know the prefix, so each binary says where its libraries are.
@@ -52,8 +58,15 @@ endif
 
 subdir('nntrainer')
 subdir('api')
+if get_option('jni')
+  subdir('jni')
+endif
+if get_option('python')
+  subdir('python')
+endif
 if get_option('tool')
   subdir('cli')
+  install_man('docs/nntrainer.1')
 endif
 if get_option('tests')
   subdir('test')

@@ -15,18 +15,15 @@ subdir('formats')
 subdir('onnx')
 subdir('model')
 
+core_libraries = [threads_dep, highway_dep, iniparser_dep, openblas_dep, dependency('dl')]
+core_libraries += data_dependencies
 core_include = include_directories('.')
 core_library = library('nntrainer', core_sources,
   include_directories: core_include,
   cpp_args: cpp.get_supported_arguments('-fno-semantic-interposition'),
   dependencies: [
-    threads_dep,
-    highway_dep,
-    iniparser_dep,
-    openblas_dep,
-    dependency('dl'),
-    data_dependencies,
-    dependency('nlohmann_json', include_type: 'system'),
+    core_libraries,
+    dependency('nlohmann_json', include_type: 'system').partial_dependency(compile_args: true, includes: true),
     protozero_dep,
     # Compiled in from its header.
     dependency('libxxhash', include_type: 'system').partial_dependency(compile_args: true, includes: true),

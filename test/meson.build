@@ -34,7 +34,10 @@ test_sources += custom_target(
   capture: true,
 )
 
+subdir('api')
+
 unit_tests = executable('unit_tests', test_sources,
+  link_whole: api_tests,
   # Test code is compiled far more often than it is a bottleneck.
   override_options: ['optimization=0'],
   dependencies: [

@@ -1,0 +1,44 @@
+if get_option('tizen')
+  platform_source = 'platform_tizen.cpp'
+  platform_deps = [dependency('capi-system-info'), dependency('dlog')]
+else
+  platform_source = 'platform_plain.cpp'
+  platform_deps = []
+endif
+
+capi_include = include_directories('include')
+capi_exports = '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'
+capi_library = library('capi-nntrainer',
+  files('extensions.cpp', 'guard.cpp', 'handles.cpp', 'model.cpp', 'parts.cpp', platform_source),
+  ml_common_sources,
+  include_directories: capi_include,
+  cpp_args: version_argument,
+  override_options: ['optimization=s'],
+  link_args: capi_exports,
+  link_depends: 'exports.map',
+  dependencies: [ccapi_dep, platform_deps],
+  install: true,
+  install_rpath: library_rpath,
+)
+install_headers('include/nntrainer.h', 'include/nntrainer-extensions.h', subdir: 'nntrainer')
+static_needs = ['-lccapi-nntrainer', '-lnntrainer', '-lstdc++', '-lm']
+foreach needed : core_libraries + platform_deps
+  # A subproject's code is already inside our archive.
+  if needed.type_name() != 'internal'
+    static_needs += needed
+  endif
+endforeach
+# By name, because requiring the C++ libraries would give their -std=c++20 to a C compiler.
+pkgconfig.generate(
+  name: 'capi-ml-training',
+  description: 'The Tizen ML Training API and the extensions of nntrainer',
+  subdirs: api_subdirs,
+  requires: ml_common_requires,
+  libraries: ['-L${libdir}', '-lcapi-nntrainer', app_link_args],
+  libraries_private: static_needs,
+)
+capi_dep = declare_dependency(link_with: capi_library,
+  include_directories: [capi_include, ccapi_include],
+  dependencies: ml_common_dep,
+)
+meson.override_dependency('capi-ml-training', capi_dep)

@@ -1,0 +1,33 @@
+ccapi_include = include_directories('include')
+ccapi_library = library('ccapi-nntrainer',
+  files('model.cpp', 'model_files.cpp', 'model_run.cpp', 'model_tensors.cpp', 'parts.cpp'),
+  include_directories: ccapi_include,
+  cpp_args: version_argument,
+  # The APIs only check and forward, so their size matters and their speed does not.
+  override_options: ['optimization=s'],
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  link_depends: 'exports.map',
+  dependencies: [nntrainer_dep, ml_common_dep],
+  install: true,
+  install_rpath: library_rpath,
+)
+install_headers(
+  'include/common.h',
+  'include/dataset.h',
+  'include/layer.h',
+  'include/model.h',
+  'include/nntrainer-api-common.h',
+  'include/optimizer.h',
+  subdir: 'nntrainer',
+)
+pkgconfig.generate(ccapi_library,
+  name: 'ccapi-ml-training',
+  description: 'The C++ API of nntrainer',
+  subdirs: api_subdirs,
+  requires: ['nntrainer', ml_common_requires],
+)
+ccapi_dep = declare_dependency(link_with: ccapi_library,
+  include_directories: ccapi_include,
+  dependencies: [nntrainer_dep, ml_common_dep],
+)
+meson.override_dependency('ccapi-ml-training', ccapi_dep)

@@ -1,0 +1,78 @@
+package org.nntrainer;
+
+import java.nio.charset.StandardCharsets;
+import java.util.concurrent.CancellationException;
+
+/**
+ * The C API, one method for each function. A failure calls {@link #failure} and throws the result.
+ *
+ * <p>Text crosses as UTF-8 bytes, because JNI's own strings spell some characters differently. An
+ * {@code Object} of floats is a {@code float[]} or a whole direct {@code FloatBuffer}.
+ */
+final class Native {
+  private static final int CANCELLED = -125;
+
+  static {
+    System.loadLibrary("nntrainer_jni");
+  }
+
+  private Native() {}
+
+  static byte[] encode(String text) {
+    if (text.indexOf('\0') >= 0) throw new IllegalArgumentException("text contains a NUL");
+    return (text + '\0').getBytes(StandardCharsets.UTF_8);
+  }
+
+  static String decode(byte[] text) {
+    return new String(text, StandardCharsets.UTF_8);
+  }
+
+  static Throwable failure(int code, byte[] message) {
+    if (code == CANCELLED) return new CancellationException(decode(message));
+    return new NNTrainerException(code, decode(message));
+  }
+
+  static native long fromFile(byte[] path);
+
+  static native long fromString(byte[] ini, byte[] directory);
+
+  /** Does not throw. False if the model is gone, or is running on this thread. */
+  static native boolean destroy(long model);
+
+  /** Does not throw. */
+  static native void cancel(long model);
+
+  static native void compile(long model);
+
+  static native void set(long model, byte[] section, byte[] key, byte[] value);
+
+  static native byte[] summary(long model);
+
+  static native long epoch(long model);
+
+  static native int count(long model, int list);
+
+  static native TensorInfo describe(long model, int list, int index);
+
+  static native TensorInfo describePrediction(long model, Samples samples, int index);
+
+  static native void getTensor(long model, byte[] name, Object floats);
+
+  static native void setTensor(long model, byte[] name, Object floats);
+
+  /** False if it was cancelled. */
+  static native boolean fit(long model, Samples train, Samples valid, Progress.Listener listener);
+
+  static native float trainStep(long model, Samples samples);
+
+  static native Score evaluate(long model, Samples samples);
+
+  static native void predict(long model, Samples samples, Object[] floats);
+
+  static native void save(long model, byte[] path, int what);
+
+  static native void load(long model, byte[] path, boolean partial);
+
+  static native void loadFromDescriptor(
+      long model, int descriptor, long offset, long length, byte[] name);
+}

@@ -1,0 +1,349 @@
+// The methods of org.nntrainer.Native, over the C API.
+
+#include <jni.h>
+#include <nntrainer-extensions.h>
+
+#include <bit>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <memory>
+#include <new>
+#include <vector>
+
+namespace {
+
+/// Unwinds to the entry point once a Java exception is pending.
+struct JavaException {};
+
+/// After any JNI call that can throw.
+void check_java(JNIEnv* env) {
+  if (env->ExceptionCheck()) throw JavaException();
+}
+
+template <typename T>
+T checked(JNIEnv* env, T result) {
+  check_java(env);
+  return result;
+}
+
+template <typename Body>
+auto enter(JNIEnv* env, const Body& body) noexcept -> decltype(body()) {
+  try {
+    return body();
+  } catch (const JavaException&) {
+    return decltype(body())();
+  } catch (const std::exception& error) {
+    if (jclass type = env->FindClass("java/lang/OutOfMemoryError"))
+      env->ThrowNew(type, error.what());
+    return decltype(body())();
+  }
+}
+
+jbyteArray to_bytes(JNIEnv* env, const char* text) {
+  const auto length = static_cast<jsize>(std::strlen(text));
+  jbyteArray bytes = checked(env, env->NewByteArray(length));
+  env->SetByteArrayRegion(bytes, 0, length, reinterpret_cast<const jbyte*>(text));
+  return bytes;
+}
+
+/// Java has added the final NUL.
+std::vector<char> to_text(JNIEnv* env, jbyteArray bytes) {
+  std::vector<char> text(env->GetArrayLength(bytes));
+  env->GetByteArrayRegion(bytes, 0, static_cast<jsize>(text.size()),
+                          reinterpret_cast<jbyte*>(text.data()));
+  return text;
+}
+
+void check(JNIEnv* env, int status) {
+  if (status == ML_ERROR_NONE) return;
+  jclass type = checked(env, env->FindClass("org/nntrainer/Native"));
+  jmethodID failure =
+      checked(env, env->GetStaticMethodID(type, "failure", "(I[B)Ljava/lang/Throwable;"));
+  jbyteArray message = to_bytes(env, nntrainer_last_error());
+  env->Throw(static_cast<jthrowable>(
+      checked(env, env->CallStaticObjectMethod(type, failure, status, message))));
+  throw JavaException();
+}
+
+template <typename... Arguments>
+jobject construct(JNIEnv* env, const char* name, const char* signature, Arguments... arguments) {
+  jclass type = checked(env, env->FindClass(name));
+  jmethodID constructor = checked(env, env->GetMethodID(type, "<init>", signature));
+  return checked(env, env->NewObject(type, constructor, arguments...));
+}
+
+jobject to_java(JNIEnv* env, const nntrainer_entry_s& entry) {
+  const std::vector<jlong> extents(entry.shape, entry.shape + entry.rank);
+  jlongArray shape = checked(env, env->NewLongArray(entry.rank));
+  if (entry.rank > 0) env->SetLongArrayRegion(shape, 0, entry.rank, extents.data());
+  return construct(env, "org/nntrainer/TensorInfo", "([B[J)V", to_bytes(env, entry.name), shape);
+}
+
+ml_train_model_h to_model(jlong handle) {
+  return std::bit_cast<ml_train_model_h>(static_cast<uintptr_t>(handle));
+}
+
+jlong to_handle(ml_train_model_h model) {
+  return static_cast<jlong>(std::bit_cast<uintptr_t>(model));
+}
+
+/// The buffers of an org.nntrainer.Samples, which that object keeps alive.
+class Samples {
+ public:
+  Samples(JNIEnv* env, jobject samples) {
+    if (samples == nullptr) return;
+    jclass type = env->GetObjectClass(samples);
+    const auto field = [&](const char* name, const char* signature) {
+      return checked(env, env->GetFieldID(type, name, signature));
+    };
+    auto* buffers = static_cast<jobjectArray>(
+        env->GetObjectField(samples, field("buffers", "[Ljava/nio/Buffer;")));
+    auto* types = static_cast<jintArray>(env->GetObjectField(samples, field("types", "[I")));
+    for (jsize k = 0; k < env->GetArrayLength(buffers); ++k) {
+      jint element = 0;
+      env->GetIntArrayRegion(types, k, 1, &element);
+      jobject buffer = checked(env, env->GetObjectArrayElement(buffers, k));
+      arrays_.push_back({env->GetDirectBufferAddress(buffer),
+                         static_cast<size_t>(env->GetDirectBufferCapacity(buffer)),
+                         static_cast<nntrainer_type_e>(element), 0, nullptr});
+      env->DeleteLocalRef(buffer);
+    }
+    const size_t inputs = env->GetIntField(samples, field("inputCount", "I"));
+    samples_ = {static_cast<size_t>(env->GetIntField(samples, field("count", "I"))), arrays_.data(),
+                inputs, arrays_.data() + inputs, arrays_.size() - inputs};
+  }
+
+  /// Null for Java's null.
+  const nntrainer_samples_s* get() const { return samples_.count > 0 ? &samples_ : nullptr; }
+
+ private:
+  std::vector<nntrainer_array_s> arrays_;
+  nntrainer_samples_s samples_{};
+};
+
+/// The elements of a float[] or a direct FloatBuffer. `mode` is that of ReleaseFloatArrayElements.
+class Floats {
+ public:
+  Floats(JNIEnv* env, jobject floats, jint mode) : env_(env), mode_(mode) {
+    jclass array_type = checked(env, env->FindClass("[F"));
+    const bool is_array = env->IsInstanceOf(floats, array_type);
+    env->DeleteLocalRef(array_type);
+    if (!is_array) {
+      view = {static_cast<float*>(env->GetDirectBufferAddress(floats)),
+              static_cast<size_t>(env->GetDirectBufferCapacity(floats))};
+      return;
+    }
+    array_ = static_cast<jfloatArray>(floats);
+    view.count = env->GetArrayLength(array_);
+    view.data = checked(env, env->GetFloatArrayElements(array_, nullptr));
+  }
+  ~Floats() {
+    if (array_ != nullptr) env_->ReleaseFloatArrayElements(array_, view.data, mode_);
+  }
+  Floats(const Floats&) = delete;
+  Floats& operator=(const Floats&) = delete;
+
+  nntrainer_output_s view{};
+
+ private:
+  JNIEnv* env_;
+  jint mode_;
+  jfloatArray array_ = nullptr;
+};
+
+struct Listener {
+  JNIEnv* env;
+  jobject object;
+  ml_train_model_h model;
+};
+
+void call_listener(const Listener& listener, const nntrainer_progress_s& now) {
+  JNIEnv* env = listener.env;
+  jobject progress = construct(env, "org/nntrainer/Progress", "(JJJJJDDDZ)V", now.epoch, now.epochs,
+                               now.step, now.samples, now.epoch_samples, now.loss, now.valid_loss,
+                               now.valid_accuracy, static_cast<jboolean>(now.epoch_done));
+  jmethodID method = checked(env, env->GetMethodID(env->GetObjectClass(listener.object),
+                                                   "onProgress", "(Lorg/nntrainer/Progress;)V"));
+  env->CallVoidMethod(listener.object, method, progress);
+}
+
+/// What the listener throws stays pending while the run winds down.
+void on_progress(const nntrainer_progress_s* progress, void* user_data) {
+  const auto& listener = *static_cast<const Listener*>(user_data);
+  JNIEnv* env = listener.env;
+  constexpr jint kReferences = 4;
+  if (!env->ExceptionCheck() && env->PushLocalFrame(kReferences) == JNI_OK) {
+    enter(env, [&] { call_listener(listener, *progress); });
+    env->PopLocalFrame(nullptr);
+  }
+  if (env->ExceptionCheck()) nntrainer_model_cancel(listener.model);
+}
+
+}  // namespace
+
+#define NATIVE(name) JNIEXPORT JNICALL Java_org_nntrainer_Native_##name
+
+extern "C" {
+
+jlong NATIVE(fromFile)(JNIEnv* env, jclass, jbyteArray path) {
+  return enter(env, [&] {
+    ml_train_model_h model = nullptr;
+    check(env, ml_train_model_construct_with_conf(to_text(env, path).data(), &model));
+    return to_handle(model);
+  });
+}
+
+jlong NATIVE(fromString)(JNIEnv* env, jclass, jbyteArray ini, jbyteArray directory) {
+  return enter(env, [&] {
+    ml_train_model_h model = nullptr;
+    check(env, nntrainer_model_construct_from_string(to_text(env, ini).data(),
+                                                     to_text(env, directory).data(), &model));
+    return to_handle(model);
+  });
+}
+
+jboolean NATIVE(destroy)(JNIEnv*, jclass, jlong model) {
+  return ml_train_model_destroy(to_model(model)) == ML_ERROR_NONE;
+}
+
+void NATIVE(cancel)(JNIEnv*, jclass, jlong model) { nntrainer_model_cancel(to_model(model)); }
+
+void NATIVE(compile)(JNIEnv* env, jclass, jlong model) {
+  enter(env, [&] { check(env, nntrainer_model_compile(to_model(model))); });
+}
+
+void NATIVE(set)(JNIEnv* env, jclass, jlong model, jbyteArray section, jbyteArray key,
+                 jbyteArray value) {
+  enter(env, [&] {
+    check(env, nntrainer_model_set(to_model(model), to_text(env, section).data(),
+                                   to_text(env, key).data(), to_text(env, value).data()));
+  });
+}
+
+jbyteArray NATIVE(summary)(JNIEnv* env, jclass, jlong model) {
+  return enter(env, [&] {
+    char* text = nullptr;
+    check(env, ml_train_model_get_summary(to_model(model), ML_TRAIN_SUMMARY_MODEL, &text));
+    const std::unique_ptr<char, void (*)(void*)> owner(text, std::free);
+    return to_bytes(env, text);
+  });
+}
+
+jlong NATIVE(epoch)(JNIEnv* env, jclass, jlong model) {
+  return enter(env, [&] {
+    int64_t epoch = 0;
+    check(env, nntrainer_model_get_epoch(to_model(model), &epoch));
+    return epoch;
+  });
+}
+
+jint NATIVE(count)(JNIEnv* env, jclass, jlong model, jint list) {
+  return enter(env, [&] {
+    size_t count = 0;
+    check(env, nntrainer_model_count(to_model(model), static_cast<nntrainer_list_e>(list), &count));
+    return static_cast<jint>(count);
+  });
+}
+
+jobject NATIVE(describe)(JNIEnv* env, jclass, jlong model, jint list, jint index) {
+  return enter(env, [&] {
+    nntrainer_entry_s entry{};
+    check(env, nntrainer_model_describe(to_model(model), static_cast<nntrainer_list_e>(list), index,
+                                        &entry));
+    return to_java(env, entry);
+  });
+}
+
+jobject NATIVE(describePrediction)(JNIEnv* env, jclass, jlong model, jobject samples, jint index) {
+  return enter(env, [&] {
+    nntrainer_entry_s entry{};
+    check(env, nntrainer_model_describe_prediction(to_model(model), Samples(env, samples).get(),
+                                                   index, &entry));
+    return to_java(env, entry);
+  });
+}
+
+void NATIVE(getTensor)(JNIEnv* env, jclass, jlong model, jbyteArray name, jobject floats) {
+  enter(env, [&] {
+    const Floats values(env, floats, 0);
+    check(env, nntrainer_model_get_tensor(to_model(model), to_text(env, name).data(),
+                                          values.view.data, values.view.count));
+  });
+}
+
+void NATIVE(setTensor)(JNIEnv* env, jclass, jlong model, jbyteArray name, jobject floats) {
+  enter(env, [&] {
+    const Floats values(env, floats, JNI_ABORT);
+    check(env, nntrainer_model_set_tensor(to_model(model), to_text(env, name).data(),
+                                          values.view.data, values.view.count));
+  });
+}
+
+jboolean NATIVE(fit)(JNIEnv* env, jclass, jlong model, jobject train, jobject valid,
+                     jobject listener) {
+  return enter(env, [&] {
+    Listener context{env, listener, to_model(model)};
+    const int status =
+        nntrainer_model_fit(context.model, Samples(env, train).get(), Samples(env, valid).get(),
+                            listener != nullptr ? on_progress : nullptr, &context);
+    check_java(env);
+    if (status != NNTRAINER_ERROR_CANCELLED) check(env, status);
+    return status == ML_ERROR_NONE;
+  });
+}
+
+jfloat NATIVE(trainStep)(JNIEnv* env, jclass, jlong model, jobject samples) {
+  return enter(env, [&] {
+    float loss = 0;
+    check(env, nntrainer_model_train_step(to_model(model), Samples(env, samples).get(), &loss));
+    return loss;
+  });
+}
+
+jobject NATIVE(evaluate)(JNIEnv* env, jclass, jlong model, jobject samples) {
+  return enter(env, [&] {
+    nntrainer_score_s score{};
+    check(env, nntrainer_model_evaluate(to_model(model), Samples(env, samples).get(), &score));
+    return construct(env, "org/nntrainer/Score", "(JDD)V", score.samples, score.loss,
+                     score.accuracy);
+  });
+}
+
+void NATIVE(predict)(JNIEnv* env, jclass, jlong model, jobject samples, jobjectArray floats) {
+  enter(env, [&] {
+    constexpr jint kOtherReferences = 16;
+    const jsize count = env->GetArrayLength(floats);
+    checked(env, env->EnsureLocalCapacity(count + kOtherReferences));
+    std::deque<Floats> held;
+    std::vector<nntrainer_output_s> outputs(count);
+    for (jsize k = 0; k < count; ++k)
+      outputs[k] =
+          held.emplace_back(env, checked(env, env->GetObjectArrayElement(floats, k)), 0).view;
+    check(env, nntrainer_model_predict(to_model(model), Samples(env, samples).get(), outputs.data(),
+                                       outputs.size()));
+  });
+}
+
+void NATIVE(save)(JNIEnv* env, jclass, jlong model, jbyteArray path, jint what) {
+  enter(env, [&] {
+    check(env, nntrainer_model_save_weights(to_model(model), to_text(env, path).data(),
+                                            static_cast<nntrainer_save_e>(what)));
+  });
+}
+
+void NATIVE(load)(JNIEnv* env, jclass, jlong model, jbyteArray path, jboolean partial) {
+  enter(env, [&] {
+    check(env, nntrainer_model_load_weights(to_model(model), to_text(env, path).data(), partial));
+  });
+}
+
+void NATIVE(loadFromDescriptor)(JNIEnv* env, jclass, jlong model, jint descriptor, jlong offset,
+                                jlong length, jbyteArray name) {
+  enter(env, [&] {
+    check(env, nntrainer_model_load_weights_from_descriptor(
+                   to_model(model), descriptor, offset, length, to_text(env, name).data(), false));
+  });
+}
+
+}  // extern "C"

@@ -1,0 +1,165 @@
+"""The declarations of nntrainer-extensions.h. Failures become exceptions, messages go to logging."""
+
+import atexit
+import ctypes
+import enum
+import logging
+import os
+from ctypes import POINTER, c_bool, c_char_p, c_double, c_float, c_int, c_int64, c_size_t, c_void_p
+from pathlib import Path
+
+_MAX_RANK = 8
+_OUT_OF_MEMORY = -12
+_PERMISSION_DENIED = -13
+_CANCELLED = -125
+
+
+class Error(Exception):
+    """Bad input or a failed run. The message says where, what was found and what would work."""
+
+    def __init__(self, message: str, code: int = -22) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class CancelledError(Error):
+    """`Model.cancel` ended a scoring or a prediction."""
+
+
+class List(enum.IntEnum):
+    INPUTS = 0
+    LABELS = 1
+    OUTPUTS = 2
+    TENSORS = 3
+    TRAINED = 4
+    CLASSES = 5
+
+
+class Save(enum.IntEnum):
+    WEIGHTS = 0
+    CHECKPOINT = 1
+
+
+class Array(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("count", c_size_t),
+        ("type", c_int),
+        ("rank", c_int),
+        ("shape", POINTER(c_int64)),
+    )
+
+
+class Samples(ctypes.Structure):
+    _fields_ = (
+        ("count", c_size_t),
+        ("inputs", POINTER(Array)),
+        ("input_count", c_size_t),
+        ("labels", POINTER(Array)),
+        ("label_count", c_size_t),
+    )
+
+
+class Output(ctypes.Structure):
+    _fields_ = (("data", c_void_p), ("count", c_size_t))
+
+
+class Entry(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("rank", c_int), ("shape", c_int64 * _MAX_RANK))
+
+
+class Progress(ctypes.Structure):
+    _fields_ = (
+        ("epoch", c_int64),
+        ("epochs", c_int64),
+        ("step", c_int64),
+        ("samples", c_int64),
+        ("epoch_samples", c_int64),
+        ("loss", c_double),
+        ("valid_loss", c_double),
+        ("valid_accuracy", c_double),
+        ("epoch_done", c_bool),
+    )
+
+
+class Score(ctypes.Structure):
+    _fields_ = (("samples", c_int64), ("loss", c_double), ("accuracy", c_double))
+
+
+ProgressCallback = ctypes.CFUNCTYPE(None, POINTER(Progress), c_void_p)
+_LogCallback = ctypes.CFUNCTYPE(None, c_int, c_char_p, c_void_p)
+
+_MODEL = c_void_p
+_SAMPLES = POINTER(Samples)
+_PARAMETERS = {
+    "ml_train_model_construct_with_conf": (c_char_p, POINTER(_MODEL)),
+    "ml_train_model_destroy": (_MODEL,),
+    "ml_train_model_get_summary": (_MODEL, c_int, POINTER(c_char_p)),
+    "ml_train_model_save": (_MODEL, c_char_p, c_int),
+    "nntrainer_set_log_callback": (c_void_p, c_void_p),
+    "nntrainer_model_construct_from_string": (c_char_p, c_char_p, POINTER(_MODEL)),
+    "nntrainer_model_set": (_MODEL, c_char_p, c_char_p, c_char_p),
+    "nntrainer_model_compile": (_MODEL,),
+    "nntrainer_model_count": (_MODEL, c_int, POINTER(c_size_t)),
+    "nntrainer_model_describe": (_MODEL, c_int, c_size_t, POINTER(Entry)),
+    "nntrainer_model_describe_prediction": (_MODEL, _SAMPLES, c_size_t, POINTER(Entry)),
+    "nntrainer_model_get_tensor": (_MODEL, c_char_p, c_void_p, c_size_t),
+    "nntrainer_model_set_tensor": (_MODEL, c_char_p, c_void_p, c_size_t),
+    "nntrainer_model_fit": (_MODEL, _SAMPLES, _SAMPLES, ProgressCallback, c_void_p),
+    "nntrainer_model_train_step": (_MODEL, _SAMPLES, POINTER(c_float)),
+    "nntrainer_model_evaluate": (_MODEL, _SAMPLES, POINTER(Score)),
+    "nntrainer_model_predict": (_MODEL, _SAMPLES, POINTER(Output), c_size_t),
+    "nntrainer_model_cancel": (_MODEL,),
+    "nntrainer_model_get_epoch": (_MODEL, POINTER(c_int64)),
+    "nntrainer_model_save_weights": (_MODEL, c_char_p, c_int),
+    "nntrainer_model_load_weights": (_MODEL, c_char_p, c_bool),
+}
+
+
+def _check(status: int, *_: object) -> None:
+    if status == 0:
+        return
+    message = library.nntrainer_last_error().decode(errors="replace")
+    if status == _OUT_OF_MEMORY:
+        raise MemoryError(message)
+    if status == _PERMISSION_DENIED:
+        raise PermissionError(message)
+    raise (CancelledError if status == _CANCELLED else Error)(message, status)
+
+
+def _load() -> ctypes.CDLL:
+    bundled = Path(__file__).with_name("libcapi-nntrainer.so")
+    loaded = ctypes.CDLL(os.environ.get("NNTRAINER_LIBRARY") or str(bundled))
+    for name, parameters in _PARAMETERS.items():
+        function = getattr(loaded, name)
+        function.argtypes = parameters
+        function.errcheck = _check
+    loaded.nntrainer_version.restype = c_char_p
+    loaded.nntrainer_last_error.restype = c_char_p
+    return loaded
+
+
+def _log(level: int, message: bytes, _user_data: int | None) -> None:
+    # Errors are left out, because each is raised as well.
+    if level < 2:
+        logging.getLogger("nntrainer").log(
+            (logging.INFO, logging.WARNING)[level], message.decode(errors="replace")
+        )
+
+
+library = _load()
+free = ctypes.CDLL(None).free
+_log_callback = _LogCallback(_log)
+library.nntrainer_set_log_callback(_log_callback, None)
+atexit.register(library.nntrainer_set_log_callback, None, None)
+
+
+def version() -> str:
+    return str(library.nntrainer_version().decode())
+
+
+def encode(text: str | os.PathLike[str]) -> bytes:
+    encoded = os.fsencode(text)
+    if b"\0" in encoded:
+        raise Error("text contains a NUL")
+    return encoded

@@ -1,0 +1,303 @@
+"""A model: the C API with arrays, properties and exceptions."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import signal
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nntrainer import _native
+from nntrainer._native import CancelledError, Error, List, Save, encode, library
+from nntrainer._samples import Arrays, as_array, samples
+
+Path: TypeAlias = str | os.PathLike[str]
+Value: TypeAlias = Path | bool | int | float | None
+Shapes: TypeAlias = dict[str, tuple[int, ...]]
+Floats: TypeAlias = NDArray[np.float32]
+
+_FORMAT_ONNX = 4
+
+
+@dataclass(frozen=True)
+class Score:
+    """How a model did on some samples. The accuracy is from 0 to 1, or NaN for a regression."""
+
+    samples: int
+    loss: float
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where training stands. The validation figures are NaN where there are none."""
+
+    epoch: int
+    epochs: int
+    step: int
+    samples: int
+    epoch_samples: int
+    loss: float
+    valid_loss: float
+    valid_accuracy: float
+    epoch_done: bool
+
+
+class Model:
+    """A network with its weights and training state.
+
+    `settings` change keys of the file, as `set` does. Calls from several threads take turns, and
+    release the GIL while they compute.
+    """
+
+    def __init__(self, path: Path, settings: Mapping[str, Value] | None = None) -> None:
+        """Read an .ini or .onnx file."""
+        handle = ctypes.c_void_p()
+        library.ml_train_model_construct_with_conf(encode(path), handle)
+        self._compile(handle, settings)
+
+    @classmethod
+    def from_string(
+        cls, ini: str, settings: Mapping[str, Value] | None = None, directory: Path = ""
+    ) -> Self:
+        """Read the text of an INI file, whose relative paths start from `directory`."""
+        handle = ctypes.c_void_p()
+        library.nntrainer_model_construct_from_string(encode(ini), encode(directory), handle)
+        model = cls.__new__(cls)
+        model._compile(handle, settings)
+        return model
+
+    def _compile(self, handle: ctypes.c_void_p, settings: Mapping[str, Value] | None) -> None:
+        self._open_handle = handle
+        self._finalizer = weakref.finalize(self, library.ml_train_model_destroy, handle)
+        for key, value in (settings or {}).items():
+            self.set(key, value)
+        library.nntrainer_model_compile(handle)
+
+    @property
+    def _handle(self) -> ctypes.c_void_p:
+        if not self._finalizer.alive:
+            raise Error("the model is closed")
+        return self._open_handle
+
+    def close(self) -> None:
+        """Free the model now, rather than when it is collected."""
+        if self._finalizer.alive:
+            library.ml_train_model_destroy(self._handle)
+            self._finalizer.detach()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def set(self, key: str, value: Value) -> None:
+        """Change a key of [model], or "section.key", and keep the weights. None is the default."""
+        section, _, name = key.rpartition(".")
+        text = value if isinstance(value, os.PathLike) else "" if value is None else str(value)
+        library.nntrainer_model_set(
+            self._handle, encode(section or "model"), encode(name), encode(text)
+        )
+
+    def fit(
+        self,
+        x: Arrays | None = None,
+        y: Arrays | None = None,
+        *,
+        valid: tuple[Arrays, Arrays] | None = None,
+        on_progress: Callable[[Progress], object] | None = None,
+        **settings: Value,
+    ) -> list[Progress]:
+        """Train, and return where each epoch ended. After `cancel`, that is fewer epochs.
+
+        Labels may be class numbers. Without `x`, the samples are the files that the model names.
+        `settings` are keys of [model], such as `epochs` or `checkpoint`, and they persist.
+        """
+        if x is None and y is not None:
+            raise Error("labels were given without inputs")
+        for key, value in settings.items():
+            self.set(key, value)
+        history: list[Progress] = []
+        raised: list[BaseException] = []
+
+        def stop(error: BaseException) -> None:
+            raised.append(error)
+            self.cancel()
+
+        def follow(pointer: Any, _user_data: object) -> None:
+            try:
+                now = Progress(*(getattr(pointer[0], field.name) for field in fields(Progress)))
+                if now.epoch_done:
+                    history.append(now)
+                if on_progress and not raised:
+                    on_progress(now)
+            except BaseException as error:  # noqa: BLE001 (it cannot pass through C)
+                stop(error)
+
+        with _on_interrupt(lambda: stop(KeyboardInterrupt())), contextlib.suppress(CancelledError):
+            library.nntrainer_model_fit(
+                self._handle,
+                None if x is None else samples(x, y),
+                None if valid is None else samples(*valid),
+                _native.ProgressCallback(follow),
+                None,
+            )
+        if raised:
+            raise raised[0]
+        return history
+
+    def train_step(self, x: Arrays, y: Arrays) -> float:
+        """Take one step with all the samples as its batch. Return the loss before the update."""
+        loss = ctypes.c_float()
+        library.nntrainer_model_train_step(self._handle, samples(x, y), loss)
+        return loss.value
+
+    def evaluate(self, x: Arrays | None = None, y: Arrays | None = None) -> Score:
+        """Score the samples, or else the test or validation file that the model names."""
+        score = _native.Score()
+        library.nntrainer_model_evaluate(self._handle, None if x is None else samples(x, y), score)
+        return Score(score.samples, score.loss, score.accuracy)
+
+    def predict(self, x: Arrays) -> Floats:
+        """Compute the model's only output, without the leading axes of extent 1 of a sample."""
+        if len(outputs := self._list(List.OUTPUTS)) != 1:
+            raise Error(f"the model has {len(outputs)} outputs; use predict_all")
+        return self.predict_all(x)[0]
+
+    def predict_all(self, x: Arrays) -> list[Floats]:
+        """Compute every output, each shaped as by `predict`."""
+        given = samples(x)
+        outputs = []
+        for index, (_, declared) in enumerate(self._list(List.OUTPUTS)):
+            entry = _native.Entry()
+            library.nntrainer_model_describe_prediction(self._handle, given, index, entry)
+            ones = next((k for k, extent in enumerate(declared) if extent != 1), len(declared) - 1)
+            shape = (entry.shape[0], *entry.shape[1 + max(ones, 0) : entry.rank])
+            outputs.append(np.empty(shape, np.float32))
+        room = (_native.Output * len(outputs))(
+            *(_native.Output(y.ctypes.data, y.size) for y in outputs)
+        )
+        library.nntrainer_model_predict(self._handle, given, room, len(room))
+        return outputs
+
+    def cancel(self) -> None:
+        """End the call that is running, after its current batch. Later calls are not affected."""
+        with contextlib.suppress(Error):  # once the model is closed, nothing runs
+            library.nntrainer_model_cancel(self._handle)
+
+    @property
+    def inputs(self) -> Shapes:
+        """The shape of one sample of each input. An extent that the samples decide is -1."""
+        return dict(self._list(List.INPUTS))
+
+    @property
+    def labels(self) -> Shapes:
+        """The shape of one sample of each label."""
+        return dict(self._list(List.LABELS))
+
+    @property
+    def tensors(self) -> Shapes:
+        """Every stored tensor, with the name and shape that it has in a .safetensors file."""
+        return dict(self._list(List.TENSORS))
+
+    @property
+    def trained_tensors(self) -> Shapes:
+        """Those that training changes, moving statistics included, in a stable order."""
+        return dict(self._list(List.TRAINED))
+
+    @property
+    def class_names(self) -> list[str]:
+        """Empty unless training saw labels that were names."""
+        return [name for name, _ in self._list(List.CLASSES)]
+
+    @property
+    def epoch(self) -> int:
+        """Completed epochs, from which `continue_train` goes on."""
+        epoch = ctypes.c_int64()
+        library.nntrainer_model_get_epoch(self._handle, epoch)
+        return epoch.value
+
+    def get_tensors(self, *names: str) -> dict[str, Floats]:
+        """Copy the named tensors out, or all of them."""
+        shapes = self.tensors
+        # The C API reports a name that is unknown.
+        copies = {name: np.empty(shapes.get(name, 0), np.float32) for name in names or shapes}
+        for name, copy in copies.items():
+            library.nntrainer_model_get_tensor(
+                self._handle, encode(name), copy.ctypes.data, copy.size
+            )
+        return copies
+
+    def set_tensors(self, tensors: Mapping[str, ArrayLike]) -> None:
+        """Replace tensors. If a name, shape or value is refused, none is replaced."""
+        shapes = self.tensors
+        arrays = {name: as_array(values, np.float32) for name, values in tensors.items()}
+        for name, array in arrays.items():
+            if name not in shapes:
+                self.get_tensors(name)  # raises, with the nearest name
+            if array.shape != shapes[name]:
+                raise Error(f"{name} has the shape {shapes[name]}, but got {array.shape}")
+            if not np.isfinite(array).all():
+                raise Error(f"{name} got a value that is not finite")
+        for name, array in arrays.items():
+            library.nntrainer_model_set_tensor(
+                self._handle, encode(name), array.ctypes.data, array.size
+            )
+
+    def save(self, path: Path) -> None:
+        """Write the weights to a .safetensors or .bin file, which is replaced whole or not at all."""
+        library.nntrainer_model_save_weights(self._handle, encode(path), Save.WEIGHTS)
+
+    def save_checkpoint(self, path: Path) -> None:
+        """Write the weights with the optimizer's state and the counters."""
+        library.nntrainer_model_save_weights(self._handle, encode(path), Save.CHECKPOINT)
+
+    def export_onnx(self, path: Path) -> None:
+        """Write the graph and the weights, for any inference engine."""
+        library.ml_train_model_save(self._handle, encode(path), _FORMAT_ONNX)
+
+    def load(self, path: Path, *, partial: bool = False) -> None:
+        """Read any file that a model saves. With `partial`, only the tensors that match."""
+        library.nntrainer_model_load_weights(self._handle, encode(path), partial)
+
+    def summary(self) -> str:
+        """List the layers and their shapes, for people to read."""
+        text = ctypes.c_char_p()
+        library.ml_train_model_get_summary(self._handle, 0, text)
+        try:
+            return (text.value or b"").decode(errors="replace")
+        finally:
+            _native.free(text)
+
+    def _list(self, which: List) -> list[tuple[str, tuple[int, ...]]]:
+        count, entry, entries = ctypes.c_size_t(), _native.Entry(), []
+        library.nntrainer_model_count(self._handle, which, count)
+        for index in range(count.value):
+            library.nntrainer_model_describe(self._handle, which, index, entry)
+            entries.append((os.fsdecode(entry.name), tuple(entry.shape[: entry.rank])))
+        return entries
+
+
+@contextlib.contextmanager
+def _on_interrupt(action: Callable[[], None]) -> Iterator[None]:
+    """Run `action` on Ctrl-C. ctypes would swallow a KeyboardInterrupt raised in a callback."""
+    if (
+        threading.current_thread() is not threading.main_thread()
+        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
+    ):
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *_: action())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,0 +1,2 @@
+/* The name under which distributions install it. */
+#include "../../src/iniparser.h"

@@ -1,0 +1,14 @@
+# Apart from the other tests, so that only these see the APIs' headers and Tizen's stand-ins.
+api_tests = static_library('api_tests',
+  files(
+    '../../api/capi/platform_tizen.cpp',
+    'capi_test.cpp',
+    'ccapi_test.cpp',
+    'extensions_test.cpp',
+    'tizen/stubs.cpp',
+    'tizen_test.cpp',
+  ),
+  include_directories: ['..', '../../api/capi', 'tizen'],
+  override_options: ['optimization=0'],
+  dependencies: [capi_dep, ccapi_dep, dependency('gtest', include_type: 'system')],
+)
