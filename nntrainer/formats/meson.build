@@ -5,5 +5,6 @@ core_sources += files(
   'ini.cpp',
   'predictions.cpp',
   'safetensors.cpp',
+  'tensor_file.cpp',
   'tensor_stream.cpp',
 )

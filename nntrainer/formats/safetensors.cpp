@@ -208,7 +208,7 @@ void SafetensorsFile::parse_header() {
   check_extents(entries_, kLengthBytes + length, file_.size());
 }
 
-void SafetensorsFile::verify() const {
+void SafetensorsFile::verify(NonFinite rule) const {
   Checksum checksum;
   std::string non_finite;
   std::vector<float> numbers;
@@ -216,7 +216,7 @@ void SafetensorsFile::verify() const {
     Hash hash;
     stream(entry, [&](const void* bytes, int64_t count) {
       hash.add(bytes, count);
-      if (!entry.format.is_float()) return;
+      if (!entry.format.is_float() || rule == NonFinite::kAllow) return;
       numbers.resize(count / entry.format.bytes);
       const auto length = static_cast<int64_t>(numbers.size());
       decode_numbers(entry.format, bytes, length, numbers.data());

@@ -44,9 +44,10 @@ class SafetensorsFile {
   /// Without the version and the checksum.
   const Metadata& metadata() const { return metadata_; }
 
-  /// Reads the file through once. Throws if it has a checksum that does not match, or a number that
-  /// is not finite as a float32.
-  void verify() const;
+  /// What to do about a number that is not finite as a float32.
+  enum class NonFinite { kRefuse, kAllow };
+  /// Reads the file through once. Throws if it has a checksum that does not match.
+  void verify(NonFinite rule = NonFinite::kRefuse) const;
   /// The bytes as they are stored, in whole elements.
   void stream(const Entry& entry, const ByteSink& sink) const;
   /// Into a view, with any strides, that the entry `fills`.

@@ -158,10 +158,10 @@ ElementLoop cast_from_integer(DType to) {
   if (to == DType::kBool) return loop<float, From>([](From a, From, From) { return a != 0; });
   if (to == DType::kBF16)
     return loop<float, From>([](From a, From, From) { return rounded_to_odd(a); });
-  const auto same = [](From a, From, From) { return a; };
-  if (is_float(to)) return loop<float, From>(same);
-  return visit_integer(to,
-                       [&]<typename To>(To) { return loop<std::make_unsigned_t<To>, From>(same); });
+  if (is_float(to)) return loop<float, From>([](From a, From, From) { return a; });
+  const auto extended = [](From a, From, From) { return static_cast<uint64_t>(a); };
+  return visit_integer(
+      to, [&]<typename To>(To) { return loop<std::make_unsigned_t<To>, From>(extended); });
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 
 #include "graph/dim.h"
 #include "support/reference.h"
+#include "support/scratch_folder.h"
 #include "tensor/naive.h"
 
 namespace nntrainer::test {
@@ -253,6 +254,27 @@ TEST(Tensor, PrintsItsTypeShapeAndEdges) {
   EXPECT_EQ(to_string(counting({2000}).reshaped({2000})),
             "f32 2000\n[0, 1, 2, ..., 1997, 1998, 1999]");
   EXPECT_EQ(to_string(Tensor()), "empty");
+}
+
+TEST(Tensor, FilesKeepEveryTypeAndBit) {
+  Dice dice(1);
+  TensorMap saved = {{"not \"finite\"", Tensor::of({2}, {NAN, INFINITY})},
+                     {"bool", Tensor::full({}, 1, DType::kBool)},
+                     {"none", Tensor::zeros({0, 3})}};
+  for (const DType dtype : kNumberTypes)
+    saved[cat(dtype)] = random_numbers(dice, {3, 5}, dtype).permuted({1, 0});
+  const ScratchFolder folder;
+  const std::string path = folder.path("tensors.safetensors");
+  save_tensors(path, saved);
+  EXPECT_THAT(error_of([&] { save_tensors(path, {{"x", Tensor()}}); }), HasSubstr("x is empty"));
+  const TensorMap loaded = load_tensors(path);
+  ASSERT_EQ(loaded.size(), saved.size());
+  for (const auto& [name, tensor] : saved) EXPECT_TRUE(same_bits(loaded.at(name), tensor)) << name;
+
+  std::string bytes = file_bytes(path);
+  bytes.back() ^= 1;
+  EXPECT_THAT(error_of([&] { load_tensors(folder.write("flipped", bytes)); }),
+              HasSubstr("damaged"));
 }
 
 TEST(Zip, JoinsLayoutsAndTypesAndFindsTheFirstAndWorstDifference) {
