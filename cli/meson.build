@@ -13,6 +13,7 @@ tool = executable('nntrainer',
     'session.cpp',
     'train.cpp',
   ),
+  cpp_pch: '../pch/standard.h',
   cpp_args: '-DNNTRAINER_VERSION="@0@"'.format(meson.project_version()),
   # The tool only parses and prints, so its size matters and its speed does not.
   override_options: ['optimization=s'],

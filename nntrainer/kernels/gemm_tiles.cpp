@@ -8,6 +8,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/simd-inl.h"
+#include "kernels/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nntrainer::kernels::HWY_NAMESPACE {
@@ -179,27 +180,12 @@ void pack_rows(const MatrixView& b, int64_t k, int64_t n, float* packed) {
 }
 
 /// Packs four columns that each lie contiguous in memory. Returns the rows done.
-int64_t transpose_four([[maybe_unused]] const float* from, [[maybe_unused]] int64_t stride,
-                       [[maybe_unused]] int64_t k, [[maybe_unused]] float* to) {
+int64_t transpose_four(const float* from, int64_t stride, int64_t k, float* to) {
   int64_t row = 0;
-#if HWY_TARGET != HWY_SCALAR
-  const hn::FixedTag<float, 4> d;
-  for (; row + 4 <= k; row += 4, from += 4, to += 4 * kPanel) {
-    __builtin_prefetch(from + (4 + row / 4 % 4) * stride);
-    const auto c0 = hn::LoadU(d, from);
-    const auto c1 = hn::LoadU(d, from + stride);
-    const auto c2 = hn::LoadU(d, from + 2 * stride);
-    const auto c3 = hn::LoadU(d, from + 3 * stride);
-    const auto low02 = hn::InterleaveLower(d, c0, c2);
-    const auto low13 = hn::InterleaveLower(d, c1, c3);
-    const auto high02 = hn::InterleaveUpper(d, c0, c2);
-    const auto high13 = hn::InterleaveUpper(d, c1, c3);
-    hn::StoreU(hn::InterleaveLower(d, low02, low13), d, to);
-    hn::StoreU(hn::InterleaveUpper(d, low02, low13), d, to + kPanel);
-    hn::StoreU(hn::InterleaveLower(d, high02, high13), d, to + 2 * kPanel);
-    hn::StoreU(hn::InterleaveUpper(d, high02, high13), d, to + 3 * kPanel);
+  for (; kLanes >= 4 && row + 4 <= k; row += 4) {
+    __builtin_prefetch(from + row + (4 + row / 4 % 4) * stride);
+    transpose_4x4(from + row, stride, to + row * kPanel, kPanel);
   }
-#endif
   return row;
 }
 

@@ -9,6 +9,7 @@ api_tests = static_library('api_tests',
     'tizen_test.cpp',
   ),
   include_directories: ['..', '../../api/capi', 'tizen'],
+  cpp_pch: '../../pch/tests.h',
   override_options: ['optimization=0'],
   dependencies: [capi_dep, ccapi_dep, dependency('gtest', include_type: 'system')],
 )
