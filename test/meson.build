@@ -1,5 +1,6 @@
 test_sources = files(
   'base/base_test.cpp',
+  'base/file_test.cpp',
   'compiler/plan_test.cpp',
   'formats/ini_test.cpp',
   'kernels/gemm_test.cpp',
@@ -11,6 +12,7 @@ test_sources = files(
   'model/bin_weights_test.cpp',
   'model/budget_test.cpp',
   'model/model_test.cpp',
+  'model/trainer_test.cpp',
   'ops/attention_test.cpp',
   'ops/batch_norm_test.cpp',
   'ops/convolution_test.cpp',

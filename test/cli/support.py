@@ -11,21 +11,17 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("NNTRAINER", ROOT / "build/cli/nntrainer")).resolve()
+LIMITS = {resource.RLIMIT_AS: "as", resource.RLIMIT_FSIZE: "fsize"}
 DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I8": "i1", "U8": "u1"}
 
 
 class Tool:
     def start(self, *arguments, limits=None, **popen):
-        """`limits` maps resource.RLIMIT_* to a value."""
-
-        def set_limits():
-            for kind, value in limits.items():
-                resource.setrlimit(kind, (value, value))
-
+        """`limits` maps a key of LIMITS to a value."""
+        caps = [f"--{LIMITS[kind]}={value}" for kind, value in (limits or {}).items()]
         return subprocess.Popen(
-            [PROGRAM, *map(str, arguments)],
+            [*(["prlimit", *caps] if caps else []), PROGRAM, *map(str, arguments)],
             env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
-            preexec_fn=set_limits if limits else None,
             encoding="utf-8",
             errors="replace",
             **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **popen},

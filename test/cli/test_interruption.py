@@ -72,10 +72,10 @@ def test_fifty_kills_change_no_bit(tool):
     chance, during_saves = random.Random(7), 0
     for kill in range(50):
         options = ["--keep-best", "--threads", chance.randint(1, 3)]
-        with running(tool, *RESUMABLE, *ENDLESS, *options):
+        with running(tool, *RESUMABLE, *ENDLESS, *options) as process:
             time.sleep(chance.uniform(0, 0.005))
             while kill % 2 and not Path(".run.ckpt.partial").exists():
-                pass
+                assert process.poll() is None
         during_saves += Path(".run.ckpt.partial").exists()
         assert len(os.listdir()) <= 5
     assert during_saves >= 5
