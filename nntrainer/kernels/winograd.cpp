@@ -95,12 +95,15 @@ class WinogradSweep {
                    float* source, float* local, const FiltersOfChunk& filters) const {
     const PointMatrices sums = tiling_.target_panel().in(local + packed_floats());
     const float* const addend = operands.epilogue.addend;
+    // Short chains round less. That matters forward, where it decides which side a ReLU takes.
+    const int64_t longest_chain = winograd::kMaxChannels / (tiling_.sweep().adjoint ? 1 : 2);
     for (int64_t k = 0; k < tiling_.chunks(); ++k) {
       const Piece piece{tiles, k, panel};
       const Piece next{tiles, (k + 1) % tiling_.chunks(), panel + (k + 1) / tiling_.chunks()};
       winograd::multiply_points(
           {tiles.size(), tiling_.padded_width(panel), tiling_.chunk(k).size(),
-           tiling_.source_chunk().in(source, k), false, filters(k), sums, k > 0, !shares_filters_},
+           tiling_.source_chunk().in(source, k), false, filters(k), sums, k > 0, !shares_filters_,
+           longest_chain},
           {shares_filters_ ? Region() : tiling_.weight_region(operands.second, next),
            tiling_.next_source_region(operands.first, piece),
            tiling_.target_region(operands.result, piece),

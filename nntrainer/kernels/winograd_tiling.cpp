@@ -42,15 +42,20 @@ void multiply_points(const PointProducts& p, std::initializer_list<Region> upcom
     a_rows[row] = p.transpose_a ? row : row * p.a.row_step;
     c_rows[row] = row * p.c.row_step;
   }
-  const Terms terms{0, 0, p.depth};
+  const int64_t a_step = p.transpose_a ? p.a.row_step : 1;
+  const int64_t chains = ceil_div(p.depth, p.longest_chain);
+  const int64_t chain = ceil_div(p.depth, chains);
   for (int point = 0; point < kPoints; ++point) {
     for (const Region& region : upcoming) prefetch_share(region, point);
-    Lookahead ahead(p.rows);
+    Lookahead ahead(p.rows * chains);
     if (p.shares_a) ahead.add(p.a.at(point + 1), {0, p.a.point_step});
-    const Epilogue epilogue{.addend = p.accumulate ? p.c.at(point) : nullptr};
-    multiply({p.rows, p.width, std::span(&terms, 1), p.a.at(point), a_rows.data(),
-              p.transpose_a ? p.a.row_step : 1, p.b.at(point), p.b.row_step, p.c.at(point),
-              c_rows.data(), epilogue, ahead.take(p.rows)});
+    for (int64_t first = 0; first < p.depth; first += chain) {
+      const Terms terms{first * a_step, first * p.b.row_step, std::min(chain, p.depth - first)};
+      const Epilogue epilogue{.addend = p.accumulate || first > 0 ? p.c.at(point) : nullptr};
+      multiply({p.rows, p.width, std::span(&terms, 1), p.a.at(point), a_rows.data(), a_step,
+                p.b.at(point), p.b.row_step, p.c.at(point), c_rows.data(), epilogue,
+                ahead.take(p.rows)});
+    }
   }
 }
 

@@ -38,7 +38,8 @@ struct PointProducts {
   bool transpose_a;
   PointMatrices b, c;
   bool accumulate;
-  bool shares_a;  // so that it is in a distant cache
+  bool shares_a;                  // so that it is in a distant cache
+  int64_t longest_chain = depth;  // the terms that are summed on their own before they join c
 };
 
 /// Transforms do too little arithmetic to hide a cache miss, so this fetches `upcoming` for them.
