@@ -10,6 +10,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 TOOL = Path(os.environ.get("NNTRAINER", ROOT / "build/cli/nntrainer"))
+MODEL_CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "nntrainer/models"
 WORKLOADS = ("lenet", "mlp", "resnet18", "resnet18_tail", "mobilenet_v2", "lstm", "transformer")
 
 

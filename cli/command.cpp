@@ -84,6 +84,7 @@ Options weight_options() {
   return {
       {"--weights", "FILE", "Weights to load: .safetensors, .bin or a checkpoint", Kind::kText,
        "model.weights"},
+      {"--delta", "FILE", "A delta to load, after any weights", Kind::kText, "model.delta"},
       {"--partial", "", "Loads only the tensors whose names and shapes match", Kind::kFlag,
        "model.partial_weights"},
   };

@@ -1,5 +1,6 @@
 #include "base/json.h"
 #include "data/class_names.h"
+#include "onnx/backbone.h"
 #include "output.h"
 #include "session.h"
 
@@ -68,7 +69,9 @@ void print_classes(const Scores& scores, const std::vector<std::string>& names) 
 }
 
 int eval(const Arguments& arguments) {
-  Model model(describe(arguments));
+  Description description = describe(arguments);
+  if (extension_of(arguments.model) == ".onnx") onnx::add_default_loss(description);
+  Model model(std::move(description));
   Trainer trainer(model);
   plan_ahead(model, Task::kEvaluate);
   load_trained_weights(trainer);

@@ -1,33 +1,53 @@
+#include "model/onnx_export.h"
 #include "output.h"
 #include "session.h"
 
 namespace nntrainer::cli {
 namespace {
 
+int quantized_bits(const Arguments& arguments) {
+  if (!arguments.has("--quantize")) return 0;
+  const std::string precision = lower_case(arguments.text("--quantize"));
+  if (precision != "int8" && precision != "int4")
+    throw invalid("--quantize ", precision, " is not known; use int8 or int4");
+  return precision == "int8" ? 8 : 4;
+}
+
 int export_model(const Arguments& arguments) {
   Model model(describe(arguments));
   Trainer trainer(model);
   const std::string path = arguments.text("--output");
-  const WeightFormat format = weight_format(path);
+  const std::string extension = extension_of(path);
+  if (extension != ".onnx" && extension != ".safetensors" && extension != ".bin")
+    throw invalid("a model is exported as .onnx, .safetensors or .bin; use one of those").at(path);
+  const int bits = quantized_bits(arguments);
+  if (bits != 0 && (extension != ".onnx" || arguments.has("--only-trained")))
+    throw invalid("--quantize writes a whole model as ONNX; end the name in .onnx").at(path);
   require_destination(model, path);
-  if (const std::string weights = weights_path(model, true); !weights.empty()) {
-    load_weights_from(trainer, weights, false);
+  if (!load_any_weights(trainer)) note("without --weights, these are the model's initial weights");
+  if (arguments.has("--only-trained")) {
+    trainer.save_delta(path);
+  } else if (extension == ".onnx") {
+    export_onnx(trainer, path, {bits});
   } else {
-    note("without --weights, these are the model's initial weights");
+    trainer.save(path);
   }
-  trainer.save(path, {.format = format});
   return kDone;
 }
 
 }  // namespace
 
 Command export_command() {
-  const Options own = {{.name = "--output",
-                        .value = "FILE",
-                        .help = "A .safetensors or .bin file",
-                        .required = true}};
-  return {"export", "Writes a model's weights in another format", own + weight_options(),
-          export_model};
+  const Options own = {
+      {.name = "--output",
+       .value = "FILE",
+       .help = "An .onnx, .safetensors or .bin file",
+       .required = true},
+      {"--quantize", "int8|int4", "Stores frozen matrices in an .onnx file as blocks of integers"},
+      {"--only-trained", "", "Writes a delta: what trains, and a hash of the rest"},
+  };
+  return {"export", "Writes a model as ONNX, or its weights in another format",
+          own + weight_options(), export_model};
 }
 
 }  // namespace nntrainer::cli

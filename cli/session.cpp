@@ -12,8 +12,9 @@ std::string weights_path(const Model& model, bool or_saved) {
   const auto path = [&](std::string_view key) {
     return path_of(model.description(), model.settings(), key);
   };
-  if (!or_saved || model.settings().has("weights")) return path("weights");
-  for (const std::string_view key : {"save", "save_path"}) {
+  if (!or_saved || model.settings().has("weights") || model.settings().has("delta"))
+    return path("weights");
+  for (const std::string_view key : {"save", "save_path", "save_delta"}) {
     if (!model.settings().has(key) || !path_exists(path(key))) continue;
     note("using the weights in ", path(key));
     return path(key);
@@ -39,16 +40,25 @@ void load_weights_from(Trainer& trainer, const std::string& path, bool training_
     note(path, " holds no state for this optimizer, so counting starts again from its weights");
 }
 
-void load_trained_weights(Trainer& trainer) {
+bool load_delta(Trainer& trainer) {
   const Model& model = trainer.model();
-  if (const std::string path = weights_path(model, true); !path.empty())
-    return load_weights_from(trainer, path, false);
-  const std::vector<Parameter>& parameters = model.network().parameters;
-  if (std::all_of(parameters.begin(), parameters.end(),
-                  [](const Parameter& p) { return p.stored != nullptr; }))
-    return;
+  const std::string path = path_of(model.description(), model.settings(), "delta");
+  if (!path.empty()) load_weights_from(trainer, path, false);
+  return !path.empty();
+}
+
+bool load_any_weights(Trainer& trainer) {
+  const std::string path = weights_path(trainer.model(), true);
+  if (!path.empty()) load_weights_from(trainer, path, false);
+  return load_delta(trainer) || !path.empty() ||
+         std::ranges::all_of(trainer.model().network().parameters,
+                             [](const Parameter& p) { return p.stored != nullptr; });
+}
+
+void load_trained_weights(Trainer& trainer) {
+  if (load_any_weights(trainer)) return;
   throw invalid("there are no weights; give --weights (nntrainer export writes the untrained ones)")
-      .at(model.description().file);
+      .at(trainer.model().description().file);
 }
 
 std::shared_ptr<Dataset> open_test_samples(const Trainer& trainer, Use use) {

@@ -14,6 +14,10 @@ std::string weights_path(const Model& model, bool or_saved);
 void plan_ahead(Model& model, Task task);
 
 void load_weights_from(Trainer& trainer, const std::string& path, bool training_state);
+/// Returns whether `--delta` names one.
+bool load_delta(Trainer& trainer);
+/// Those that the options name or training saved. Returns false if the model has only initial ones.
+bool load_any_weights(Trainer& trainer);
 /// For a command whose results mean nothing without trained weights.
 void load_trained_weights(Trainer& trainer);
 

@@ -66,6 +66,7 @@ void report_ending(const FitResult& result, const FitOptions& options) {
   if (result.kept_epoch > 0)
     note("kept the weights of epoch ", *result.kept_epoch, ", with the lowest validation loss");
   if (result.saved && !options.save.empty()) note("saved ", options.save);
+  if (result.saved && !options.save_delta.empty()) note("saved ", options.save_delta);
 }
 
 void report_test(const Scores& scores, bool json) {
@@ -84,9 +85,13 @@ int train(const Arguments& arguments) {
   plan_ahead(model, Task::kTrain);
   if (const std::string path = starting_weights(model, options); !path.empty())
     load_weights_from(trainer, path, options.continue_train);
+  load_delta(trainer);
+  if (arguments.has("--add-class")) {
+    for (const std::string& name : arguments.given.at("--add-class")) trainer.add_class(name);
+  }
   const Datasets samples = trainer.open_all();
-  if (options.save.empty() && options.save_path.empty() && options.save_best_path.empty() &&
-      options.checkpoint.empty())
+  if (options.save.empty() && options.save_delta.empty() && options.save_path.empty() &&
+      options.save_best_path.empty() && options.checkpoint.empty())
     note("warning: the weights will not be saved; give --save or --checkpoint to keep them");
 
   ProgressBar bar;
@@ -114,6 +119,12 @@ Command train_command() {
        "model.epochs"},
       {"--save", "FILE", "Writes the trained weights: .safetensors or .bin", Kind::kText,
        "model.save"},
+      {"--save-delta", "FILE", "Writes only what has trained, tied to the rest by a hash",
+       Kind::kText, "model.save_delta"},
+      {.name = "--add-class",
+       .value = "NAME",
+       .help = "Gives the loaded head one more output",
+       .repeats = true},
       {"--checkpoint", "FILE", "Resumes from this file if it exists, and keeps it current",
        Kind::kText, "model.checkpoint"},
       {"--checkpoint-every", "STEPS", "Also writes the checkpoint within epochs", Kind::kCount,

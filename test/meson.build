@@ -13,6 +13,8 @@ test_sources = files(
   'model/budget_test.cpp',
   'model/model_test.cpp',
   'model/trainer_test.cpp',
+  'onnx/import_test.cpp',
+  'onnx/personalise_test.cpp',
   'ops/attention_test.cpp',
   'ops/batch_norm_test.cpp',
   'ops/convolution_test.cpp',

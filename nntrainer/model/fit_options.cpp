@@ -8,9 +8,12 @@ namespace nntrainer {
 Keys training_keys() {
   return {
       {"weights", Kind::kText, kOptional, "a file that the command line loads first"},
+      {"delta", Kind::kText, kOptional, "a delta that the command line loads after the weights"},
       {"partial_weights", Kind::kFlag, "false",
        "loads only the tensors whose names and shapes match"},
       {"save", Kind::kText, kOptional, "gets the weights when training ends or is interrupted"},
+      {"save_delta", Kind::kText, kOptional,
+       "likewise gets only what has trained, with a hash of the rest"},
       {"save_path", Kind::kText, kOptional,
        "gets the weights and the optimizer's state after each epoch"},
       {"save_best_path", Kind::kText, kOptional,
@@ -26,6 +29,8 @@ Keys training_keys() {
       {"keep_best", Kind::kFlag, kOptional,
        "ends on the weights with the lowest validation loss; the default for given weights"},
       {"output", Kind::kText, kOptional, "the file that the predict command writes"},
+      {"cache_features", Kind::kFlag, "true",
+       "runs a frozen prefix once for each sample, if its results fit in memory"},
       {"plot", Kind::kText, kOptional, "an SVG file that gets the curves of loss and accuracy"},
   };
 }
@@ -41,11 +46,13 @@ FitOptions fit_options(const Description& description) {
       .checkpoint = path_of(description, keys, "checkpoint"),
       .checkpoint_every = count("checkpoint_every"),
       .save = path_of(description, keys, "save"),
+      .save_delta = path_of(description, keys, "save_delta"),
       .save_path = path_of(description, keys, "save_path"),
       .save_best_path = path_of(description, keys, "save_best_path"),
       .plot = path_of(description, keys, "plot"),
       .patience = count("patience"),
       .keep_best = keys.has("keep_best") ? std::optional(keys.flag("keep_best")) : std::nullopt,
+      .cache_features = keys.flag("cache_features"),
   };
 }
 

@@ -37,11 +37,13 @@ struct FitOptions {
   std::string checkpoint{};
   int64_t checkpoint_every = 0;
   std::string save{};
+  std::string save_delta{};
   std::string save_path{};
   std::string save_best_path{};
   std::string plot{};
   int64_t patience = 0;
   std::optional<bool> keep_best{};
+  bool cache_features = true;
 
   // Called on the thread that trains. They may cancel, and what they throw ends the run.
   std::function<void(const Progress&)> on_step{};

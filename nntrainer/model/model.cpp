@@ -308,13 +308,18 @@ void Model::expect_extent(const std::string& symbol, int64_t extent) {
 }
 
 void Model::reconfigure(Description description) {
+  Model fresh = resized(std::move(description));
+  require_same_parameters(network(), fresh.network());
+  *this = std::move(fresh);
+}
+
+Model Model::resized(Description description) const {
   const Shared& before = *impl_->shared;
   std::unique_ptr<Impl> fresh = Impl::create(std::move(description), before.checks);
-  require_same_parameters(impl_->network, fresh->network);
   fresh->shared->states.share(before.states);
   fresh->shared->step = before.step;
   fresh->shared->expected_extents = before.expected_extents;
-  impl_ = std::move(fresh);
+  return Model(std::move(fresh));
 }
 
 Model Model::variant(NetworkBuilder build) const {

@@ -88,6 +88,8 @@ class Model {
   /// Changes settings, the optimizer or what trains, and keeps the tensors and the step count.
   /// Throws, and changes nothing, if the parameters would differ in name or shape.
   void reconfigure(Description description);
+  /// A model of another description, which shares the tensors that keep their name and shape.
+  Model resized(Description description) const;
   /// A model that computes something else from the same parameters. The two share their tensors,
   /// step count, threads and arena, until either is reconfigured.
   Model variant(NetworkBuilder build) const;

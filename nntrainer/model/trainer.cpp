@@ -9,12 +9,17 @@
 #include "data/files.h"
 #include "data/prepared.h"
 #include "data/sections.h"
+#include "model/delta.h"
+#include "model/feature_cache.h"
+#include "model/head.h"
+#include "model/trained.h"
 #include "model/training_run.h"
 
 namespace nntrainer {
 namespace {
 
 constexpr const char* kPreprocessingKey = "nntrainer.preprocessing";
+constexpr const char* kHeadWidthKey = "nntrainer.head_width";
 
 /// Forgets a cancel when the call that it was meant for ends, however that ends.
 class CancelScope {
@@ -48,6 +53,12 @@ Preprocessing preprocessing_for(const Model& model, const Metadata& metadata, Us
   const Properties train_set = data_section(model.description(), "train_set");
   if (use == Use::kTrain || !stored) {
     preprocessing.apply(train_set);
+    // The model file does not list the classes that were added later.
+    if (stored && metadata.contains(kHeadWidthKey) &&
+        std::ranges::mismatch(preprocessing.classes, stored->classes).in1 ==
+            preprocessing.classes.end()) {
+      preprocessing.classes = stored->classes;
+    }
   } else {
     preprocessing.resize |= train_set.flag("resize");
     if (train_set.has("window_stride"))
@@ -156,14 +167,40 @@ void require_loss(Model& model, Task task, int64_t batch_size) {
 
 }  // namespace
 
-std::vector<std::string> Trainer::class_names() const {
-  return preprocessing_for(model_, metadata_, Use::kPredict).classes;
+Preprocessing Trainer::preprocessing() const {
+  return preprocessing_for(model_, metadata_, Use::kPredict);
+}
+
+std::vector<std::string> Trainer::class_names() const { return preprocessing().classes; }
+
+LoadedWeights Trainer::load_safetensors(const SafetensorsFile& file, const LoadOptions& options) {
+  std::optional<Model> grown;
+  if (const auto note = file.metadata().find(kHeadWidthKey);
+      note != file.metadata().end() && !options.partial) {
+    const int64_t width = parse_integer(note->second);
+    // Each output has weights in the file, which bounds what a damaged note can cost.
+    if (width > head_width(model_) && width < file.file().size())
+      grown = with_wider_head(model_, width);
+  }
+  LoadedWeights loaded = load_weights(grown ? *grown : model_, file, options);
+  if (grown) model_ = std::move(*grown);
+  if (options.partial && !loaded.skipped.empty()) loaded.metadata.erase(kHeadWidthKey);
+  return loaded;
 }
 
 LoadedWeights Trainer::load(const InputFile& file, const LoadOptions& options) {
   LoadOptions checked = options;
   checked.check_metadata = [](const Metadata& metadata) { stored_preprocessing(metadata); };
-  LoadedWeights loaded = load_weights(model_, file, checked);
+  const std::optional<SafetensorsFile> named =
+      is_bin(file, options) ? std::nullopt : std::optional(SafetensorsFile(file));
+  LoadedWeights loaded =
+      named ? load_safetensors(*named, checked) : load_weights(model_, file, checked);
+  if (named && is_delta(*named)) {
+    for (const auto& [name, entry] : named->entries()) changed_.insert(name);
+  } else {
+    base_path_ = file.name();
+    changed_.clear();
+  }
   metadata_ = loaded.metadata;
   // A new head has new classes.
   if (auto stored = stored_preprocessing(metadata_); stored && !loaded.skipped.empty()) {
@@ -183,6 +220,38 @@ void Trainer::save(const std::string& path, const SaveOptions& options) {
       !(stored.classes.empty() && stored.scalings.empty())) {
     log_warning(path, " has no room for class names or column statistics; .safetensors has");
   }
+}
+
+void Trainer::check_delta_path(const std::string& path) const {
+  if (extension_of(path) != ".safetensors")
+    throw invalid("a delta is a safetensors file; end its name in .safetensors").at(path);
+  if (!base_path_.empty() && same_path(path, base_path_))
+    throw invalid("a delta would replace the weights that it needs; give it another name").at(path);
+}
+
+void Trainer::save_delta(const std::string& path) {
+  check_delta_path(path);
+  nntrainer::save_delta(model_, path, changed_, metadata_);
+}
+
+void Trainer::add_class(const std::string& name) {
+  const int64_t width = head_width(model_);
+  if (width == 1)
+    throw invalid("a head with one output cannot take another class; give it one for each");
+  Preprocessing known = preprocessing();
+  const std::string label = name.empty() ? cat(width) : name;
+  if (!known.classes.empty() || label != cat(width)) {
+    // Numbered classes go by their numbers, so that the new name stands at its output.
+    while (std::ssize(known.classes) < width) known.classes.push_back(cat(known.classes.size()));
+    if (std::ranges::count(known.classes, label) > 0)
+      throw invalid("the model already has the class ", label);
+    if (label.size() > kMaxClassNameBytes)
+      throw invalid("a class name has at most ", kMaxClassNameBytes, " bytes");
+    known.classes.push_back(label);
+  }
+  model_ = with_wider_head(model_, width + 1);
+  record(known, metadata_);
+  metadata_[kHeadWidthKey] = cat(width + 1);
 }
 
 std::shared_ptr<Dataset> Trainer::open(const Section& section, Use use) const {
@@ -217,6 +286,7 @@ FitResult Trainer::fit(Dataset& train, Dataset* valid, const FitOptions& options
   const bool validates =
       valid != nullptr || data_section(model_.description(), "train_set").real("valid_split") > 0;
   check_fit_options(model_, options, validates);
+  if (!options.save_delta.empty()) check_delta_path(options.save_delta);
   require_loss(model_, Task::kTrain, options.batch_size);
   std::optional<PathClaim> claim;
   std::optional<Checkpoint> checkpoint;
@@ -243,7 +313,14 @@ FitResult Trainer::fit(Dataset& train, Dataset* valid, const FitOptions& options
   TrainingRun run(*this, options, std::move(identity), keep_best, cancelled_);
   if (checkpoint) run.resume(*checkpoint, *samples.train);
   checkpoint.reset();  // or the replaced file would stay on the disk
-  return run.run(samples);
+  for (const Parameter* parameter : trained_parameters(model_)) changed_.insert(parameter->name);
+  // A run that may be resumed has to decide as the whole run would, or rounding would differ.
+  const bool repeats = epoch_ < options.epochs && (options.epochs > 1 || claim);
+  const std::unique_ptr<FeatureCache> cache =
+      options.cache_features && repeats
+          ? FeatureCache::make(samples, options.batch_size, cancelled_)
+          : nullptr;
+  return run.run(cache ? cache->workload() : samples);
 }
 
 std::optional<Scores> Trainer::evaluate(Dataset& samples, int64_t batch_size) {

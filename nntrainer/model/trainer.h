@@ -1,8 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <set>
 
 #include "data/dataset.h"
+#include "data/preprocessing.h"
 #include "model/fit_options.h"
 #include "model/weights.h"
 
@@ -43,6 +45,8 @@ class Trainer {
   Model& model() const { return model_; }
   /// Saved with the weights and replaced by a load. Keys that start with "nntrainer." are ours.
   Metadata& metadata() { return metadata_; }
+  /// As `predict` applies it.
+  Preprocessing preprocessing() const;
   /// Empty if the labels were numbers.
   std::vector<std::string> class_names() const;
   /// Completed epochs, from which `continue_train` goes on.
@@ -51,8 +55,15 @@ class Trainer {
   /// Makes `keep_best` the default, as `load` does. For weights that came another way.
   void mark_pretrained() { pretrained_ = true; }
 
+  /// Takes a delta too. Weights that were saved after `add_class` make the head grow again.
   LoadedWeights load(const InputFile& file, const LoadOptions& options = {});
   void save(const std::string& path, const SaveOptions& options = {});
+  /// Saves what has changed since whole weights were loaded or made, with a hash of the rest.
+  void save_delta(const std::string& path);
+
+  /// Gives the head one more output; see model/head.h. Without a name, the class is its number.
+  /// References into the model's network and settings end here.
+  void add_class(const std::string& name = {});
 
   /// Opens the files that a section such as [train_set] names; see `dataset_keys`.
   std::shared_ptr<Dataset> open(const Section& section, Use use) const;
@@ -79,8 +90,13 @@ class Trainer {
   void clear_cancel() { cancelled_ = false; }
 
  private:
+  LoadedWeights load_safetensors(const SafetensorsFile& file, const LoadOptions& options);
+  void check_delta_path(const std::string& path) const;
+
   Model& model_;
   Metadata metadata_;
+  std::string base_path_;          // of the whole weights that were loaded last
+  std::set<std::string> changed_;  // since then, by deltas and `fit`
   int64_t epoch_ = 0;
   bool pretrained_ = false;
   std::atomic<bool> cancelled_ = false;

@@ -27,8 +27,8 @@ void check_destinations(const Model& model, const FitOptions& options) {
   }
   if (!options.plot.empty() && extension_of(options.plot) != ".svg")
     throw invalid("the plot is drawn as SVG; end its name in .svg").at(options.plot);
-  for (const std::string& path :
-       {options.save, options.save_path, options.save_best_path, options.plot}) {
+  for (const std::string& path : {options.save, options.save_delta, options.save_path,
+                                  options.save_best_path, options.plot}) {
     if (path.empty()) continue;
     if (!options.checkpoint.empty() && same_path(path, options.checkpoint))
       throw invalid("this would replace the checkpoint; give the two different names").at(path);
@@ -260,6 +260,7 @@ void TrainingRun::save_with_state(const std::string& path) {
 
 void TrainingRun::save_results() {
   if (!options_.save.empty()) trainer_.save(options_.save);
+  if (!options_.save_delta.empty()) trainer_.save_delta(options_.save_delta);
   if (!save_path_current_) save_with_state(options_.save_path);
   if (!options_.plot.empty()) replace_file(options_.plot, draw_history(state_));
 }

@@ -5,6 +5,7 @@
 #include "base/properties.h"
 #include "data/class_names.h"
 #include "model/bin_weights.h"
+#include "model/delta.h"
 #include "optimizers/optimizer.h"
 
 namespace nntrainer {
@@ -119,11 +120,16 @@ void fill(Model& model, const SafetensorsFile& file, const std::vector<Stored>& 
 }
 
 LoadedWeights load_checked(Model& model, const SafetensorsFile& file, const LoadOptions& options) {
-  const Comparison weights(file, parameters_of(model));
+  std::vector<Stored> wanted = parameters_of(model);
+  if (is_delta(file))
+    std::erase_if(wanted,
+                  [&](const Stored& stored) { return !file.entries().contains(stored.name); });
+  const Comparison weights(file, wanted);
   require_match(weights, extra_names(file, model), options.partial);
   file.verify();
+  if (is_delta(file) && !options.partial) require_base(model, file);
   if (options.check_metadata) options.check_metadata(file.metadata());
-  LoadedWeights loaded{.metadata = file.metadata(), .skipped = weights.unmatched};
+  LoadedWeights loaded{.metadata = own_metadata(file), .skipped = weights.unmatched};
   const Comparison slots(file, slots_of(model));
   int64_t step = 0;
   if (options.training_state && loaded.metadata.contains(kEpochKey) && loaded.skipped.empty() &&
@@ -169,10 +175,13 @@ void save_weights(Model& model, const std::string& path, const Metadata& metadat
   write_safetensors(path, std::move(tensors), std::move(stored));
 }
 
+bool is_bin(const InputFile& file, const LoadOptions& options) {
+  return options.format ? options.format == WeightFormat::kBin
+                        : extension_of(file.name()) == ".bin";
+}
+
 LoadedWeights load_weights(Model& model, const InputFile& file, const LoadOptions& options) {
-  const bool bin =
-      options.format ? options.format == WeightFormat::kBin : extension_of(file.name()) == ".bin";
-  if (!bin) return load_weights(model, SafetensorsFile(file), options);
+  if (!is_bin(file, options)) return load_weights(model, SafetensorsFile(file), options);
   if (options.partial)
     throw invalid("a .bin file has no names, so it cannot be loaded in part; use .safetensors")
         .at(file.name());

@@ -45,8 +45,10 @@ WeightFormat save_path_format(const std::string& path);
 void save_weights(Model& model, const std::string& path, const Metadata& metadata = {},
                   const SaveOptions& options = {});
 
+bool is_bin(const InputFile& file, const LoadOptions& options);
+
 /// Checks the whole file and then streams it into the model's own storage, so there is no second
-/// copy of the weights and a file that is refused changes nothing.
+/// copy of the weights and a file that is refused changes nothing. It may be a delta.
 LoadedWeights load_weights(Model& model, const InputFile& file, const LoadOptions& options = {});
 LoadedWeights load_weights(Model& model, const SafetensorsFile& file, const LoadOptions& options);
 

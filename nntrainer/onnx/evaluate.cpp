@@ -53,6 +53,10 @@ std::vector<Tensor> run(const Node& node, const std::vector<Tensor>& inputs) {
 
 }  // namespace
 
+bool can_evaluate(Value value, int64_t element_limit, bool with_states) {
+  return !gather_nodes(value, element_limit, with_states).empty();
+}
+
 std::optional<Tensor> evaluate(Value value, int64_t element_limit, const StateLookup& states) {
   if (const Tensor* tensor = constant_of(value)) return *tensor;
   const auto nodes = gather_nodes(value, element_limit, static_cast<bool>(states));

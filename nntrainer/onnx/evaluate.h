@@ -10,8 +10,11 @@ namespace nntrainer::onnx {
 /// Gives the contents of a state.
 using StateLookup = std::function<Tensor(const Leaf& state)>;
 
-/// Computes `value` now, if it takes only a few ops on constants and states, and none of those has
-/// symbolic extents or over `element_limit` elements.
+/// Whether `value` takes only a few ops on constants and perhaps states, of which none has symbolic
+/// extents or over `element_limit` elements.
+bool can_evaluate(Value value, int64_t element_limit, bool with_states);
+
+/// Computes `value` now, if `can_evaluate`.
 std::optional<Tensor> evaluate(Value value, int64_t element_limit, const StateLookup& states = {});
 
 }  // namespace nntrainer::onnx

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/error.h"
+#include "graph/op.h"
 #include "ops/shape.h"
 
 namespace nntrainer::onnx {
@@ -81,8 +81,12 @@ Value FixedBatch::split_samples(Value x, int axis) const {
 
 Value FixedBatch::repeat_like(Value x, const Dims& like) const {
   Dims dims = x.dims();
+  // What the file repeated for its own samples can be repeated for any number.
+  if (size_ > 1 && x.node().op->name() == "broadcast") x = with_rank(x.node().inputs[0], x.rank());
   for (size_t axis = 0; axis < std::min(dims.size(), like.size()); ++axis) {
-    if (size_ == 1 && dims[axis] == 1 && like[axis] == batch()) dims[axis] = batch();
+    if (size_ == 0 || like[axis] != batch() || dims[axis] != size_) continue;
+    if (x.dims()[axis] != 1) refuse();
+    dims[axis] = batch();
   }
   return broadcast_to(x, dims);
 }

@@ -24,7 +24,7 @@ class FixedBatch {
   /// If `axis` of `x` holds the samples of a file for one sample, gives `x` with that axis split
   /// into the batch and the rest. Else absent.
   Value split_samples(Value x, int axis) const;
-  /// `x` repeated for each sample wherever `like` has the batch and `x` has 1.
+  /// `x` repeated for each sample wherever `like` has the batch and `x` has the file's size.
   Value repeat_like(Value x, const Dims& like) const;
 
   /// Throws if an op works along an axis of this extent, and that holds the samples.

@@ -14,5 +14,7 @@ core_sources += files(
   'shape_operators.cpp',
   'site.cpp',
   'source_file.cpp',
+  'translate_ops.cpp',
+  'translation.cpp',
   'writer.cpp',
 )

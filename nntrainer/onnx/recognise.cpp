@@ -166,6 +166,10 @@ Value match_scores(Value scores, Value mask, Value v) {
   const Scaled product = unscaled(scores);
   const std::optional<MatmulCall> call = matmul_call(product.x);
   if (!call || call->transpose_a || call->bias || scores.rank() < 3) return {};
+  if (scores.dim(-1) != v.dim(-2) || scores.rank() != v.rank() ||
+      !std::equal(v.dims().begin(), v.dims().end() - 2, scores.dims().begin())) {
+    return {};
+  }
   if (mask && broadcast_dims("attention", mask.dims(), scores.dims()) != scores.dims()) return {};
   const Scaled q = unscaled_operand(call->a);
   Scaled k = unscaled_operand(call->b);
@@ -190,23 +194,40 @@ Value without_guard(Value y) {
   return x.type() == y.type() && operand(y) == logical_not(equal(x, x)) ? x : y;
 }
 
-Value match_attention(Value y) {
+Value match_weights(Value weights, Value v) {
   // So low that adding it to a score gives the number itself.
   constexpr double kHighestFill = -1e30;
-  const std::optional<MatmulCall> call = matmul_call(y);
-  if (!call || call->transpose_a || call->transpose_b || call->bias) return {};
-  const Value weights = without_guard(call->a);
   if (!is(weights, "softmax")) return {};
   const Value scores = operand(weights);
   if (is(scores, Function::kWhere) && scalar_of(operand(scores, 1)).value_or(0) <= kHighestFill) {
-    const Value mask = where(operand(scores), operand(scores, 1), scalar_like(y, 0));
-    return match_scores(operand(scores, 2), mask, call->b);
+    const Value mask = where(operand(scores), operand(scores, 1), scalar_like(v, 0));
+    return match_scores(operand(scores, 2), mask, v);
   }
   const Value masked = either_way(scores, Function::kAdd, [&](Value product, Value mask) {
-    return match_scores(product, mask, call->b);
+    return match_scores(product, mask, v);
   });
-  return masked ? masked : match_scores(scores, {}, call->b);
+  return masked ? masked : match_scores(scores, {}, v);
 }
+
+Value match_attention(Value y) {
+  const std::optional<MatmulCall> call = matmul_call(y);
+  if (!call || call->transpose_a || call->transpose_b || call->bias) return {};
+  if (const Value found = match_weights(without_guard(call->a), call->b)) return found;
+  // Our own exports guard with a factor for each row, which can as well be applied to the result.
+  return either_way(call->a, Function::kMultiply, [&](Value weights, Value factor) {
+    if (weights.type() != call->a.type() || with_rank(factor, 1).dim(-1) != 1) return Value();
+    const Value found = match_weights(weights, call->b);
+    return found ? found * factor : found;
+  });
+}
+
+/// A rewrite does not simplify by itself, and the replacements above end in transposes.
+Value match_transpose(Value y) {
+  const std::optional<Axes> order = transpose_order(y);
+  return order ? transpose(operand(y), *order) : Value();
+}
+
+Value match_reshape(Value y) { return is(y, "reshape") ? reshape(operand(y), y.dims()) : Value(); }
 
 bool is_weight(Value y) { return is(y, "leaf") || quantization_of(y); }
 
@@ -242,8 +263,9 @@ Values replace(const Values& roots, std::initializer_list<Value (*)(Value)> matc
 Values recognise_composites(const Values& roots) {
   if (!roots.front().graph().simplifies()) return roots;
   // A layer norm without scale and shift is the start of one with them, so it has to wait.
-  return replace(replace(roots, {match_bias, match_gelu, match_layer_norm, match_attention}),
-                 {match_bare_layer_norm});
+  return replace(replace(roots, {match_bias, match_gelu, match_layer_norm, match_attention,
+                                 match_transpose, match_reshape}),
+                 {match_bare_layer_norm, match_transpose});
 }
 
 Values merge_adapters(const Values& roots) { return replace(roots, {match_adapter}); }

@@ -254,11 +254,13 @@ Results gather_nd(Site& site) {
   const int64_t depth = indices.dim(-1).value();
   if (depth < 1 || depth > table.rank()) throw invalid("the indices have ", depth, " coordinates");
   const Dims from = exported_dims(site, table);
-  Value flat = integer_value(site.graph(), 0);
-  for (int axis = 0; axis < depth; ++axis) {
+  const auto coordinate = [&](int axis) {
+    return reshape(slice(indices, -1, axis, 1), part(indices.dims(), 0, indices.rank() - 1));
+  };
+  Value flat = coordinate(0);
+  for (int axis = 1; axis < depth; ++axis) {
     const Value extent = integer_value(site.graph(), from[axis]);
-    const Value index =
-        reshape(slice(indices, -1, axis, 1), part(indices.dims(), 0, indices.rank() - 1));
+    const Value index = coordinate(axis);
     flat = flat * extent + where(less(index, scalar_like(index, 0)), index + extent, index);
   }
   Dims rows = part(from, static_cast<int>(depth), table.rank());

@@ -124,7 +124,7 @@ std::string model_bytes(const File& file) {
   std::string bytes;
   pbf_writer model(bytes);
   // The oldest format that the operator set allows, since engines refuse newer ones than they know.
-  model.add_int64(field::model::kIrVersion, file.opset >= 21 ? 10 : 8);
+  model.add_int64(field::model::kIrVersion, file.opset >= 21 ? 10 : file.opset >= 19 ? 9 : 8);
   model.add_string(field::model::kProducer, "nntrainer");
   pbf_writer(model, field::model::kOpset).add_int64(field::opset::kVersion, file.opset);
   for (const auto& [key, value] : file.metadata) {

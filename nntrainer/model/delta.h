@@ -1,0 +1,24 @@
+#pragma once
+
+#include <set>
+
+#include "formats/safetensors.h"
+#include "model/model.h"
+
+namespace nntrainer {
+
+// A delta is a safetensors file with some of a model's tensors and a hash of all the others.
+
+bool is_delta(const SafetensorsFile& file);
+
+/// Holds what training changes and the parameters named in `changed`.
+void save_delta(Model& model, const std::string& path, std::set<std::string> changed,
+                Metadata metadata);
+
+/// Throws unless the parameters that `delta` lacks are as they were when it was saved.
+void require_base(Model& model, const SafetensorsFile& delta);
+
+/// Without the mark of a delta.
+Metadata own_metadata(const SafetensorsFile& file);
+
+}  // namespace nntrainer
