@@ -26,7 +26,7 @@ class Chooser {
   Columns choose() {
     take(listed("ignore_columns", true));
     Columns columns;
-    if (wanted_ == 0) return {{}, has_key() ? listed("label_column", false) : rest()};
+    if (wanted_ == 0) return labels_alone();
     const std::vector<std::string>& trained = request_.preprocessing.input_columns;
     if (static_cast<int64_t>(trained.size()) == wanted_) columns.inputs = take(remembered(trained));
     const auto needed =
@@ -46,6 +46,12 @@ class Chooser {
 
   bool has_key() const { return keys_.has("label_column"); }
   Positions rest() const { return {free_.begin(), free_.end()}; }
+
+  Columns labels_alone() const {
+    Columns columns{{}, has_key() ? listed("label_column", false) : rest()};
+    if (columns.labels.empty()) throw invalid("the table has no column for the labels");
+    return columns;
+  }
 
   Positions take(Positions columns) {
     for (const size_t column : columns) free_.erase(column);
@@ -93,6 +99,8 @@ class Chooser {
     for (const auto& names : {request_.preprocessing.label_columns, {"label"}}) {
       if (Positions columns = remembered(names); !columns.empty()) return columns;
     }
+    // Where no label is expected, a column too many might as well be an id at the front.
+    if (request_.layout.labels.empty()) return {};
     if (free_.empty()) throw invalid("the table has no column for the labels");
     const size_t spare = free_.size() - std::min(inputs, free_.size());
     const bool several =

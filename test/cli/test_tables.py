@@ -216,3 +216,12 @@ def test_validation_rows_reach_neither_windows_nor_statistics(tool):
     write_model("1:2:4", train_set="window = 2\nstandardize = true")
     split = train(tool, text(), "--valid-split", 0.25)
     assert split == train(tool, text([HEADER, *ROWS[:9]]))
+
+
+def test_no_column_is_dropped_by_guess_when_labels_have_their_own_file(tool):
+    Path("x.csv").write_text(text([[str(k), *row[:4]] for k, row in enumerate(ROWS)]))
+    Path("y.csv").write_text(text([[str(k)] for k in CLASSES]))
+    command = ["train", "model.ini", "--data", "x.csv", "--labels", "y.csv"]
+    assert "5 input columns" in tool.error(*command)
+    message = tool.error(*command, "--set", "train_set.ignore_columns=1")
+    assert "y.csv: the table has no column" in message
