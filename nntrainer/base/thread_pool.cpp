@@ -54,8 +54,9 @@ using Clock = std::chrono::steady_clock;
 // Longer than the gaps inside a training step, since waking a sleeper costs tens of microseconds.
 constexpr std::chrono::microseconds kSpinBeforeSleep{300};
 
-// A worker that spins on the caller's core stays there, because the scheduler looks for an idle core
-// when a thread wakes. So it goes to sleep at once, but only this often, in case there is none.
+// A worker that spins on the caller's core stays there, because the scheduler looks for an idle
+// core when a thread wakes. So it goes to sleep at once, but only this often, in case there is
+// none.
 constexpr std::chrono::milliseconds kBetweenMoves{5};
 
 /// Polls briefly, then offers the core to whoever shares it.
@@ -83,13 +84,16 @@ class ThreadPool::Workers {
       throw Error(Code::kOutOfMemory, "cannot start ", threads, " threads (", error.what(),
                   "); ask for fewer");
     }
+    // Starting a thread allocates, which must be over before the first loop.
+    while (!poll([&] { return started_ == threads - 1; })) {
+    }
   }
   ~Workers() { stop(); }
 
   void run(int64_t tasks, const void* context, Invoke invoke) {
     context_ = context;
     invoke_ = invoke;
- callers_core_.store(sched_getcpu(), std::memory_order_relaxed);
+    callers_core_.store(sched_getcpu(), std::memory_order_relaxed);
     unfinished_.store(tasks, std::memory_order_relaxed);
     const auto count = static_cast<int64_t>(stretches_.size());
     for (int64_t k = 0; k < count; ++k) {
@@ -128,6 +132,7 @@ class ThreadPool::Workers {
 
   void serve(int thread) {
     const FlushSubnormals flush;
+    ++started_;
     Clock::time_point next_move;
     for (uint64_t seen = 0;;) {
       await_loop_after(seen, next_move);
@@ -172,7 +177,8 @@ class ThreadPool::Workers {
   alignas(64) std::atomic<int64_t> unfinished_{0};
   alignas(64) std::atomic<uint64_t> loops_{0};
   std::atomic<int> callers_core_{-1};
- std::atomic<int> sleepers_{0};
+  std::atomic<int> started_{0};
+  std::atomic<int> sleepers_{0};
   std::atomic<bool> stopping_{false};
   std::mutex mutex_;
   std::condition_variable wake_;

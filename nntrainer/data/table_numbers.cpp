@@ -21,9 +21,11 @@ std::optional<double> plain_number(std::string_view text) {
   return lower_case(text).find("e-") != std::string::npos ? 0 : HUGE_VAL;
 }
 
-void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
-    text.replace(at, from.size(), to);
+void replace_all(std::string& text, std::string_view from, char to) {
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + 1)) {
+    text[at] = to;
+    text.erase(at + 1, from.size() - 1);
+  }
 }
 
 bool is_digits(std::string_view text) {
@@ -59,9 +61,9 @@ Readings::Readings(std::string_view cell) {
     if (point == std::string_view::npos || cell.size() - point != 4) return;
   }
   std::string text(cell);
-  replace_all(text, "\u2212", "-");
+  replace_all(text, "\u2212", '-');
   for (const std::string_view grouping : {"\u00a0", "\u202f", "\u2009", "\u2019", "'"})
-    replace_all(text, grouping, " ");
+    replace_all(text, grouping, ' ');
   with_point = read_with(text, '.', ',');
   with_comma = read_with(text, ',', '.');
 }
