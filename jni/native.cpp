@@ -280,6 +280,11 @@ void NATIVE(setTensor)(JNIEnv* env, jclass, jlong model, jbyteArray name, jobjec
   });
 }
 
+void NATIVE(addClass)(JNIEnv* env, jclass, jlong model, jbyteArray name) {
+  enter(env,
+        [&] { check(env, nntrainer_model_add_class(to_model(model), to_text(env, name).data())); });
+}
+
 jboolean NATIVE(fit)(JNIEnv* env, jclass, jlong model, jobject train, jobject valid,
                      jobject listener) {
   return enter(env, [&] {

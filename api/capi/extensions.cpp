@@ -211,6 +211,10 @@ int nntrainer_model_set_tensor(ml_train_model_h model, const char* name, const f
   });
 }
 
+int nntrainer_model_add_class(ml_train_model_h model, const char* name) {
+  return with_model(model, [&](train::Model& self) { self.addClass(name != nullptr ? name : ""); });
+}
+
 int nntrainer_dataset_add_memory(ml_train_dataset_h dataset, ml_train_dataset_mode_e mode,
                                  const nntrainer_samples_s* samples) {
   return guard(
@@ -273,6 +277,7 @@ int nntrainer_model_save_weights(ml_train_model_h model, const char* path, nntra
     required(path, "path");
     if (number_of(what) == NNTRAINER_SAVE_WEIGHTS) return self.saveWeights(path);
     if (number_of(what) == NNTRAINER_SAVE_CHECKPOINT) return self.saveCheckpoint(path);
+    if (number_of(what) == NNTRAINER_SAVE_DELTA) return self.saveDelta(path);
     throw nntrainer::invalid(number_of(what), " is none of nntrainer_save_e");
   });
 }

@@ -49,10 +49,18 @@ std::string named_path(const Description& description, std::string_view key) {
   return nntrainer::path_of(description, settings, key);
 }
 
-void load_named(Compiled& compiled, const std::string& path) {
-  if (path.empty()) return;
-  compiled.trainer.load(nntrainer::InputFile(path),
-                        {.partial = compiled.model.settings().flag("partial_weights")});
+/// The files of weights that [model] names, in the order of loading.
+std::vector<std::string> weight_files(const Description& description, bool in_save_path = false) {
+  std::vector<std::string> paths = {named_path(description, in_save_path ? "save_path" : "weights"),
+                                    named_path(description, "delta")};
+  std::erase(paths, "");
+  return paths;
+}
+
+void load_files(Compiled& compiled, const std::vector<std::string>& paths) {
+  const bool partial = compiled.model.settings().flag("partial_weights");
+  for (const std::string& path : paths)
+    compiled.trainer.load(nntrainer::InputFile(path), {.partial = partial});
 }
 
 Parts with_dataset(Parts parts, size_t mode, std::shared_ptr<Dataset> dataset) {
@@ -157,14 +165,29 @@ void Model::State::update(const Parts& source) {
   idle().model.reconfigure(description);
   std::swap(built->description, description);
   built->list_tensors();
-  const std::string weights = named_path(built->description, "weights");
-  if (weights == named_path(description, "weights")) return;
+  const std::vector<std::string> files = weight_files(built->description);
+  if (files == weight_files(description)) return;
   try {
-    load_named(*built, weights);
+    load_files(*built, files);
   } catch (...) {
     built->model.reconfigure(description);
     built->description = std::move(description);
     throw;
+  }
+  follow_head();
+}
+
+void Model::State::follow_head() {
+  for (const std::shared_ptr<Layer>& layer : parts.layers) {
+    const Section* grown = built->model.description().find(layer->getName());
+    for (const char* key : {"unit", "num_class"}) {
+      const Entry* width = grown != nullptr ? grown->find(key) : nullptr;
+      if (width == nullptr || width->value == layer->getProperty(key)) continue;
+      // The compiled description first, so that the change to the part finds nothing to do.
+      built->description.section(layer->getName()).set(key, width->value);
+      layer->set(key, width->value);
+      return built->list_tensors();
+    }
   }
 }
 
@@ -210,10 +233,10 @@ int Model::compile(ExecutionMode mode) {
         "the model has no optimizer; set one, or to predict without one use "
         "nntrainer_model_compile or ExecutionMode::INFERENCE");
   }
-  load_named(*built,
-             named_path(description, state_->parts.weights_in_save_path ? "save_path" : "weights"));
+  load_files(*built, weight_files(description, state_->parts.weights_in_save_path));
   state_->built = std::move(built);
   state_->cancellable = &state_->built->trainer;
+  state_->follow_head();
   return ML_ERROR_NONE;
 }
 
@@ -267,6 +290,11 @@ void Model::setDatasets(const std::array<std::shared_ptr<Dataset>, 3>& datasets)
   for (size_t mode = 0; mode < datasets.size(); ++mode)
     parts = with_dataset(std::move(parts), mode, datasets[mode]);
   state_->replace(std::move(parts));
+}
+
+void Model::addClass(const std::string& name) {
+  state_->idle().trainer.add_class(name);
+  state_->follow_head();
 }
 
 int Model::getLayer(const char* name, std::shared_ptr<Layer>* layer) const {

@@ -3,8 +3,10 @@
 #include "data/sections.h"
 #include "formats/current_form.h"
 #include "formats/ini.h"
+#include "model/onnx_export.h"
 #include "model/settings.h"
 #include "model_state.h"
+#include "onnx/backbone.h"
 
 namespace ml::train {
 namespace {
@@ -16,6 +18,10 @@ using nntrainer::invalid;
 using nntrainer::WeightFormat;
 
 Description read_model(const std::string& path) {
+  if (extension_of(path) == ".onnx") {
+    const nntrainer::InputFile readable(path);
+    return nntrainer::onnx::describe_file(path);
+  }
   if (extension_of(path) != ".ini") throw invalid(path, " is not an .ini or .onnx file");
   return nntrainer::read_ini(path);
 }
@@ -37,7 +43,8 @@ Parts loaded_into(const Parts& empty, Description description) {
 Description with_absolute_paths(Description description) {
   const Description original = description;
   const nntrainer::Properties settings(*original.find("model"), nntrainer::model_keys());
-  for (const char* key : {"weights", "save", "save_path", "save_best_path", "checkpoint", "plot"}) {
+  for (const char* key : {"weights", "delta", "save", "save_delta", "save_path", "save_best_path",
+                          "checkpoint", "plot"}) {
     if (!settings.has(key)) continue;
     description.section("model").set(key, fs::absolute(path_of(original, settings, key)).string());
   }
@@ -65,6 +72,7 @@ void save_ini(Compiled& compiled, const std::string& path, bool with_bin) {
   if (with_bin) {
     if (bin == path) throw invalid(path, " would hold the weights too; use a name ending in .ini");
     description.section("model").erase("weights");
+    description.section("model").erase("delta");
     description.section("model").set("save_path", bin.filename().string());
   }
   const std::string text = nntrainer::format_ini(description);
@@ -98,6 +106,8 @@ void Model::save(const std::string& path, ModelFormat format) {
     case MODEL_FORMAT_INI:
     case MODEL_FORMAT_INI_WITH_BIN:
       return save_ini(compiled, path, format == MODEL_FORMAT_INI_WITH_BIN);
+    case MODEL_FORMAT_ONNX:
+      return nntrainer::export_onnx(compiled.trainer, path);
     default:
       throw unsupported(format);
   }
@@ -107,7 +117,7 @@ void Model::load(const std::string& path, ModelFormat format) {
   if (format == MODEL_FORMAT_BIN) {
     nntrainer::Trainer& trainer = state_->idle().trainer;
     trainer.load(nntrainer::InputFile(path), {nntrainer::save_path_format(path)});
-    return;
+    return state_->follow_head();
   }
   if (format != MODEL_FORMAT_INI && format != MODEL_FORMAT_INI_WITH_BIN &&
       format != MODEL_FORMAT_ONNX) {
@@ -129,8 +139,11 @@ void Model::saveCheckpoint(const std::string& path) {
   trainer.save(path, {.epoch = trainer.epoch()});
 }
 
+void Model::saveDelta(const std::string& path) { state_->compiled().trainer.save_delta(path); }
+
 void Model::loadWeights(const nntrainer::InputFile& file, bool partial) {
   state_->idle().trainer.load(file, {.partial = partial});
+  state_->follow_head();
 }
 
 }  // namespace ml::train

@@ -58,6 +58,8 @@ struct Model::State {
   void replace(Parts changed);
   /// Brings the compiled model up to date with `source`.
   void update(const Parts& source);
+  /// The reverse, after a call in which the head may have grown.
+  void follow_head();
   /// Throws before `compile`.
   Compiled& compiled() const;
   /// Also throws in a callback.

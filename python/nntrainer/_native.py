@@ -38,6 +38,7 @@ class List(enum.IntEnum):
 class Save(enum.IntEnum):
     WEIGHTS = 0
     CHECKPOINT = 1
+    DELTA = 2
 
 
 class Array(ctypes.Structure):
@@ -105,6 +106,7 @@ _PARAMETERS = {
     "nntrainer_model_describe_prediction": (_MODEL, _SAMPLES, c_size_t, POINTER(Entry)),
     "nntrainer_model_get_tensor": (_MODEL, c_char_p, c_void_p, c_size_t),
     "nntrainer_model_set_tensor": (_MODEL, c_char_p, c_void_p, c_size_t),
+    "nntrainer_model_add_class": (_MODEL, c_char_p),
     "nntrainer_model_fit": (_MODEL, _SAMPLES, _SAMPLES, ProgressCallback, c_void_p),
     "nntrainer_model_train_step": (_MODEL, _SAMPLES, POINTER(c_float)),
     "nntrainer_model_evaluate": (_MODEL, _SAMPLES, POINTER(Score)),

@@ -226,6 +226,10 @@ class Model:
         library.nntrainer_model_get_epoch(self._handle, epoch)
         return epoch.value
 
+    def add_class(self, name: str = "") -> None:
+        """Give the head one more output. The logits of the others stay as they are."""
+        library.nntrainer_model_add_class(self._handle, encode(name))
+
     def get_tensors(self, *names: str) -> dict[str, Floats]:
         """Copy the named tensors out, or all of them."""
         shapes = self.tensors
@@ -260,6 +264,10 @@ class Model:
     def save_checkpoint(self, path: Path) -> None:
         """Write the weights with the optimizer's state and the counters."""
         library.nntrainer_model_save_weights(self._handle, encode(path), Save.CHECKPOINT)
+
+    def save_delta(self, path: Path) -> None:
+        """Write only what trained to a .safetensors file, which loads onto the same base alone."""
+        library.nntrainer_model_save_weights(self._handle, encode(path), Save.DELTA)
 
     def export_onnx(self, path: Path) -> None:
         """Write the graph and the weights, for any inference engine."""

@@ -108,6 +108,23 @@ def test_misuse_raises_with_the_cause_and_changes_nothing(misuse, message):
     np.testing.assert_equal(model.get_tensors(), before)
 
 
+def test_a_new_class_travels_in_a_delta_and_in_onnx(tmp_path):
+    frozen = {"conv.trainable": False, "norm.trainable": False}
+    model = make_model(frozen)
+    x, y = make_samples(40)
+    model.add_class("other")
+    model.fit(x, y + 1)
+    model.save_delta(tmp_path / "delta.safetensors")
+    model.export_onnx(tmp_path / "model.onnx")
+
+    fresh = make_model(frozen)
+    fresh.load(tmp_path / "delta.safetensors")
+    assert fresh.class_names == ["0", "1", "2", "other"]
+    np.testing.assert_array_equal(fresh.predict(x), model.predict(x))
+    exported = nntrainer.Model(tmp_path / "model.onnx")
+    np.testing.assert_allclose(exported.predict(x), model.predict(x), atol=1e-6)
+
+
 def test_a_closed_model_refuses_calls():
     model = make_model()
     model.close()

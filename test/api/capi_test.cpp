@@ -528,6 +528,24 @@ TEST(CApi, SavesAndLoadsEachFormat) {
   }
 }
 
+TEST(CApi, SavesAndLoadsOnnx) {
+  const ScratchFolder folder;
+  const std::string path = folder.path("model.onnx");
+  const ScopedModel model(kLinearIni);
+  const ScopedModel loaded;
+  EXPECT_REFUSED(ml_train_model_load(loaded, path.c_str(), ML_TRAIN_MODEL_FORMAT_ONNX), path);
+  ASSERT_OK(ml_train_model_save(model, path.c_str(), ML_TRAIN_MODEL_FORMAT_ONNX));
+  EXPECT_INVALID(ml_train_model_load(loaded, path.c_str(), kIni));
+  ASSERT_OK(ml_train_model_load(loaded, path.c_str(), ML_TRAIN_MODEL_FORMAT_ONNX));
+  ASSERT_OK(nntrainer_model_compile(loaded));
+  const LinearSamples data;
+  std::vector<float> y(40);
+  const std::array<nntrainer_output_s, 2> outputs = {{{y.data(), 20}, {&y[20], 20}}};
+  ASSERT_OK(nntrainer_model_predict(model, &data.samples, outputs.data(), 1));
+  ASSERT_OK(nntrainer_model_predict(loaded, &data.samples, &outputs[1], 1));
+  for (size_t k = 0; k < 20; ++k) EXPECT_NEAR(y[20 + k], y[k], 1e-6);
+}
+
 TEST(MlApiCommon, DescribesTensors) {
   ml_tensors_info_h info = nullptr;
   ml_tensors_info_h extended = nullptr;

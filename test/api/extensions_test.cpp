@@ -264,6 +264,7 @@ TEST(Extensions, RefusesWrongHandlesStatesAndNullPointers) {
     EXPECT_INVALID(nntrainer_model_evaluate(model, samples, &score));
     EXPECT_INVALID(nntrainer_model_predict(model, samples, &output, 1));
     EXPECT_INVALID(nntrainer_model_get_epoch(model, &epoch));
+    EXPECT_INVALID(nntrainer_model_add_class(model, nullptr));
     EXPECT_INVALID(nntrainer_model_save_weights(model, "never.bin", NNTRAINER_SAVE_WEIGHTS));
     EXPECT_INVALID(nntrainer_model_load_weights(model, "LICENSE", false));
     EXPECT_INVALID(nntrainer_model_load_weights_from_descriptor(model, -1, 0, -1, "w", false));
@@ -400,6 +401,40 @@ TEST(Extensions, WeightsComeFromFilesAndDescriptors) {
   ASSERT_OK(load(apk.get(), 5, std::ssize(bytes)));
   EXPECT_EQ(fresh.tensor(), model.tensor());
   EXPECT_EQ(lseek(apk.get(), 0, SEEK_CUR), 0);
+}
+
+TEST(Extensions, AGrownHeadStaysThroughChangesAndDeltas) {
+  const ScratchFolder folder;
+  const std::string delta = folder.path("delta.safetensors");
+  const ScopedModel model(kClassifierIni);
+  std::vector<float> before = model.tensor();
+  ASSERT_OK(nntrainer_model_add_class(model, nullptr));
+  ASSERT_OK(nntrainer_model_add_class(model, "cat"));
+  EXPECT_REFUSED(nntrainer_model_add_class(model, "cat"), "already");
+  ASSERT_OK(nntrainer_model_set_threads(model, 2));
+  EXPECT_EQ(list(model, NNTRAINER_LIST_CLASSES), "0 1 2 cat");
+  const std::vector<float> grown = model.tensor("fc.weight", 12);
+  EXPECT_EQ(std::vector(grown.begin(), grown.begin() + 6), before);
+  EXPECT_INVALID(
+      nntrainer_model_save_weights(model, folder.path("d.bin").c_str(), NNTRAINER_SAVE_DELTA));
+  ASSERT_OK(nntrainer_model_save_weights(model, delta.c_str(), NNTRAINER_SAVE_DELTA));
+
+  for (int way = 0; way < 3; ++way) {
+    const ScopedModel fresh(kClassifierIni, false);
+    const auto name_it = [&] {
+      return nntrainer_model_set(fresh, "model", "delta", delta.c_str());
+    };
+    ASSERT_OK(way == 0 ? name_it() : 0);
+    ASSERT_OK(nntrainer_model_compile(fresh));
+    ASSERT_OK(way == 2 ? nntrainer_model_load_weights(fresh, delta.c_str(), false) : name_it());
+    ASSERT_OK(nntrainer_model_set_threads(fresh, 2));
+    EXPECT_EQ(list(fresh, NNTRAINER_LIST_OUTPUTS), "fc:1:1:4");
+    EXPECT_EQ(fresh.tensor("fc.weight", 12), grown);
+  }
+  const ScopedModel other(kClassifierIni);
+  ASSERT_OK(nntrainer_model_set_tensor(other, "frozen.bias", grown.data(), 3));
+  EXPECT_INVALID(nntrainer_model_load_weights(other, delta.c_str(), false));
+  EXPECT_EQ(other.tensor(), before);
 }
 
 TEST(Extensions, ErrorsGoToTheLogAndStayWithTheirThread) {

@@ -13,3 +13,9 @@ api_tests = static_library('api_tests',
   override_options: ['optimization=0'],
   dependencies: [capi_dep, ccapi_dep, dependency('gtest', include_type: 'system')],
 )
+
+# scripts/test-install runs it. This gives it a compile command for the linter.
+executable('cpp_example', '../../examples/cpp/train.cpp',
+  dependencies: ccapi_dep,
+  build_by_default: false,
+)

@@ -112,6 +112,19 @@ public final class ModelTest {
     }
   }
 
+  private static void aNewClassTravelsInADelta() {
+    File delta = new File(folder, "delta.safetensors");
+    try (Model model = Model.fromString(INI).set("hidden.trainable", false);
+        Model fresh = Model.fromString(INI)) {
+      model.addClass("maybe");
+      model.trainStep(XOR);
+      model.saveDelta(delta);
+      fresh.load(delta);
+      check(fresh.classNames().equals(Arrays.asList("0", "1", "maybe")));
+      check(Arrays.equals(fresh.predict(XOR)[0], model.predict(XOR)[0]));
+    }
+  }
+
   private static void errorsCarryTheirMessage() {
     Class<?> ours = NNTrainerException.class;
     checkThrows(ours, "did you mean unit", () -> Model.fromString(INI.replace("unit=2", "units=2")));
@@ -201,6 +214,7 @@ public final class ModelTest {
     trainsSavesLoadsAndPredicts();
     everyKindOfArrayGivesTheSameOutputs();
     tensorsGoByName();
+    aNewClassTravelsInADelta();
     errorsCarryTheirMessage();
     aCancelledRunResumes();
     closingIsSafeAtAnyTime();

@@ -93,8 +93,9 @@ typedef struct {
 
 /** What a weight file holds. */
 typedef enum {
-  NNTRAINER_SAVE_WEIGHTS = 0,   /**< Every stored tensor. */
-  NNTRAINER_SAVE_CHECKPOINT = 1 /**< Also the optimizer's state and the counters. */
+  NNTRAINER_SAVE_WEIGHTS = 0,    /**< Every stored tensor. */
+  NNTRAINER_SAVE_CHECKPOINT = 1, /**< Also the optimizer's state and the counters. */
+  NNTRAINER_SAVE_DELTA = 2 /**< Only what trained, with a hash of the base that it loads onto. */
 } nntrainer_save_e;
 
 /** How much a message matters. */
@@ -233,6 +234,17 @@ int nntrainer_model_set_tensor(ml_train_model_h model, const char* name, const f
                                size_t count);
 
 /**
+ * @brief Gives the head one more output. The logits of the others stay as they are.
+ *
+ * Weights that are saved afterwards as safetensors make the head grow again when they are loaded.
+ *
+ * @param[in] model A compiled model with one output, from a `fully_connected` or `centroid_knn`.
+ * @param[in] name The class's name, or null for one that goes by its number.
+ * @retval ML_ERROR_INVALID_PARAMETER The model has no such head, or already has that class.
+ */
+int nntrainer_model_add_class(ml_train_model_h model, const char* name);
+
+/**
  * @brief Makes arrays the source for one mode, in place of any other.
  * @param[in] dataset The handle.
  * @param[in] mode What the samples are for. Training samples are shuffled in each epoch.
@@ -316,7 +328,7 @@ int nntrainer_model_get_epoch(ml_train_model_h model, int64_t* epoch);
 /**
  * @brief Writes weights. The file is replaced whole or not at all.
  * @param[in] model A compiled model.
- * @param[in] path Ends in `.safetensors` or `.bin`.
+ * @param[in] path Ends in `.safetensors` or, unless it is a delta, in `.bin`.
  * @param[in] what What the file holds.
  * @retval ML_ERROR_INVALID_PARAMETER The path has another extension or cannot be created.
  * @retval ML_ERROR_UNKNOWN Writing failed.

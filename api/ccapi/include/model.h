@@ -132,6 +132,9 @@ class Model {
   void saveWeights(const std::string& path);
   /// Likewise, with the optimizer's state and the counters.
   void saveCheckpoint(const std::string& path);
+  /// Only what has changed since whole weights were loaded or made, with a hash of the rest.
+  void saveDelta(const std::string& path);
+  /// Takes any of those. Weights that were saved after `addClass` make the head grow again.
   /// @param partial Loads the tensors whose names and shapes match, and leaves the others.
   void loadWeights(const nntrainer::InputFile& file, bool partial = false);
 
@@ -149,6 +152,10 @@ class Model {
   const std::vector<TensorInfo>& trainedTensors() const;
   /// Empty unless training saw labels that were names.
   std::vector<std::string> classNames() const;
+
+  /// Gives the head one more output, and leaves the logits of the others as they are.
+  /// @param name Empty for a class that goes by its number.
+  void addClass(const std::string& name = {});
 
   /// Copies a stored tensor, in its .safetensors layout, into exactly as many floats.
   void getTensor(const std::string& name, std::span<float> values);

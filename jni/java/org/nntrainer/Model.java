@@ -28,6 +28,7 @@ public final class Model implements AutoCloseable {
   // As nntrainer_save_e.
   private static final int WEIGHTS = 0;
   private static final int CHECKPOINT = 1;
+  private static final int DELTA = 2;
 
   // The C API looks each handle up, so a call that races with close() fails and cannot crash.
   private final long handle;
@@ -170,6 +171,15 @@ public final class Model implements AutoCloseable {
     return names;
   }
 
+  /**
+   * Gives the head one more output. The logits of the others stay as they are.
+   *
+   * @param name null for a class that goes by its number
+   */
+  public void addClass(String name) {
+    Native.addClass(open(), encode(name == null ? "" : name));
+  }
+
   /** Completed epochs. */
   public long epoch() {
     return Native.epoch(open());
@@ -213,6 +223,11 @@ public final class Model implements AutoCloseable {
   /** Likewise, with the optimizer's state and the counters. */
   public void saveCheckpoint(File file) {
     Native.save(open(), encode(file.getPath()), CHECKPOINT);
+  }
+
+  /** Writes only what trained to a .safetensors file, which loads onto the same base alone. */
+  public void saveDelta(File file) {
+    Native.save(open(), encode(file.getPath()), DELTA);
   }
 
   /** Reads any file that a model saves. One that is refused changes nothing. */

@@ -60,6 +60,8 @@ final class Native {
 
   static native void setTensor(long model, byte[] name, Object floats);
 
+  static native void addClass(long model, byte[] name);
+
   /** False if it was cancelled. */
   static native boolean fit(long model, Samples train, Samples valid, Progress.Listener listener);
 
