@@ -32,6 +32,7 @@ void print_memory(const MemoryUse& use, const StagedPlan& plan, int64_t smallest
                {"activations", byte_size(use.activations)},
                {"scratch", byte_size(use.scratch)},
                {"samples", byte_size(use.samples)},
+               {"plans", byte_size(use.plans)},
                {"total", byte_size(use.total())}});
   if (plan.parts) {
     print(plan.parts->join == BatchSplit::Join::kAverage ? "Gradients are made "
@@ -67,6 +68,7 @@ int check(const Arguments& arguments) {
               .add("activation_bytes", use.activations)
               .add("scratch_bytes", use.scratch)
               .add("sample_bytes", use.samples)
+              .add("plan_bytes", use.plans)
               .add("smallest_budget_bytes", smallest_budget));
     return kDone;
   }

@@ -47,7 +47,7 @@ class Fusion {
       const Instruction& instruction = schedule.instructions[position];
       const auto* op = instruction.as<Elementwise>();
       formulas_.push_back(op != nullptr ? &op->formula() : nullptr);
-      if (op == nullptr && !schedule.is_view(instruction)) ++others;
+      if (op == nullptr && !instruction.view) ++others;
       stretch_.push_back(others);
       for (const ValueId x : new_among(instruction.inputs, {})) {
         ++readers_[x];

@@ -15,9 +15,8 @@ namespace {
 
 Kernel prepare(const Schedule& schedule, const Instruction& instruction) {
   try {
-    const Signature signature = schedule.signature(instruction);
     Kernel kernel =
-        instruction.op->is_view(signature) ? Kernel{} : instruction.op->prepare(signature);
+        instruction.view ? Kernel{} : instruction.op->prepare(schedule.signature(instruction));
     const auto [least, most] = std::minmax(kernel.scratch.shared, kernel.scratch.per_thread);
     if (kernel.flops < 0 || least < 0 || most > kMaxElements) {
       throw invalid(instruction.op->name(), " is too large to run; check the layer's sizes");
@@ -76,18 +75,15 @@ Plan Planner::smallest() const {
   const Recomputer recomputer(draft_);
   int64_t too_low = recomputer.floor_bytes();
   int64_t enough = too_low + kAlignment;
-  std::optional<Plan> draft;
-  while (!(draft = recomputer.fit(enough))) {
+  while (!recomputer.can_fit(enough)) {
     too_low = enough;
     enough *= 2;
   }
   while (enough - too_low > enough / 32 + kAlignment) {
     const int64_t middle = (too_low + enough) / 2;
-    std::optional<Plan> tighter = recomputer.fit(middle);
-    (tighter ? enough : too_low) = middle;
-    if (tighter) draft = std::move(tighter);
+    (recomputer.can_fit(middle) ? enough : too_low) = middle;
   }
-  return finish(std::move(*draft));
+  return finish(*recomputer.fit(enough));
 }
 
 Plan Planner::finish(Plan plan) const {

@@ -53,8 +53,12 @@ class Recomputer::Playthrough {
     Plan plan;
     plan.threads = owner_.plan_.threads;
     Schedule& result = plan.schedule;
-    result = schedule_;
-    result.instructions.clear();
+    result = {schedule_.values,   {},
+              schedule_.inputs,   schedule_.outputs,
+              schedule_.updates,  schedule_.guard,
+              schedule_.bindings, schedule_.frugal};
+    result.instructions.reserve(runs_.size() + schedule_.instructions.size());
+    plan.steps.reserve(result.instructions.capacity());
     std::vector<ValueId> current(facts_.size());
     std::iota(current.begin(), current.end(), 0);
     const auto view = std::make_shared<const View>();
@@ -62,19 +66,20 @@ class Recomputer::Playthrough {
       const ValueId whole = current[owner_.root_[id]];
       if (owner_.root_[id] != id) {
         id = result.add_value(schedule_.values[id].type);
-        result.instructions.push_back({view, {whole}, {id}, origin});
+        result.instructions.push_back({view, {whole}, {id}, origin, true});
         plan.steps.emplace_back();
       } else {
         id = whole;
       }
     };
+    auto restores = restores_.begin();
     for (const Run& run : runs_) {
       Instruction instruction = schedule_.instructions[run.position];
       for (ValueId& x : instruction.inputs) latest(x, instruction.origin);
       for (size_t k = 0; run.again && k < instruction.outputs.size(); ++k) {
         ValueId& y = instruction.outputs[k];
         const ValueId copy = result.add_value(schedule_.values[y].type);
-        if (run.restores[k]) current[y] = copy;
+        if (*restores++) current[y] = copy;
         y = copy;
       }
       if (run.again) instruction.origin.phase = Phase::kBackward;
@@ -96,7 +101,6 @@ class Recomputer::Playthrough {
   struct Run {
     int position;
     bool again;
-    std::vector<bool> restores;  // by output: whether it was missing
   };
 
   ValueId root(ValueId id) const { return owner_.root_[id]; }
@@ -120,9 +124,9 @@ class Recomputer::Playthrough {
     const int next = depth == 0 ? now_ + 1 : now_;
     if (!make_room(growth(position, next))) return false;
 
-    Run& entry = runs_.emplace_back(Run{position, depth > 0, {}});
+    runs_.push_back({position, depth > 0});
     for (const ValueId y : instruction.outputs) {
-      entry.restores.push_back(!states_[y].present);
+      if (depth > 0) restores_.push_back(!states_[y].present);
       set_present(y, true);
     }
     for (const ValueId x : instruction.inputs) --states_[root(x)].locks;
@@ -239,6 +243,7 @@ class Recomputer::Playthrough {
   std::vector<ValueId> candidates_;  // present and droppable
   std::vector<ValueId> pending_;
   std::vector<Run> runs_;
+  std::vector<bool> restores_;  // for each output of a repeated run: whether it was missing
 };
 
 Recomputer::Recomputer(const Plan& plan) : plan_(plan), facts_(plan.schedule.values.size()) {
@@ -310,6 +315,8 @@ void Recomputer::find_cheap_values() {
 }
 
 Plan Recomputer::drop_cheap() const { return *fit(std::numeric_limits<int64_t>::max()); }
+
+bool Recomputer::can_fit(int64_t limit) const { return Playthrough(*this, limit).play(); }
 
 std::optional<Plan> Recomputer::fit(int64_t limit) const {
   Playthrough playthrough(*this, limit);

@@ -20,6 +20,7 @@ class Recomputer {
   Plan drop_cheap() const;
   /// Also keeps the live bytes within `limit`, unless that would more than treble the work.
   std::optional<Plan> fit(int64_t limit) const;
+  bool can_fit(int64_t limit) const;
   /// No limit below this can be met: it is what the largest instruction needs.
   int64_t floor_bytes() const { return floor_bytes_; }
 

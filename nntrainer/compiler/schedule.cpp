@@ -12,13 +12,11 @@ ValueId Schedule::add_value(BoundType type) {
 
 Signature Schedule::signature(const Instruction& instruction) const {
   Signature signature{{}, {}, bindings, frugal};
+  signature.inputs.reserve(instruction.inputs.size());
+  signature.outputs.reserve(instruction.outputs.size());
   for (const ValueId id : instruction.inputs) signature.inputs.push_back(values[id].type);
   for (const ValueId id : instruction.outputs) signature.outputs.push_back(values[id].type);
   return signature;
-}
-
-bool Schedule::is_view(const Instruction& instruction) const {
-  return instruction.op->is_view(signature(instruction));
 }
 
 std::vector<ValueId> Schedule::results() const {
@@ -41,7 +39,10 @@ Schedule lower(const Program& program, const Bindings& bindings) {
   ValueTable<ValueId> ids(roots.front().graph());
   ValueTable<bool> given(roots.front().graph());
   for (const Value x : program.inputs) given[x] = x.made_by<Leaf>() == nullptr;
-  for (const Node* node : reachable_nodes(roots)) {
+  const std::vector<const Node*> nodes = reachable_nodes(roots);
+  schedule.values.reserve(nodes.size() * 3 / 2);
+  schedule.instructions.reserve(nodes.size());
+  for (const Node* node : nodes) {
     Instruction instruction{node->op, {}, {}, node->origin};
     for (const Value x : node->inputs) instruction.inputs.push_back(ids[x]);
     for (const Value y : node->outputs()) {
@@ -55,6 +56,7 @@ Schedule lower(const Program& program, const Bindings& bindings) {
       ScheduledValue& value = schedule.values.back();
       value = {value.type, leaf->home(), leaf->id(), leaf->constant()};
     } else {
+      instruction.view = instruction.op->is_view(schedule.signature(instruction));
       schedule.instructions.push_back(std::move(instruction));
     }
   }
@@ -80,13 +82,12 @@ Uses::Uses(const Schedule& schedule)
   std::iota(root.begin(), root.end(), 0);
   int position = 0;
   for (const Instruction& instruction : schedule.instructions) {
-    const bool view = schedule.is_view(instruction);
     for (const ValueId x : instruction.inputs) {
       readers[x].push_back(position);
-      if (!view) last_read[root[x]] = position;
+      if (!instruction.view) last_read[root[x]] = position;
     }
     for (const ValueId y : instruction.outputs) writer[y] = position;
-    if (view) root[instruction.outputs[0]] = root[instruction.inputs[0]];
+    if (instruction.view) root[instruction.outputs[0]] = root[instruction.inputs[0]];
     ++position;
   }
   for (const ValueId id : schedule.results()) is_result[id] = true;

@@ -25,6 +25,7 @@ struct Instruction {
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
   Origin origin;
+  bool view = false;  // as the op said when the shapes were bound
 
   template <typename OpType>
   const OpType* as() const {
@@ -56,7 +57,7 @@ struct Schedule {
 
   ValueId add_value(BoundType type);
   Signature signature(const Instruction& instruction) const;
-  bool is_view(const Instruction& instruction) const;
+
   /// The values that must exist at the end: outputs, new states and the guard.
   std::vector<ValueId> results() const;
 };

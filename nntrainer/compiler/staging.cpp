@@ -179,17 +179,19 @@ StagedPlan plan_fastest(const Program& program, const Bindings& bindings,
 }
 
 StagedPlan plan_smallest(const Program& program, const Bindings& bindings,
-                         const CompileOptions& options) {
+                         const CompileOptions& options, int64_t enough) {
   const Stager stager(program, bindings, with_frugal_kernels(options));
-  StagedPlan best = plan_fastest(program, bindings, options);
+  std::optional<StagedPlan> best;
   const auto consider = [&](StagedPlan staged) {
-    if (staged.arena_bytes < best.arena_bytes) best = std::move(staged);
+    if (!best || staged.arena_bytes < best->arena_bytes) best = std::move(staged);
+    return best->arena_bytes <= enough;
   };
-  consider(*stager.whole(smallest));
   for (const BatchSplit& split : stager.splits()) {
-    consider(*stager.with_parts(*stager.last_of(split, smallest), split, 1, smallest));
+    if (consider(*stager.with_parts(*stager.last_of(split, smallest), split, 1, smallest)))
+      return std::move(*best);
   }
-  return best;
+  consider(*stager.whole(smallest));
+  return std::move(*best);
 }
 
 std::optional<StagedPlan> plan_within(const Program& program, const Bindings& bindings,

@@ -34,12 +34,13 @@ struct StagedPlan {
 StagedPlan plan_fastest(const Program& program, const Bindings& bindings,
                         const CompileOptions& options);
 
-/// The plan with the least arena that `plan_within` can find.
+/// The plan with the least arena that saving can give, or else the first found within `enough`
+/// bytes.
 StagedPlan plan_smallest(const Program& program, const Bindings& bindings,
-                         const CompileOptions& options);
+                         const CompileOptions& options, int64_t enough = 0);
 
 /// The plan that costs least among those whose arena is within `limit` bytes. There is one exactly
-/// if the limit is at least that of `plan_smallest`.
+/// if `plan_fastest` or `plan_smallest` is within it.
 std::optional<StagedPlan> plan_within(const Program& program, const Bindings& bindings,
                                       const CompileOptions& options, int64_t limit);
 

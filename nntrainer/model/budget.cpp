@@ -37,9 +37,15 @@ std::optional<StagedPlan> Budget::plan(const Program& program, const Bindings& b
   return plan_within(program, bindings, options_, arena_limit(held));
 }
 
-int64_t Budget::smallest(const Program& program, const Bindings& bindings,
-                         const MemoryUse& held) const {
-  return round_up(held.total() + plan_smallest(program, bindings, options_).arena_bytes, kKiB);
+int64_t Budget::smallest(const Program& program, const Bindings& bindings, const MemoryUse& held,
+                         int64_t at_least, const StagedPlan* fastest) const {
+  const int64_t enough = at_least - held.total();
+  int64_t arena = plan_smallest(program, bindings, options_, enough).arena_bytes;
+  if (arena <= enough) return at_least;
+  arena =
+      std::min(arena, fastest != nullptr ? fastest->arena_bytes
+                                         : plan_fastest(program, bindings, options_).arena_bytes);
+  return std::max(at_least, round_up(held.total() + arena, kKiB));
 }
 
 Error Budget::refusal(int64_t smallest) const {

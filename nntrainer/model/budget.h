@@ -22,8 +22,10 @@ class Budget {
   /// Nothing if the budget is too small.
   std::optional<StagedPlan> plan(const Program& program, const Bindings& bindings,
                                  const MemoryUse& held) const;
-  /// The least budget for which `plan` succeeds, in whole KiB.
-  int64_t smallest(const Program& program, const Bindings& bindings, const MemoryUse& held) const;
+  /// The least budget for which `plan` succeeds, in whole KiB, or `at_least` if that is more.
+  /// `fastest` is the plan without a budget, if that is at hand.
+  int64_t smallest(const Program& program, const Bindings& bindings, const MemoryUse& held,
+                   int64_t at_least, const StagedPlan* fastest) const;
   Error refusal(int64_t smallest) const;
 
  private:

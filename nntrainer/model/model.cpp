@@ -16,6 +16,9 @@ namespace {
 
 constexpr int kDefaultThreadLimit = 8;
 constexpr int kThreadLimit = 256;
+// Resident bytes of graphs, plans and planning for each node of the forward graph, as measured on
+// deep residual and fully connected models.
+constexpr int64_t kPlanBytesPerNode = 6 << 10;
 
 Properties model_settings(const Description& description) {
   const Section* section = description.find("model");
@@ -72,7 +75,13 @@ struct Shared {
                                             : std::vector<std::string>();
   }
 
+  /// All but the batch and the arena.
+  MemoryUse held(bool training) const {
+    return {weight_bytes, training ? slot_bytes : 0, reserved_bytes, plan_bytes};
+  }
+
   void declare(const Network& network) {
+    plan_bytes = kPlanBytesPerNode * network.graph->size();
     for (const Parameter& parameter : network.parameters) {
       const BoundType type{parameter.dtype, parameter.shape};
       states.declare(parameter);
@@ -95,6 +104,7 @@ struct Shared {
   int64_t step = 0;
   int64_t weight_bytes = 0;
   int64_t slot_bytes = 0;
+  int64_t plan_bytes = 0;
   int64_t reserved_bytes = 0;
   bool trains = false;  // once it does, the optimizer's slots count for every task
   std::map<std::string, int64_t> expected_extents;
@@ -128,7 +138,7 @@ class Model::Impl {
 
   /// What is held beside the arena.
   MemoryUse held(Task task, const Bindings& bindings, bool trains) {
-    MemoryUse use{shared->weight_bytes, trains ? shared->slot_bytes : 0, shared->reserved_bytes};
+    MemoryUse use = shared->held(trains);
     for (const Value x : program(task).inputs)
       use.samples += BoundType{x.dtype(), bind_dims(x.dims(), bindings)}.bytes();
     return use;
@@ -136,11 +146,15 @@ class Model::Impl {
 
   int64_t smallest_budget(Task task, const Bindings& bindings) {
     const bool trains = shared->trains || task == Task::kTrain;
-    const auto smallest = [&](Task each) {
-      return shared->budget.smallest(program(each), bindings, held(each, bindings, trains));
+    const auto smallest = [&](Task each, int64_t at_least) {
+      const PlanCache::Entry* known =
+          shared->settings.has("memory_budget") ? nullptr : plans_.find(each, bindings);
+      return shared->budget.smallest(program(each), bindings, held(each, bindings, trains),
+                                     at_least, known != nullptr ? &known->plan : nullptr);
     };
-    if (task != Task::kTrain) return smallest(task);
-    return std::max({smallest(task), smallest(Task::kEvaluate), smallest(Task::kPredict)});
+    const int64_t bytes = smallest(task, 0);
+    return task == Task::kTrain ? smallest(Task::kPredict, smallest(Task::kEvaluate, bytes))
+                                : bytes;
   }
 
   PlanCache::Entry& planned(Task task, const Bindings& bindings) {
@@ -158,9 +172,7 @@ class Model::Impl {
 
   std::span<const Tensor> run(Task task, const Batch& batch) {
     gather_inputs(task, batch);
-    MemoryUse use{shared->weight_bytes,
-                  shared->trains || task == Task::kTrain ? shared->slot_bytes : 0,
-                  shared->reserved_bytes};
+    MemoryUse use = shared->held(shared->trains || task == Task::kTrain);
     for (const Tensor& x : inputs_) use.samples += static_cast<int64_t>(x.bytes());
     const int64_t limit = shared->budget.arena_limit(use);
     PlanCache::Entry* entry = plans_.find(task, inputs_);
