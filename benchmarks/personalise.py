@@ -157,7 +157,10 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=10, help="for vision")
     parser.add_argument("--steps", type=int, default=200, help="for lora")
     parser.add_argument("--budget", default="100M", help="for lora")
+    parser.add_argument("--peer-preload", help="LD_PRELOAD for PyTorch; see torch_peer.py")
     arguments = parser.parse_args()
+    if arguments.peer_preload:
+        PEER[:0] = ["env", f"LD_PRELOAD={arguments.peer_preload}"]
     {"vision": vision, "lora": lora}[arguments.task](arguments)
 
 

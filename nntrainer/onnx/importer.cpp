@@ -29,7 +29,7 @@ const std::map<std::string_view, Operator>& operators() {
 /// What is not supported about the node, or empty.
 std::string obstacle(const FileNode& node) {
   const auto found = operators().find(node.type);
-  if (found == operators().end()) return node.type;
+  if (found == operators().end()) return node.type.empty() ? "a node without a type" : node.type;
   const std::vector<std::string> taken = split(found->second.attributes, ' ');
   for (const auto& [name, value] : node.attributes) {
     if (std::find(taken.begin(), taken.end(), name) == taken.end())

@@ -158,6 +158,9 @@ TEST_F(OnnxImport, ExternalDataStaysInTheModelsFolder) {
 }
 
 TEST_F(OnnxImport, DamagedFilesGiveAnError) {
+  onnx::File untyped = small_model();
+  untyped.nodes[2].type.clear();
+  EXPECT_THAT(refusal(serialized(untyped)), HasSubstr("without a type"));
   EXPECT_THAT(refusal(""), HasSubstr("empty"));
   EXPECT_THAT(refusal("<html>Not found</html>"), HasSubstr("not an ONNX model"));
   EXPECT_THAT(refusal("version https://git-lfs.github.com/spec/v1\n"), HasSubstr("Git LFS"));
