@@ -72,5 +72,5 @@ if get_option('tests')
   subdir('test')
 endif
 if get_option('benchmarks')
-  subdir('benchmarks')
+  subdir('benchmarks/cpp')
 endif

@@ -25,7 +25,7 @@ struct Moments {
 Moments moments(const Array& x) {
   const size_t channels = x.shape[-1];
   const double share = static_cast<double>(channels) / static_cast<double>(x.values.size());
-  Moments m{Array({x.shape[-1]}), Array({x.shape[-1]})};
+  Moments m{Array(Shape{x.shape[-1]}), Array(Shape{x.shape[-1]})};
   for (size_t i = 0; i < x.values.size(); ++i) m.mean.values[i % channels] += share * x.values[i];
   for (size_t i = 0; i < x.values.size(); ++i) {
     m.variance.values[i % channels] +=
@@ -113,7 +113,7 @@ Array convolved(const Array& x, const Array& weight, const Window& window) {
   const Shape& s = x.shape;
   const int64_t depth = weight.shape[2];
   const int64_t filters = weight.shape[3];
-  Array y({s[0], window.rows.outputs(s[1]), window.columns.outputs(s[2]), filters});
+  Array y(Shape{s[0], window.rows.outputs(s[1]), window.columns.outputs(s[2]), filters});
   double* out = y.values.data();
   for_indices({s[0], y.shape[1], y.shape[2]}, [&](const Index& i) {
     for (int64_t tap = 0; tap < window.taps(); ++tap) {
