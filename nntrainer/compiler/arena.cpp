@@ -69,17 +69,18 @@ int64_t place_buffers(std::span<Buffer> buffers) {
   std::vector<Buffer> placed;  // by offset
   int64_t total = 0;
   for (Buffer* buffer : order) {
-    buffer->offset = 0;
+    const auto [bytes, first, last, unplaced] = *buffer;
+    int64_t offset = 0;
     for (const Buffer& other : placed) {
-      if (other.offset >= buffer->offset + buffer->bytes) break;
-      if (other.last < buffer->first || other.first > buffer->last) continue;
-      buffer->offset = std::max(buffer->offset, other.offset + other.bytes);
+      if (other.offset >= offset + bytes) break;
+      if (other.last >= first && other.first <= last)
+        offset = std::max(offset, other.offset + other.bytes);
     }
-    placed.insert(
-        std::partition_point(placed.begin(), placed.end(),
-                             [&](const Buffer& other) { return other.offset <= buffer->offset; }),
-        *buffer);
-    total = std::max(total, buffer->offset + buffer->bytes);
+    buffer->offset = offset;
+    placed.insert(std::partition_point(placed.begin(), placed.end(),
+                                       [&](const Buffer& other) { return other.offset <= offset; }),
+                  *buffer);
+    total = std::max(total, offset + bytes);
   }
   return total;
 }

@@ -156,7 +156,12 @@ std::optional<BatchSplit> split_frozen_prefix(const Program& program) {
   const Values joined = frontier(program, nodes, [&](Value y) {
     return reach[y] == Reach::kPerSample && !changes[y] && major[y] && y.made_by<Leaf>() == nullptr;
   });
-  if (joined.empty()) return std::nullopt;
+  const std::vector<const Node*> prefix = reachable_nodes(joined);
+  const auto is_weight = [](const Node* node) {
+    const auto* leaf = node->output().made_by<Leaf>();
+    return leaf != nullptr && leaf->home() == Home::kState;
+  };
+  if (std::none_of(prefix.begin(), prefix.end(), is_weight)) return std::nullopt;
   BatchSplit split = cut_at(program, BatchSplit::Join::kConcatenate, joined);
   split.first.outputs = joined;
   return split;

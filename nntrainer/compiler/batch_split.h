@@ -27,7 +27,7 @@ std::string sum_state_name(size_t index);
 /// Whether the batch is a value's axis 0, and no other.
 bool has_sample_rows(const Type& type);
 
-/// Cuts behind the part of the forward pass that no training changes, if there is any.
+/// Cuts behind the part of the forward pass that no training changes, if that has weights.
 /// For inference that is nearly everything.
 std::optional<BatchSplit> split_frozen_prefix(const Program& program);
 

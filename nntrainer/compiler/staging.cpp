@@ -51,15 +51,19 @@ class Stager {
     return StagedPlan{std::nullopt, std::move(*plan), 0, bytes};
   }
 
+  int64_t joined_bytes(const BatchSplit& split) const {
+    int64_t bytes = 0;
+    for (const BoundType& type : joined_types(split)) bytes += round_up(type.bytes(), kAlignment);
+    return bytes;
+  }
+
   /// The last stage alone, to be completed by `with_parts`.
   std::optional<StagedPlan> last_of(const BatchSplit& split, const MakePlan& make) const {
-    int64_t joined_bytes = 0;
-    for (const BoundType& type : joined_types(split))
-      joined_bytes += round_up(type.bytes(), kAlignment);
-    std::optional<Plan> plan = make(Planner(split.last, bindings_, options_), joined_bytes);
+    const int64_t joined = joined_bytes(split);
+    std::optional<Plan> plan = make(Planner(split.last, bindings_, options_), joined);
     if (!plan) return std::nullopt;
-    const int64_t bytes = joined_bytes + plan->arena_bytes;
-    return StagedPlan{std::nullopt, std::move(*plan), joined_bytes, bytes};
+    const int64_t bytes = joined + plan->arena_bytes;
+    return StagedPlan{std::nullopt, std::move(*plan), joined, bytes};
   }
 
   std::optional<StagedPlan> with_parts(StagedPlan staged, const BatchSplit& split, int64_t part,
@@ -181,17 +185,14 @@ StagedPlan plan_fastest(const Program& program, const Bindings& bindings,
 StagedPlan plan_smallest(const Program& program, const Bindings& bindings,
                          const CompileOptions& options, int64_t enough) {
   const Stager stager(program, bindings, with_frugal_kernels(options));
-  std::optional<StagedPlan> best;
-  const auto consider = [&](StagedPlan staged) {
-    if (!best || staged.arena_bytes < best->arena_bytes) best = std::move(staged);
-    return best->arena_bytes <= enough;
-  };
+  StagedPlan best = *stager.whole(smallest);
+  if (best.arena_bytes <= enough) return best;
   for (const BatchSplit& split : stager.splits()) {
-    if (consider(*stager.with_parts(*stager.last_of(split, smallest), split, 1, smallest)))
-      return std::move(*best);
+    if (stager.joined_bytes(split) >= best.arena_bytes) continue;
+    StagedPlan staged = *stager.with_parts(*stager.last_of(split, smallest), split, 1, smallest);
+    if (staged.arena_bytes < best.arena_bytes) best = std::move(staged);
   }
-  consider(*stager.whole(smallest));
-  return std::move(*best);
+  return best;
 }
 
 std::optional<StagedPlan> plan_within(const Program& program, const Bindings& bindings,

@@ -153,8 +153,7 @@ class Model::Impl {
                                      at_least, known != nullptr ? &known->plan : nullptr);
     };
     const int64_t bytes = smallest(task, 0);
-    return task == Task::kTrain ? smallest(Task::kPredict, smallest(Task::kEvaluate, bytes))
-                                : bytes;
+    return task == Task::kTrain ? smallest(Task::kEvaluate, bytes) : bytes;
   }
 
   PlanCache::Entry& planned(Task task, const Bindings& bindings) {

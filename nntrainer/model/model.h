@@ -74,7 +74,7 @@ class Model {
   /// The reference holds until the model next runs or plans.
   const StagedPlan& plan(Task task, int64_t batch_size);
   MemoryUse memory(Task task, int64_t batch_size);
-  /// For training, it covers evaluating and predicting too.
+  /// For training, it covers validating too.
   int64_t smallest_budget(Task task, int64_t batch_size);
   /// Counts `bytes` that the caller holds, besides one batch, against the budget from now on.
   void reserve_memory(int64_t bytes);
