@@ -54,7 +54,8 @@ void cube_backward(const CustomTensors& tensors) {
 
 /// With its own forward and backward.
 Values cube(Scope& scope) {
-  return apply_custom({"cube", cube_forward, cube_backward}, scope.inputs(), {scope.input().dims()});
+  return apply_custom({"cube", cube_forward, cube_backward}, scope.inputs(),
+                      {scope.input().dims()});
 }
 
 Batch samples() {

@@ -114,7 +114,8 @@ class Splicer {
     const Description inner = read_ini(path.string());
     std::error_code ignored;  // the file has just been read
     if (!spliced_.insert(fs::canonical(path, ignored)).second)
-      throw backbone.error("backbone", "is included twice or includes itself; its names would clash");
+      throw backbone.error("backbone",
+                           "is included twice or includes itself; its names would clash");
     if (depth_ == kMaxBackboneDepth)
       throw backbone.error("backbone", "is nested too deeply; the limit is ", kMaxBackboneDepth);
     const size_t first = sections_.size();

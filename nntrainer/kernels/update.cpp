@@ -11,7 +11,8 @@ namespace nntrainer::kernels::HWY_NAMESPACE {
 
 /// Runs `rule(gradient, values)` on each vector of the slots and stores only finite results.
 template <size_t kSlots, typename Rule>
-HWY_INLINE bool update(const float* gradient, const Slot (&slots)[kSlots], int64_t count, const Rule& rule) {
+HWY_INLINE bool update(const float* gradient, const Slot (&slots)[kSlots], int64_t count,
+                       const Rule& rule) {
   bool all_finite = true;
   for_vectors(count, [&](int64_t i, int64_t lanes) HWY_ATTR {
     Vec values[kSlots];
@@ -25,7 +26,8 @@ HWY_INLINE bool update(const float* gradient, const Slot (&slots)[kSlots], int64
     if (HWY_UNLIKELY(!hn::AllTrue(kFloats, finite))) {
       all_finite = false;
 #pragma GCC unroll 3
-      for (size_t k = 0; k < kSlots; ++k) values[k] = hn::IfThenElse(finite, values[k], load(slots[k].old_values + i, lanes));
+      for (size_t k = 0; k < kSlots; ++k)
+        values[k] = hn::IfThenElse(finite, values[k], load(slots[k].old_values + i, lanes));
     }
 #pragma GCC unroll 3
     for (size_t k = 0; k < kSlots; ++k) store(values[k], slots[k].new_values + i, lanes);
@@ -41,8 +43,8 @@ HWY_FLATTEN bool sgd(const StepScalars& step, const float* gradient, Slot weight
                 [&](Vec g, Vec* x) HWY_ATTR { x[0] = hn::NegMulAdd(rate, g, x[0]); });
 }
 
-HWY_FLATTEN bool sgd_momentum(const StepScalars& step, float momentum, bool nesterov, const float* gradient,
-                  Slot weight, Slot velocity, int64_t count) {
+HWY_FLATTEN bool sgd_momentum(const StepScalars& step, float momentum, bool nesterov,
+                              const float* gradient, Slot weight, Slot velocity, int64_t count) {
   const Vec rate = splat(step.rate);
   return update(gradient, {weight, velocity}, count, [&](Vec g, Vec* x) HWY_ATTR {
     x[1] = hn::MulAdd(splat(momentum), x[1], g);
@@ -50,8 +52,8 @@ HWY_FLATTEN bool sgd_momentum(const StepScalars& step, float momentum, bool nest
   });
 }
 
-HWY_FLATTEN bool adam(const StepScalars& step, double beta1, double beta2, const float* gradient, Slot weight,
-          Slot first_moment, Slot second_moment, int64_t count) {
+HWY_FLATTEN bool adam(const StepScalars& step, double beta1, double beta2, const float* gradient,
+                      Slot weight, Slot first_moment, Slot second_moment, int64_t count) {
   const Vec rate = splat(step.rate);
   const Vec epsilon = splat(step.epsilon);
   const Vec keep = splat(step.keep);

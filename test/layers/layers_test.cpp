@@ -36,8 +36,10 @@ void expect_floats(const Tensor& found, const Floats& expected) {
   expect_close(found, Array(tensor_of(found.shape(), expected)), 1e-6);
 }
 
-Model model_of(const std::string& layers, const std::string& optimizer = "type=sgd learning_rate=1") {
-  return Model(ini(cat("[optimizer] ", optimizer, " [model] threads=1 ", layers)), {.poison = true});
+Model model_of(const std::string& layers,
+               const std::string& optimizer = "type=sgd learning_rate=1") {
+  return Model(ini(cat("[optimizer] ", optimizer, " [model] threads=1 ", layers)),
+               {.poison = true});
 }
 
 Tensor predict(const std::string& layers, const std::vector<Tensor>& inputs) {
@@ -57,7 +59,9 @@ TEST(GatherOps, MatchTheReference) {
   check_ops({
       {"gather",
        {{2, 4, 5}},
-       [&](const Values& x) { return gather(x[0], constant_indices(x[0].graph(), {2, 2}, picks), 1, true); },
+       [&](const Values& x) {
+         return gather(x[0], constant_indices(x[0].graph(), {2, 2}, picks), 1, true);
+       },
        [&](const Arrays& x) {
          return generate({2, 2, 2, 5}, [&](const Index& i) {
            return x[0][{i[0], (picks[2 * i[1] + i[2]] + 4) % 4, i[3]}];
@@ -69,7 +73,9 @@ TEST(GatherOps, MatchTheReference) {
          return gather_elements(x[0], constant_indices(x[0].graph(), {1, 2, 3}, elements), 1);
        },
        [&](const Arrays& x) {
-         return generate({2, 2, 3}, [&](const Index& i) { return x[0][{i[0], elements[3 * i[1] + i[2]], i[2]}]; });
+         return generate({2, 2, 3}, [&](const Index& i) {
+           return x[0][{i[0], elements[3 * i[1] + i[2]], i[2]}];
+         });
        }},
   });
 }
@@ -82,7 +88,8 @@ TEST(Layers, AnIndexOutsideTheTableIsAnErrorThatChangesNothing) {
     EXPECT_NE(error_of([&] { model.train_step(batch); }).find("use 0 to 2"), std::string::npos);
   }
   EXPECT_EQ(floats_of(model.tensor("e.weight")), before);
-  EXPECT_EQ(floats_of(model.predict({{tensor_of({1, 1, 1, 2}, {2.9F, 0})}})[0]), (Floats{before[2], before[0]}));
+  EXPECT_EQ(floats_of(model.predict({{tensor_of({1, 1, 1, 2}, {2.9F, 0})}})[0]),
+            (Floats{before[2], before[0]}));
 }
 
 TEST(Layers, InputsAreNormalisedByBatchAndStandardisedBySample) {
@@ -99,26 +106,30 @@ TEST(Layers, InputsAreNormalisedByBatchAndStandardisedBySample) {
 }
 
 TEST(Layers, GatherPicksAlongItsAxis) {
-  expect_floats(predict("input_layers=x,i [x] type=input input_shape=2:3 [i] type=input input_shape=2:2 "
-                        "[g] type=gather axis=3 input_layers=x,i",
-                        {tensor_of({1, 1, 2, 3}, {1, 2, 3, 4, 5, 6}), tensor_of({1, 1, 2, 2}, {2, 0, 1, 1})}),
-                {3, 1, 5, 5});
+  expect_floats(
+      predict("input_layers=x,i [x] type=input input_shape=2:3 [i] type=input input_shape=2:2 "
+              "[g] type=gather axis=3 input_layers=x,i",
+              {tensor_of({1, 1, 2, 3}, {1, 2, 3, 4, 5, 6}), tensor_of({1, 1, 2, 2}, {2, 0, 1, 1})}),
+      {3, 1, 5, 5});
 }
 
 TEST(Layers, LossesHaveTheirValuesAndGradients) {
   const Batch batch{{tensor_of({2, 1, 1, 2}, {0.5F, 0.5F, 0.2F, 0.8F})},
                     {tensor_of({2, 1, 1, 2}, {1, 0, 0.5F, 0.5F})}};
   const double divergence = (std::log(2.0) + 0.5 * std::log(2.5) + 0.5 * std::log(0.625)) / 2;
-  EXPECT_NEAR(model_of("loss=kld [x] type=input input_shape=2").evaluate(batch).loss, divergence, 1e-6);
+  EXPECT_NEAR(model_of("loss=kld [x] type=input input_shape=2").evaluate(batch).loss, divergence,
+              1e-6);
 
-  Model model = model_of("[x] type=fully_connected input_shape=2 unit=2 [y] type=constant_derivative");
+  Model model =
+      model_of("[x] type=fully_connected input_shape=2 unit=2 [y] type=constant_derivative");
   EXPECT_EQ(model.train_step(batch), 1);
   expect_floats(model.tensor("x.bias"), {-2, -2});
 }
 
 TEST(Layers, CentroidsAreTheMeansOfTheirSamples) {
   Model model = model_of("[k] type=centroid_knn input_shape=2 num_class=3");
-  model.train_step({{tensor_of({3, 1, 1, 2}, {1, 2, 3, 6, 9, 9})}, {tensor_of({3, 1, 1, 3}, {1, 0, 0, 1, 0, 0, 0, 0, 1})}});
+  model.train_step({{tensor_of({3, 1, 1, 2}, {1, 2, 3, 6, 9, 9})},
+                    {tensor_of({3, 1, 1, 3}, {1, 0, 0, 1, 0, 0, 0, 0, 1})}});
   const Batch last{{tensor_of({1, 1, 1, 2}, {5, 4})}, {tensor_of({1, 1, 1, 3}, {1, 0, 0})}};
   EXPECT_FLOAT_EQ(model.train_step(last), 3);
   expect_floats(model.tensor("k.centroids"), {3, 4, 0, 0, 9, 9});
@@ -126,8 +137,10 @@ TEST(Layers, CentroidsAreTheMeansOfTheirSamples) {
   EXPECT_EQ(floats_of(model.predict({{Tensor::zeros({1, 1, 1, 2})}})[0]),
             (Floats{-5, std::numeric_limits<float>::lowest(), -std::sqrt(162.0F)}));
 
-  Model behind = model_of("[x] type=fully_connected input_shape=2 unit=2 [k] type=centroid_knn num_class=3");
-  EXPECT_NE(error_of([&] { behind.train_step(last); }).find("trainable = false"), std::string::npos);
+  Model behind =
+      model_of("[x] type=fully_connected input_shape=2 unit=2 [k] type=centroid_knn num_class=3");
+  EXPECT_NE(error_of([&] { behind.train_step(last); }).find("trainable = false"),
+            std::string::npos);
 }
 
 /// What a layer makes of one sample in each of many training steps. It is read from a weight that
@@ -135,9 +148,10 @@ TEST(Layers, CentroidsAreTheMeansOfTheirSamples) {
 std::multiset<Floats> training_outputs(const std::string& keys, const Shape& shape, int steps) {
   Floats sample(shape.count());
   for (size_t i = 0; i < sample.size(); ++i) sample[i] = static_cast<float>(i + 1);
-  Model model = model_of(cat("loss=mse [x] input_shape=", shape, " ", keys, " [w] type=weight weight_name=w dim=", shape,
-                             " [d] type=subtract input_layers=x,w"),
-                         cat("type=sgd learning_rate=", static_cast<double>(shape.count()) / 2));
+  Model model = model_of(
+      cat("loss=mse [x] input_shape=", shape, " ", keys,
+          " [w] type=weight weight_name=w dim=", shape, " [d] type=subtract input_layers=x,w"),
+      cat("type=sgd learning_rate=", static_cast<double>(shape.count()) / 2));
   const Batch batch{{tensor_of(shape, sample)}, {Tensor::zeros(shape)}};
   std::multiset<Floats> outputs;
   for (int step = 0; step < steps; ++step) {
@@ -159,9 +173,12 @@ TEST(Layers, RandomLayersDrawEachOutcomeInTrainingOnly) {
   };
   const std::vector<Row> rows = {
       {"type=dropout dropout_rate=0.5", {1, 1, 1, 2}, {{0, 0}, {2, 0}, {0, 4}, {2, 4}}},
-      {"type=preprocess_flip", {1, 1, 2, 2}, {{1, 2, 3, 4}, {2, 1, 4, 3}, {3, 4, 1, 2}, {4, 3, 2, 1}}},
+      {"type=preprocess_flip",
+       {1, 1, 2, 2},
+       {{1, 2, 3, 4}, {2, 1, 4, 3}, {3, 4, 1, 2}, {4, 3, 2, 1}}},
       {"type=preprocess_flip flip_direction=vertical", {1, 1, 2, 2}, {{1, 2, 3, 4}, {3, 4, 1, 2}}},
-      {"type=preprocess_translate random_translate=0.5", {1, 1, 1, 5},
+      {"type=preprocess_translate random_translate=0.5",
+       {1, 1, 1, 5},
        {{2, 1, 1, 2, 3}, {1, 1, 2, 3, 4}, {1, 2, 3, 4, 5}, {2, 3, 4, 5, 5}, {3, 4, 5, 5, 4}}},
   };
   for (const Row& row : rows) {
@@ -178,10 +195,11 @@ TEST(Layers, RandomLayersDrawEachOutcomeInTrainingOnly) {
 
 TEST(Layers, InitializersHaveTheirSpread) {
   const std::vector<std::pair<std::string, double>> variances = {
-      {"lecun_normal", 1 / 50.0}, {"lecun_uniform", 1 / 150.0}, {"xavier_normal", 2 / 250.0},
-      {"xavier_uniform", 2 / 250.0}, {"he_normal", 2 / 50.0}, {"he_uniform", 2 / 50.0}};
+      {"lecun_normal", 1 / 50.0},    {"lecun_uniform", 1 / 150.0}, {"xavier_normal", 2 / 250.0},
+      {"xavier_uniform", 2 / 250.0}, {"he_normal", 2 / 50.0},      {"he_uniform", 2 / 50.0}};
   for (const auto& [name, variance] : variances) {
-    Model model = model_of("[x] type=fully_connected input_shape=50 unit=200 weight_initializer=" + name);
+    Model model =
+        model_of("[x] type=fully_connected input_shape=50 unit=200 weight_initializer=" + name);
     double squares = 0;
     for (const float w : floats_of(model.tensor("x.weight"))) squares += w * w;
     // Four standard errors of the variance of 10,000 normal numbers.
@@ -195,17 +213,16 @@ TEST(CustomLayers, AreRegisteredOnceFromAnyThreadAndTrain) {
   const auto twice = [](const Tensor& from, const Tensor& to) {
     for (int64_t i = 0; i < to.count(); ++i) to.data()[i] += 2 * from.data()[i];
   };
-  const CustomFunction function{
-      name,
-      [=](const CustomTensors& t) {
-        t.outputs[0].assign(t.inputs[0]);
-        t.outputs[1].assign(Tensor::zeros(t.inputs[0].shape()));
-        twice(t.inputs[0], t.outputs[1]);
-      },
-      [=](const CustomTensors& t) {
-        t.input_gradients[0].assign(t.output_gradients[0]);
-        twice(t.output_gradients[1], t.input_gradients[0]);
-      }};
+  const CustomFunction function{name,
+                                [=](const CustomTensors& t) {
+                                  t.outputs[0].assign(t.inputs[0]);
+                                  t.outputs[1].assign(Tensor::zeros(t.inputs[0].shape()));
+                                  twice(t.inputs[0], t.outputs[1]);
+                                },
+                                [=](const CustomTensors& t) {
+                                  t.input_gradients[0].assign(t.output_gradients[0]);
+                                  twice(t.output_gradients[1], t.input_gradients[0]);
+                                }};
   const LayerType type{name, "", {}, [=](Scope& scope) -> Values {
                          const Dims& dims = scope.input().dims();
                          return {apply_custom(function, scope.inputs(), {dims, dims})[1]};
@@ -242,7 +259,8 @@ Formula adam(bool torch, double decay) {
     s.m = 0.9 * s.m + 0.1 * g;
     s.v = 0.999 * s.v + 0.001 * g * g;
     const double correction = std::sqrt(1 - std::pow(0.999, t));
-    const double size = torch ? std::sqrt(s.v) / correction + 0.01 : (std::sqrt(s.v) + 0.01) / correction;
+    const double size =
+        torch ? std::sqrt(s.v) / correction + 0.01 : (std::sqrt(s.v) + 0.01) / correction;
     s.w = s.w * (1 - 0.1 * decay) - 0.1 * s.m / (1 - std::pow(0.9, t)) / size;
   };
 }
@@ -261,8 +279,10 @@ TEST(Optimizers, FollowTheirFormulas) {
   };
   for (const auto& [keys, formula] : rows) {
     Model model = model_of(
-        "loss=mse [x] type=fully_connected input_shape=1 unit=1 disable_bias=true weight_initializer=ones "
-        "clip_grad_by_norm=5 weight_decay=0.05 weight_regularizer=l2norm weight_regularizer_constant=0.2",
+        "loss=mse [x] type=fully_connected input_shape=1 unit=1 disable_bias=true "
+        "weight_initializer=ones "
+        "clip_grad_by_norm=5 weight_decay=0.05 weight_regularizer=l2norm "
+        "weight_regularizer_constant=0.2",
         keys + " learning_rate=0.1");
     const Batch batch{{tensor_of({1, 1, 1, 1}, {1})}, {tensor_of({1, 1, 1, 1}, {4})}};
     OptimizerState state{1};
@@ -288,7 +308,8 @@ TEST(Optimizers, SchedulesGiveTheirRates) {
       {"type=cosine" + range, {5, 3 + root, 3, 3 - root, 5, 3 + root}},
   };
   for (const auto& [keys, rates] : rows) {
-    const Optimizer optimizer({"optimizer"}, &ini("[LearningRateScheduler] " + keys).sections.front());
+    const Optimizer optimizer({"optimizer"},
+                              &ini("[LearningRateScheduler] " + keys).sections.front());
     for (int64_t step = 0; step < std::ssize(rates); ++step)
       EXPECT_NEAR(optimizer.learning_rate(step), rates[step], 1e-12 * rates[step]) << keys;
   }

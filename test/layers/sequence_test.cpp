@@ -59,8 +59,9 @@ TEST(SequenceLayers, RefuseWhatDoesNotFit) {
 TEST(SequenceLayers, TrainWithEveryActivation) {
   for (const std::string& name : split(activation_names(), ' ')) {
     SCOPED_TRACE(name);
-    Model model = model_of("1:2:2", cat("type=gru unit=2 recurrent_activation=", name,
-                                        " hidden_state_activation=", name, " bias_initializer=he_uniform"));
+    Model model =
+        model_of("1:2:2", cat("type=gru unit=2 recurrent_activation=", name,
+                              " hidden_state_activation=", name, " bias_initializer=he_uniform"));
     const Batch batch = random_batch(model.network(), 4, 1);
     const float first = model.train_step(batch);
     EXPECT_LT(model.evaluate(batch).loss, first);

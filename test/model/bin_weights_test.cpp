@@ -64,7 +64,8 @@ void check_case(const std::string& folder, const Checks& checks) {
 
   const Batch batch = read_records(model, folder + "/data.dat");
   std::vector<float> outputs;
-  for (const Tensor& y : model.predict(batch)) outputs.insert(outputs.end(), y.data(), y.data() + y.count());
+  for (const Tensor& y : model.predict(batch))
+    outputs.insert(outputs.end(), y.data(), y.data() + y.count());
   expect_same(outputs, as_floats(file_bytes(folder + "/output.f32")), "output");
   if (!path_exists(folder + "/after.bin")) return;
 
@@ -118,12 +119,15 @@ class BinWeights : public testing::Test {
   }
 
   ScratchFolder folder_;
-  const std::string two_layers_ = "[a] type=fully_connected input_shape=3 unit=3 [b] type=fully_connected unit=3";
+  const std::string two_layers_ =
+      "[a] type=fully_connected input_shape=3 unit=3 [b] type=fully_connected unit=3";
 };
 
 TEST_F(BinWeights, TrainingResumesBitForBitOrNotAtAll) {
-  for (const std::string optimizer : {"type=sgd", "type=adam", "type=adamw", "type=sgd momentum=0.9"}) {
-    const std::string layers = two_layers_ + " lora_rank=1 [c] type=fully_connected unit=3 shared_from=a";
+  for (const std::string optimizer :
+       {"type=sgd", "type=adam", "type=adamw", "type=sgd momentum=0.9"}) {
+    const std::string layers =
+        two_layers_ + " lora_rank=1 [c] type=fully_connected unit=3 shared_from=a";
     Model first = model_of(layers, optimizer);
     Model second = model_of(layers, optimizer);
     const Batch batch = random_batch(first.network(), 2, 1);
@@ -179,8 +183,9 @@ TEST_F(BinWeights, ARefusedFileChangesNothing) {
 TEST_F(BinWeights, TensorsLargerThanTheBufferKeepTheirOrder) {
   constexpr int64_t kInputs = 3;
   constexpr int64_t kUnits = 150;
-  Model model = model_of(cat("[g] type=gru input_shape=1:1:", kInputs, " unit=", kUnits,
-                             " disable_bias=true [c] type=conv2d filters=1 kernel_size=300 padding=same"));
+  Model model =
+      model_of(cat("[g] type=gru input_shape=1:1:", kInputs, " unit=", kUnits,
+                   " disable_bias=true [c] type=conv2d filters=1 kernel_size=300 padding=same"));
   const std::string bytes = as_bytes(counting((kInputs + kUnits) * 3 * kUnits + 300 * 300 + 1));
   load(model, bytes);
   EXPECT_EQ(save(model), bytes);
@@ -194,8 +199,9 @@ TEST_F(BinWeights, TensorsLargerThanTheBufferKeepTheirOrder) {
 
 TEST_F(BinWeights, SharedWeightsStandAtTheirLastUserUnlessFrozen) {
   for (const bool frozen : {false, true}) {
-    Model model = model_of(cat("[a] type=fully_connected input_shape=1 unit=1 trainable=", frozen ? "false" : "true",
-                               " [b] type=fully_connected unit=1 [c] type=fully_connected unit=1 shared_from=a"));
+    Model model = model_of(
+        cat("[a] type=fully_connected input_shape=1 unit=1 trainable=", frozen ? "false" : "true",
+            " [b] type=fully_connected unit=1 [c] type=fully_connected unit=1 shared_from=a"));
     load(model, as_bytes(counting(4)));
     EXPECT_EQ(*model.tensor("a.weight").data(), frozen ? 0 : 2);
   }
@@ -210,7 +216,8 @@ TEST_F(BinWeights, WeightsThatDependOnNNTrainersBugsAreNeverMisread) {
   EXPECT_THROW(save(unstated), Error);
   EXPECT_EQ(refusal(stated, as_bytes(counting(10))), "nothing thrown");
 
-  Model unbiased = model_of("[c] type=conv1d input_shape=1:1:4 filters=2 kernel_size=1 disable_bias=true");
+  Model unbiased =
+      model_of("[c] type=conv1d input_shape=1:1:4 filters=2 kernel_size=1 disable_bias=true");
   EXPECT_NE(refusal(unbiased, as_bytes({1, 2, 3, 4})).find("disable_bias"), std::string::npos);
   load(unbiased, as_bytes({1, 2, 0, 0}));
   EXPECT_EQ(save(unbiased), as_bytes({1, 2, 0, 0}));

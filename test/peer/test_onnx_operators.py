@@ -63,7 +63,10 @@ POOLING = {"kernel_shape": [3, 2], "strides": [2, 2], "pads": [1, 0, 0, 0]}
 CASES = [
     *(case(op(kind, "x")) for kind in UNARY.split()),
     *(case(op(kind, POSITIVE)) for kind in ("Log", "Sqrt", "Reciprocal")),
-    *(case(op(kind, floats(4, 1, 1), POSITIVE)) for kind in ["Add", "Sub", "Mul", "Div", "Max", "Min", "Sum"]),
+    *(
+        case(op(kind, floats(4, 1, 1), POSITIVE))
+        for kind in ["Add", "Sub", "Mul", "Div", "Max", "Min", "Sum"]
+    ),
     *(case(as_float(op(kind, ABOVE, BELOW))) for kind in ("And", "Or", "Xor")),
     *(
         case(op(f"Reduce{kind}", "x", [1, -1], keepdims=int(kind < "N")))

@@ -51,14 +51,18 @@ class Generator {
     const std::string stride = pick("1 1 2");
     const std::string width = pick("2 4 6");
     const std::string window = pick("1 2 3");
-    const std::vector<Entry> convolution = {{"type", "conv2d"},   {"filters", width},
+    const std::vector<Entry> convolution = {{"type", "conv2d"},      {"filters", width},
                                             {"kernel_size", window}, {"padding", padding},
-                                            {"stride", stride},   {"groups", pick("1 1 2")}};
+                                            {"stride", stride},      {"groups", pick("1 1 2")}};
     const std::vector<std::vector<Entry>> choices = {
         convolution,
         convolution,
         {{"type", "fully_connected"}, {"unit", width}},
-        {{"type", "pooling2d"}, {"pooling", pick("max average")}, {"pool_size", window}, {"padding", padding}, {"stride", stride}},
+        {{"type", "pooling2d"},
+         {"pooling", pick("max average")},
+         {"pool_size", window},
+         {"padding", padding},
+         {"stride", stride}},
         {{"type", batch_norm_ ? "batch_normalization" : "identity"}},
         {{"type", "layer_normalization"}, {"axis", axis}},
         {{"type", pick("addition addition subtract multiply")}},
