@@ -41,7 +41,7 @@ def calibrate(module: nn.Module, draw_batch: Callable[[], Iterable[Tensor]]) -> 
     with torch.no_grad():
         for parameter in module.parameters():
             if parameter.dim() == 1 or not parameter.any():
-                parameter += 0.05 * torch.randn_like(parameter)
+                parameter.add_(0.05 * torch.randn_like(parameter))
         module.eval()
         for layer in module.modules():
             if isinstance(layer, nn.BatchNorm2d):

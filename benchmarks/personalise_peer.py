@@ -28,7 +28,7 @@ def frozen_resnet() -> Callable[[Tensor], Tensor]:
     """From grey bytes to features."""
     import timm
 
-    backbone = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=0).eval()
+    backbone: Any = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=0).eval()
     backbone = backbone.to(memory_format=torch.channels_last)
 
     def features(images: Tensor) -> Tensor:
@@ -49,7 +49,7 @@ def vision(arguments: argparse.Namespace) -> Figures:
     head = nn.Linear(512, 10)
     optimizer = torch.optim.Adam(head.parameters(), 1e-3)
     start = time.perf_counter()
-    cache = torch.cat([features(x) for x in images.split(32)]) if arguments.cache else None
+    cache = torch.cat([features(x) for x in torch.split(images, 32)]) if arguments.cache else None
     for _ in range(arguments.epochs):
         for batch in torch.split(torch.randperm(len(labels)), 32):
             x = features(images[batch]) if cache is None else cache[batch]
@@ -65,7 +65,7 @@ def score(arguments: argparse.Namespace) -> Figures:
     images, labels = (array(arguments.folder, f"test-{name}") for name in ("images", "labels"))
     features, head = frozen_resnet(), nn.Linear(512, 10)
     head.load_state_dict(torch.load(arguments.folder / "peer-head.pt"))
-    chosen = torch.cat([head(features(x)).argmax(1) for x in images.split(32)])
+    chosen = torch.cat([head(features(x)).argmax(1) for x in torch.split(images, 32)])
     return {"accuracy": (chosen == labels).double().mean().item()}
 
 

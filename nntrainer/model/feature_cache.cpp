@@ -35,6 +35,7 @@ std::vector<Value*> results_of(Network& network) {
 
 Values values_at(const std::vector<Value*>& places) {
   Values values;
+  values.reserve(places.size());
   for (const Value* place : places) values.push_back(*place);
   return values;
 }
@@ -92,6 +93,7 @@ Values copy_to(Graph& graph, const Values& values) {
     for (const Value y : node->outputs()) copies[y] = copy.output(y.index());
   }
   Values result;
+  result.reserve(values.size());
   for (const Value y : values) result.push_back(copies[y]);
   return result;
 }

@@ -269,7 +269,8 @@ Results resize(Site& site) {
     const float factor = factors.empty()
                              ? static_cast<float>(sizes[k].value()) / static_cast<float>(from)
                              : factors[k];
-    if (!(factor > 0 && factor < kLargestExtent)) throw unsupported("resizing by ", factor);
+    if (std::isnan(factor) || factor <= 0 || factor >= kLargestExtent)
+      throw unsupported("resizing by ", factor);
     const int64_t to = factors.empty() ? sizes[k].value()
                                        : static_cast<int64_t>(static_cast<float>(from) * factor);
     x = edit_axis(x, axes[k], [&](Value source, int axis) {

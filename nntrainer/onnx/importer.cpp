@@ -50,6 +50,7 @@ void require_supported(const Excerpt& excerpt) {
   nodes.erase("");
   if (nodes.empty()) return;
   std::vector<std::string> listed;
+  listed.reserve(nodes.size());
   for (const auto& [what, users] : nodes) {
     listed.push_back(cat(what, " (", full_name(*users[0]),
                          users.size() > 1 ? cat(" and ", users.size() - 1, " more") : "", ")"));

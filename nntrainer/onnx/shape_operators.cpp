@@ -159,8 +159,8 @@ Results tile(Site& site) {
 }
 
 Results concat_operator(Site& site) {
-  Values parts;
-  for (int k = 0; k < site.size(); ++k) parts.push_back(site.in(k));
+  Values parts(site.size());
+  for (int k = 0; k < site.size(); ++k) parts[k] = site.in(k);
   const int axis = site.axis(site.in(), 0);
   for (const Value& other : parts) {
     site.batch().require_within_sample(other.dim(axis));

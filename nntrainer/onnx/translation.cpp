@@ -33,6 +33,7 @@ std::string stored_name(Value fixed) {
 
 std::vector<Extent> extents_of(const Dims& dims) {
   std::vector<Extent> extents;
+  extents.reserve(dims.size());
   for (const Dim& dim : dims)
     extents.push_back(dim.is_constant() ? Extent(dim.value()) : Extent(to_string(dim)));
   return extents;
@@ -153,6 +154,7 @@ std::string Translation::integers(const Dims& numbers) {
     }
     if (numbers.size() == 1) return extent(to_string(numbers[0]));
     std::vector<std::string> parts;
+    parts.reserve(numbers.size());
     for (const Dim& dim : numbers) parts.push_back(integers({dim}));
     return add("Concat", parts, {{"axis", int64_t{0}}});
   });
@@ -215,7 +217,7 @@ std::string Translation::store_quantized(Value fixed, int block_axis) {
   Shape block = {1, 1};
   block[block_axis] = block_length(bits_);
   const Quantization format{bits_, shape[0], shape[1], block[0], block[1]};
-  const Tensor codes = Tensor::uninitialized({format.code_bytes()}, DType::kU8);
+  Tensor codes = Tensor::uninitialized({format.code_bytes()}, DType::kU8);
   const Tensor scales = Tensor::uninitialized(format.scale_shape());
   kernels::quantize(format, evaluate(fixed, kMaxElements, states_)->data(), codes.data<uint8_t>(),
                     scales.data());
