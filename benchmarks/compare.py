@@ -59,8 +59,10 @@ class Race:
 
     def best_setting(self, steps: int) -> str:
         modes = ["eager", "compile"] + ["channels_last"] * ("conv2d" in self.model.read_text())
-        settings = [mode + extra for mode in modes for extra in ("", "+preload")]
-        return min(settings, key=lambda setting: self.pytorch(setting, steps))
+        times = {f"{mode}+preload": self.pytorch(f"{mode}+preload", steps) for mode in modes}
+        stock = min(times, key=times.__getitem__).removesuffix("+preload")
+        times[stock] = self.pytorch(stock, steps)
+        return min(times, key=times.__getitem__)
 
 
 def spread(ratios: list[float]) -> str:

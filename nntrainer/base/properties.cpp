@@ -46,7 +46,8 @@ int64_t parse_bytes(std::string_view text) {
   const std::string_view unit = trim(std::string_view(size).substr(digits));
   const size_t power = unit.empty() ? 0 : std::string_view("kmg").find(unit[0]) + 1;
   const std::string_view tail = unit.substr(power == 0 ? 0 : 1);
-  if (digits == 0 || !(tail.empty() || tail == "b" || (power > 0 && tail == "ib"))) {
+  const bool known_unit = tail.empty() || tail == "b" || (power > 0 && tail == "ib");
+  if (digits == 0 || !known_unit) {
     throw invalid("use a size such as 96M, where K, M and G are powers of 1024");
   }
   const double bytes = std::ldexp(parse_real(size.substr(0, digits)), 10 * static_cast<int>(power));

@@ -80,9 +80,9 @@ class Stager {
       return plan;
     };
     std::optional<Plan> plan = plan_for(part);
-    std::optional<Plan> remainder;
-    if (!plan || (batch_ % part != 0 && !(remainder = plan_for(batch_ % part))))
-      return std::nullopt;
+    const int64_t rest = batch_ % part;
+    std::optional<Plan> remainder = plan && rest > 0 ? plan_for(rest) : std::nullopt;
+    if (!plan || (rest > 0 && !remainder)) return std::nullopt;
     std::vector<bool> sliced;
     for (const Value x : program_.inputs) sliced.push_back(has_sample_rows(x.type()));
     staged.parts = {
