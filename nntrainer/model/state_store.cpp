@@ -57,6 +57,7 @@ StateStore::State& StateStore::find(const std::string& name) {
   const auto found = states_.find(name);
   if (found != states_.end()) return found->second;
   std::vector<std::string_view> names;
+  names.reserve(states_.size());
   for (const auto& [known, state] : states_) names.push_back(known);
   throw invalid("the model has no tensor ", name, "; ", suggest(name, names));
 }

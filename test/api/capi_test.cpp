@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdlib>
 #include <fstream>
 #include <functional>
@@ -34,8 +33,9 @@ constexpr auto kIniWithBin = ML_TRAIN_MODEL_FORMAT_INI_WITH_BIN;
 
 /// The function as C sees it, where any number may stand for an enumeration.
 template <typename Result, typename... Parameters, typename... Arguments>
-int call_from_c(Result (*function)(Parameters...), Arguments... arguments) {
-  return function(std::bit_cast<Parameters>(arguments)...);
+__attribute__((no_sanitize("enum"))) int call_from_c(Result (*function)(Parameters...),
+                                                     Arguments... arguments) {
+  return function(__builtin_bit_cast(Parameters, arguments)...);
 }
 
 struct Source {
