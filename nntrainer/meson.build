@@ -1,4 +1,4 @@
-# A folder includes only the folders above it. Those marked false only build graphs and parse
+# A folder includes only the folders above it. Those marked false only build graphs and read
 # files, so they are compiled for size, which halves them.
 folders = [
   ['base', true],
@@ -11,7 +11,7 @@ folders = [
   ['lazy', false],
   ['layers', false],
   ['optimizers', false],
-  ['data', true],
+  ['data', false],
   ['formats', false],
   ['onnx', false],
   ['model', false],
