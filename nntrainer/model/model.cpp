@@ -18,7 +18,7 @@ constexpr int kDefaultThreadLimit = 8;
 constexpr int kThreadLimit = 256;
 // Resident bytes of graphs, plans and planning for each node of the forward graph, as measured on
 // deep residual and fully connected models.
-constexpr int64_t kPlanBytesPerNode = 6 << 10;
+constexpr int64_t kPlanBytesPerNode = 10 << 10;
 
 Properties model_settings(const Description& description) {
   const Section* section = description.find("model");
