@@ -1,7 +1,6 @@
 """Times training steps against PyTorch at its best, interleaved, and prints their ratios."""
 
 import argparse
-import itertools
 import json
 import os
 import re
@@ -150,7 +149,7 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         models = [variant(model_path(name), args, Path(folder)) for name in args.models]
-        races = [Race(*pair, args.avx2) for pair in itertools.product(models, args.threads)]
+        races = [Race(model, threads, args.avx2) for model in models for threads in args.threads]
         if args.start:
             time_start(races)
         elif args.inference:
