@@ -135,6 +135,7 @@ TEST(Extensions, FitsClassNumbersAndReportsProgress) {
   const ScopedModel model(kClassifierIni);
   LinearSamples data;
   std::vector<int32_t> classes;
+  classes.reserve(10);
   for (size_t k = 0; k < 10; ++k) classes.push_back(data.x[3 * k] > 0 ? 1 : 0);
   data.label = {classes.data(), classes.size(), NNTRAINER_INT32, 0, nullptr};
   ASSERT_OK(nntrainer_model_set(model, "model", "epochs", "40"));
