@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <span>
@@ -31,9 +32,9 @@ struct Gemm {
   const float* addend = nullptr;  // laid out like c, and apart from it
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
-  /// Memory that the caller uses next, to be prefetched evenly in place of a's next rows.
-  std::span<const float> next{};
 
+  /// Whether anything is left to do once the sums are complete.
+  bool finishes() const { return addend != nullptr || std::isfinite(low) || std::isfinite(high); }
   /// The product that gives a rectangle of c.
   Gemm block(int64_t row, int64_t rows, int64_t column, int64_t columns) const;
   /// The product over part of k. Run in order, such parts add up to the whole.
@@ -51,7 +52,10 @@ void gemm(const Gemm& product, const Workspace& workspace);
 /// For a b that serves many products: pack it once, then pass it in place of `product.b`.
 int64_t packed_floats(int64_t k, int64_t n);
 void pack(const MatrixView& b, int64_t k, int64_t n, float* packed);
-void gemm_packed(const Gemm& product, const float* packed);
+/// `next` is memory that the caller uses next, which is prefetched in place of a's next rows.
+void gemm_packed(const Gemm& product, const float* packed, std::span<const float> next = {});
+/// The same for a b with contiguous rows that is in the cache, and readable in whole vectors.
+void gemm_in_place(const Gemm& product, std::span<const float> next);
 
 /// Like `gemm` on the pool, but also shares out k when c is too small to share, as it is for the
 /// gradient of a small weight. The product must be a plain a b into a dense c.

@@ -1,7 +1,8 @@
 #include "kernels/gemm_tiles.h"
 
 #include <algorithm>
-#include <cmath>
+
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/gemm_tiles.cpp"
@@ -19,19 +20,23 @@ constexpr int kTileVectors = kRegisters == 32 ? 4 : 2;
 constexpr int64_t kPanel = kTileVectors * kLanes;
 constexpr int64_t kLineFloats = 16;
 
-/// One prefetch for each step along k.
-struct Lookahead {
-  const float* at;
-  int64_t step;
-};
+// How far ahead of its reads a tile with nothing else to fetch prefetches its panel, in steps.
+constexpr int64_t kPanelLead = 8;
+
+/// A tile spends fewer instructions when it knows its strides: b packed, and a in contiguous rows
+/// or in a gathered strip. Such a tile takes no lookahead. A packing tile is like any other, but
+/// also copies what it reads of b.
+enum class Layout { kAny, kRows, kStrip, kPacking };
 
 /// Only the last vector may be short, with `last_lanes` lanes.
-template <int kRows, int kVectors>
+template <int kRows, int kVectors, Layout kLayout = Layout::kAny>
 HWY_INLINE void tile(const Gemm& p, const float* a, const float* b, const Panels& panels, float* c,
-                     const float* bias, int64_t last_lanes, Lookahead ahead) {
-  const int64_t a_row = p.a.row_stride;
-  const int64_t a_step = p.a.column_stride;
-  const int64_t b_stride = panels.row_stride;
+                     const float* bias, int64_t last_lanes, Lookahead ahead = {},
+                     float* packed = nullptr) {
+  constexpr bool kKnown = kLayout == Layout::kRows || kLayout == Layout::kStrip;
+  const int64_t a_row = kLayout == Layout::kStrip ? 1 : p.a.row_stride;
+  const int64_t a_step = !kKnown ? p.a.column_stride : kLayout == Layout::kRows ? 1 : kTileRows;
+  const int64_t b_stride = kKnown ? kPanel : panels.row_stride;
   const int64_t b_panel = panels.panel_stride;
   const int64_t c_stride = p.c_stride;
   const bool accumulate = p.accumulate;
@@ -43,16 +48,27 @@ HWY_INLINE void tile(const Gemm& p, const float* a, const float* b, const Panels
 #pragma GCC unroll 6
     for (int r = 0; r < kRows; ++r) {
       sums[r][v] = start;
-      if (v * kLanes % kLineFloats == 0) __builtin_prefetch(c + r * c_stride + v * kLanes, 1);
+      if (v * kLanes % kLineFloats == 0)
+        __builtin_prefetch(c + r * c_stride + (kVectors + v) * kLanes, 1);
     }
   }
-#pragma GCC unroll 2
+  // Unrolled by hand, this loop makes g++ spill sums.
+#pragma GCC unroll 4
   for (int64_t left = p.k; left > 0; --left, a += a_step, b += b_stride, ahead.at += ahead.step) {
-    __builtin_prefetch(ahead.at, 0, 2);
+    if constexpr (kKnown) {
+      __builtin_prefetch(b + kPanelLead * kPanel);
+    } else {
+      __builtin_prefetch(ahead.at, 0, 2);
+    }
     Vec row[kVectors];
 #pragma GCC unroll 8
     for (int v = 0; v < kVectors; ++v)
       row[v] = load(b + v / kTileVectors * b_panel + v % kTileVectors * kLanes);
+    if constexpr (kLayout == Layout::kPacking) {
+#pragma GCC unroll 8
+      for (int v = 0; v < kVectors; ++v, packed += kLanes) store(row[v], packed);
+    }
+
 #pragma GCC unroll 6
     for (int r = 0; r < kRows; ++r) {
       const Vec factor = splat(a[r * a_row]);
@@ -80,39 +96,73 @@ HWY_INLINE void last_tile(const Gemm& p, const float* a, const float* b, const P
   tile<kRows, kVectors>(p, a, b, panels, c, bias, width - (kVectors - 1) * kLanes, ahead);
 }
 
+/// Says what each tile of a strip prefetches.
+class StripLookahead {
+ public:
+  StripLookahead(const Gemm& p, const Upcoming& upcoming, int64_t row) : other_(upcoming.other) {
+    if (upcoming.a.data == nullptr) return;
+    // Dense rows are one run and a transposed strip is one line a step, which a single tile
+    // covers. Otherwise the tiles take a row each.
+    const bool dense = upcoming.a.row_stride == p.k;
+    own_ = {upcoming.a.from(row, 0).data, dense ? kTileRows : upcoming.a.column_stride};
+    own_stride_ = upcoming.a.row_stride;
+    own_left_ = dense || own_stride_ == 1 ? 1 : kTileRows;
+  }
+
+  bool done() const { return own_left_ == 0 && (other_ == nullptr || other_->done()); }
+
+  /// With nothing left to fetch, it gives `idle`, which the tile reads anyway.
+  Lookahead take(const float* idle) {
+    if (own_left_ == 0) return done() ? Lookahead{idle, 0} : other_->take();
+    --own_left_;
+    return {std::exchange(own_.at, own_.at + own_stride_), own_.step};
+  }
+
+ private:
+  Prefetcher* other_;
+  Lookahead own_{};
+  int64_t own_stride_ = 0;
+  int64_t own_left_ = 0;
+};
+
+Layout layout_of(const MatrixView& a, const Panels& panels) {
+  if (panels.row_stride != kPanel) return Layout::kAny;
+  if (a.column_stride == 1) return Layout::kRows;
+  return a.row_stride == 1 && a.column_stride == kTileRows ? Layout::kStrip : Layout::kAny;
+}
+
 /// `kRows` rows of a stay in the first-level cache while the panels stream past.
 template <int kRows>
-void strip(const Gemm& p, const Panels& panels, const MatrixView& upcoming, int64_t row) {
+void strip(const Gemm& p, const Panels& panels, const Upcoming& upcoming, int64_t row) {
   const float* a = p.a.from(row, 0).data;
   const float* b = panels.data;
   float* c = p.c + row * p.c_stride;
   const auto bias = [&](int64_t column) { return p.bias != nullptr ? p.bias + column : nullptr; };
-  const int64_t tiles = (p.n + kPanel - 1) / kPanel;
-  const int64_t share = p.next.empty() ? 0 : std::ssize(p.next) / (p.m * tiles);
-  const int64_t next_step = share == 0 ? 0 : kRows * share / (p.k + 1) + 1;
-  const auto ahead = [&](int64_t column) {
-    if (share > 0) {
-      return Lookahead{p.next.data() + (row * tiles + column / kPanel * kRows) * share, next_step};
-    }
-    // Dense rows are one run that a single tile covers; otherwise the tiles take a row each.
-    if (upcoming.row_stride == p.k) return Lookahead{upcoming.from(row, 0).data, kTileRows};
-    return Lookahead{upcoming.from(row + std::min(column / kPanel, kTileRows - 1), 0).data,
-                     upcoming.column_stride};
-  };
+  StripLookahead ahead(p, upcoming, row);
+  // Each tile prefetches c for the next one. The first of the next strip may be on other pages.
+  for (int64_t r = 0; r < kTileRows; ++r) __builtin_prefetch(c + (kRows + r) * p.c_stride, 1, 2);
+
   int64_t column = 0;
   // Few rows take several panels at once, to have enough independent sums.
   if constexpr (constexpr int kWide = 8 / (kRows * kTileVectors); kWide > 1) {
     for (; column + kWide * kPanel <= p.n;
          column += kWide * kPanel, b += kWide * panels.panel_stride)
       tile<kRows, kWide * kTileVectors>(p, a, b, panels, c + column, bias(column), kLanes,
-                                        ahead(column));
+                                        ahead.take(a));
   }
+  const Layout layout = kRows == kTileRows ? layout_of(p.a, panels) : Layout::kAny;
   for (; column + kPanel <= p.n; column += kPanel, b += panels.panel_stride) {
-    tile<kRows, kTileVectors>(p, a, b, panels, c + column, bias(column), kLanes, ahead(column));
+    if (layout == Layout::kAny || !ahead.done()) {
+      tile<kRows, kTileVectors>(p, a, b, panels, c + column, bias(column), kLanes, ahead.take(a));
+    } else if (layout == Layout::kRows) {
+      tile<kRows, kTileVectors, Layout::kRows>(p, a, b, panels, c + column, bias(column), kLanes);
+    } else {
+      tile<kRows, kTileVectors, Layout::kStrip>(p, a, b, panels, c + column, bias(column), kLanes);
+    }
   }
   if (column < p.n)
     last_tile<kRows, kTileVectors>(p, a, b, panels, c + column, bias(column), p.n - column,
-                                   ahead(column));
+                                   ahead.take(a));
 }
 
 void finish_row(const Gemm& p, int64_t row) {
@@ -128,8 +178,8 @@ void finish_row(const Gemm& p, int64_t row) {
   });
 }
 
-void multiply(const Gemm& p, const Panels& panels, const MatrixView& upcoming) {
-  const bool finishes = p.addend != nullptr || std::isfinite(p.low) || std::isfinite(p.high);
+void multiply(const Gemm& p, const Panels& panels, const Upcoming& upcoming) {
+  const bool finishes = p.finishes();
   for (int64_t row = 0; row < p.m;) {
     // A tile of one or two rows waits on its own sums, so 8 rows go as 4 and 4, not 6 and 2.
     const int64_t left = p.m - row;
@@ -158,24 +208,47 @@ void multiply(const Gemm& p, const Panels& panels, const MatrixView& upcoming) {
   }
 }
 
+void multiply_and_pack(const Gemm& p, float* packed, Prefetcher* next) {
+  const Panels panels{p.b.data, p.b.row_stride, kPanel};
+  StripLookahead ahead(p, {.other = next}, 0);
+  for (int64_t column = 0; column < p.n; column += kPanel) {
+    tile<kTileRows, kTileVectors, Layout::kPacking>(
+        p, p.a.data, p.b.data + column, panels, p.c + column,
+        p.bias != nullptr ? p.bias + column : nullptr, kLanes, ahead.take(p.a.data),
+        packed + column * p.k);
+  }
+  for (int64_t row = 0; p.finishes() && row < kTileRows; ++row) finish_row(p, row);
+}
+
 float* packed_at(float* packed, int64_t k, int64_t row, int64_t column) {
   return packed + column / kPanel * kPanel * k + row * kPanel + column % kPanel;
 }
 
-void pack_rows(const MatrixView& b, int64_t k, int64_t n, float* packed) {
+/// `b` is a copy, or every vector stored would make the compiler read it again.
+void pack_rows(const MatrixView b, int64_t k, int64_t n, float* packed) {
   // A few rows at a time: reads stay sequential, and writes to one panel share cache lines' sets
   // with few others.
-  constexpr int64_t kRowsAtOnce = 8;
+  constexpr int64_t kRowsAtOnce = 4;
+  const int64_t whole = n / kPanel * kPanel;
   for (int64_t first = 0; first < k; first += kRowsAtOnce) {
     const int64_t rows = std::min(kRowsAtOnce, k - first);
-    for_vectors(n, [&](int64_t column, int64_t lanes) HWY_ATTR {
-      const float* from = b.data + first * b.row_stride + column;
-      float* to = packed_at(packed, k, first, column);
-      for (int64_t r = 0; r < rows; ++r) {
-        __builtin_prefetch(from + (r + kRowsAtOnce) * b.row_stride);
-        store(load(from + r * b.row_stride, lanes), to + r * kPanel);
+    for (int64_t column = 0; column < whole; column += kPanel) {
+      const float* from = b.from(first, column).data;
+      float* to = packed + column * k + first * kPanel;
+#pragma GCC unroll 2
+      for (int64_t r = 0; r < rows; ++r, from += b.row_stride, to += kPanel) {
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < kPanel; i += kLanes) {
+          if (i % kLineFloats == 0) __builtin_prefetch(from + i + kRowsAtOnce * b.row_stride);
+          store(load(from + i), to + i);
+        }
       }
-    });
+    }
+  }
+  for (int64_t column = whole; column < n; column += kLanes) {
+    float* to = packed_at(packed, k, 0, column);
+    for (int64_t row = 0; row < k; ++row)
+      store(load(b.from(row, column).data, n - column), to + row * kPanel);
   }
 }
 
@@ -208,7 +281,7 @@ void pack(const MatrixView& b, int64_t k, int64_t n, float* packed) {
 }  // namespace
 
 const GemmTiles* target_tiles() {
-  static constexpr GemmTiles kTiles{kLanes, kPanel, multiply, pack};
+  static constexpr GemmTiles kTiles{kLanes, kPanel, multiply, multiply_and_pack, pack};
   return &kTiles;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/gemm.h"
+#include "kernels/prefetcher.h"
 
 namespace nntrainer::kernels {
 
@@ -16,12 +17,22 @@ struct Panels {
   int64_t panel_stride;
 };
 
+/// What a product prefetches as it goes. None of it need be valid memory.
+struct Upcoming {
+  /// The first tiles of a strip prefetch the elements of this that match those they read of a.
+  MatrixView a{};
+  /// For the other tiles, or for all if `a` is empty.
+  Prefetcher* other = nullptr;
+};
+
 struct GemmTiles {
   int64_t lanes;
   int64_t panel_width;
-  /// Reads b from `panels`, in whole vectors. As it reads an element of a, it prefetches the same
-  /// element of `upcoming`, which need not be valid memory.
-  void (*multiply)(const Gemm& product, const Panels& panels, const MatrixView& upcoming);
+  /// Reads b from `panels`, in whole vectors.
+  void (*multiply)(const Gemm& product, const Panels& panels, const Upcoming& upcoming);
+  /// For `kTileRows` rows by whole panels of a b with contiguous rows: multiplies, and leaves b
+  /// packed for the other rows, with the stores hidden among the multiply-adds.
+  void (*multiply_and_pack)(const Gemm& product, float* packed, Prefetcher* next);
   /// Panel after panel, each k rows of `panel_width`, with the last vector padded by zeros.
   void (*pack)(const MatrixView& b, int64_t k, int64_t n, float* packed);
 };

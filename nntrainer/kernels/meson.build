@@ -13,6 +13,7 @@ core_sources += files(
   'formula.cpp',
   'gather.cpp',
   'gemm.cpp',
+  'gemm_blocks.cpp',
   'gemm_tiles.cpp',
   'instruction_set.cpp',
   'indirect_product.cpp',

@@ -41,22 +41,21 @@ void forward_chunk(const ConvolutionShape& s, const Interval& pixels, const Stre
   Gemm y{pixels.size(), s.filters, s.channels, x, {}, o.result + pixels.begin * s.filters,
          s.filters};
   y.bias = o.epilogue.bias;
-  y.next = next_chunk(s, pixels).of(s.channels > s.filters ? o.x.x : o.result);
-  gemm_packed(y, packed);
+  gemm_packed(y, packed, next_chunk(s, pixels).of(s.channels > s.filters ? o.x.x : o.result));
 }
 
 void backward_chunk(const ConvolutionShape& s, const Interval& pixels, const StreamedOperands& o,
                     const MatrixView& x, const float* packed, float* dy, float* dweight) {
   const bool narrows = s.channels > s.filters;
   o.dy.copy(pixels.begin, pixels.size(), s.filters, dy);
-  Gemm sums{s.channels, s.filters, pixels.size(), x.transposed(), {}, dweight, s.filters, true};
-  sums.next = next_chunk(s, pixels).of(narrows ? o.result : o.dy.dy);
-  gemm_tiles().multiply(sums, {dy, s.filters, gemm_tiles().panel_width}, sums.a);
+  const MatrixView dy_rows{dy, s.filters, 1};
+  gemm_in_place(
+      {s.channels, s.filters, pixels.size(), x.transposed(), dy_rows, dweight, s.filters, true},
+      next_chunk(s, pixels).of(narrows ? o.result : o.dy.dy));
   if (o.result == nullptr) return;
   float* result = o.result + pixels.begin * s.channels;
-  Gemm dx{pixels.size(), s.channels, s.filters, {dy, s.filters, 1}, {}, result, s.channels};
-  dx.next = next_chunk(s, pixels).of(narrows ? o.x.x : o.dy.x);
-  gemm_packed(dx, packed);
+  gemm_packed({pixels.size(), s.channels, s.filters, dy_rows, {}, result, s.channels}, packed,
+              next_chunk(s, pixels).of(narrows ? o.x.x : o.dy.x));
 }
 
 }  // namespace

@@ -137,7 +137,7 @@ class Pass {
     const float* next = gates(std::min(next_step, r_.steps - 1), tile);
     tiles_.multiply(product,
                     {packed(gate, tile.block), tiles_.panel_width, tiles_.panel_width * r_.units},
-                    {next + gate * tile.samples * r_.units, r_.units, 1});
+                    {{next + gate * tile.samples * r_.units, r_.units, 1}});
   }
 
  private:

@@ -88,7 +88,18 @@ class ProductUpdate final : public Op {
       std::atomic<bool> finite = true;
       workspace.pool.for_ranges(m, band, [&](int64_t row, int64_t end, int thread) {
         float* gradient = workspace.local(thread);
-        kernels::gemm_packed({end - row, n, k, a.from(row, 0), b, gradient, n}, workspace.shared());
+        const kernels::Gemm product{end - row, n, k, a.from(row, 0), b, gradient, n};
+        // Each share of the columns hides the fetching of one slot, which the rule then finds
+        // cached.
+        const auto slots = call.inputs.subspan(2, call.inputs.size() - 3);
+        const int64_t share =
+            round_up(ceil_div(n, std::ssize(slots)), kernels::gemm_tiles().panel_width);
+        for (int64_t slot = 0, column = 0; column < n; ++slot, column += share) {
+          kernels::gemm_packed(product.block(0, product.m, column, std::min(share, n - column)),
+                               workspace.shared() + kernels::packed_floats(k, column),
+                               std::span(slots[slot].data() + row * n, product.m * n));
+        }
+
         if (!apply_rule(rule_, call, gradient, row * n, (end - row) * n)) finite = false;
       });
       if (!finite) throw diverged("a weight's update");

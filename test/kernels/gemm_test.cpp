@@ -91,5 +91,21 @@ TEST(Gemm, IsRightAtBlockEdges) {
   }
 }
 
+TEST(Gemm, IsRightInEachFormOfBlocking) {
+  constexpr uint64_t kTransposedA = 1;
+  constexpr uint64_t kTransposedB = 2;
+  constexpr uint64_t kBias = 8;
+  constexpr uint64_t kWholeEpilogue = 60;
+  // Few rows by a large b, which the first strip packs or, with a transposed, is only prefetched.
+  check_product(7, 531, 173, kWholeEpilogue);
+  check_product(8, 531, 173, kTransposedA + kWholeEpilogue);
+  // Swapped: 57 rows fill the panels of every instruction set.
+  check_product(57, 513, 177, kTransposedB + kBias);
+  check_product(9, 257, 515, kTransposedA + kTransposedB);
+  // Rows of a that collide in the cache are copied, and a transposed a is gathered.
+  check_product(65, 129, 512, kBias);
+  check_product(131, 133, 180, kTransposedA + kWholeEpilogue);
+}
+
 }  // namespace
 }  // namespace nntrainer::test
