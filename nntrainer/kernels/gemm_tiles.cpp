@@ -24,14 +24,14 @@ constexpr int64_t kLineFloats = 16;
 constexpr int64_t kPanelLead = 8;
 
 /// A tile spends fewer instructions when it knows its strides: b packed, and a in contiguous rows
-/// or in a gathered strip. Such a tile takes no lookahead. A packing tile is like any other, but
-/// also copies what it reads of b.
+/// or in a gathered strip. Such a tile prefetches only its own panel. A packing tile is like any
+/// other, but also copies what it reads of b.
 enum class Layout { kAny, kRows, kStrip, kPacking };
 
 /// Only the last vector may be short, with `last_lanes` lanes.
 template <int kRows, int kVectors, Layout kLayout = Layout::kAny>
 HWY_INLINE void tile(const Gemm& p, const float* a, const float* b, const Panels& panels, float* c,
-                     const float* bias, int64_t last_lanes, Lookahead ahead = {},
+                     const float* bias, int64_t last_lanes, TilePrefetch ahead = {},
                      float* packed = nullptr) {
   constexpr bool kKnown = kLayout == Layout::kRows || kLayout == Layout::kStrip;
   const int64_t a_row = kLayout == Layout::kStrip ? 1 : p.a.row_stride;
@@ -88,7 +88,7 @@ HWY_INLINE void tile(const Gemm& p, const float* a, const float* b, const Panels
 
 template <int kRows, int kVectors>
 HWY_INLINE void last_tile(const Gemm& p, const float* a, const float* b, const Panels& panels,
-                          float* c, const float* bias, int64_t width, Lookahead ahead) {
+                          float* c, const float* bias, int64_t width, TilePrefetch ahead) {
   if constexpr (kVectors > 1) {
     if (width <= (kVectors - 1) * kLanes)
       return last_tile<kRows, kVectors - 1>(p, a, b, panels, c, bias, width, ahead);
@@ -97,9 +97,9 @@ HWY_INLINE void last_tile(const Gemm& p, const float* a, const float* b, const P
 }
 
 /// Says what each tile of a strip prefetches.
-class StripLookahead {
+class StripPrefetcher {
  public:
-  StripLookahead(const Gemm& p, const Upcoming& upcoming, int64_t row) : other_(upcoming.other) {
+  StripPrefetcher(const Gemm& p, const Prefetches& upcoming, int64_t row) : other_(upcoming.other) {
     if (upcoming.a.data == nullptr) return;
     // Dense rows are one run and a transposed strip is one line a step, which a single tile
     // covers. Otherwise the tiles take a row each.
@@ -112,15 +112,15 @@ class StripLookahead {
   bool done() const { return own_left_ == 0 && (other_ == nullptr || other_->done()); }
 
   /// With nothing left to fetch, it gives `idle`, which the tile reads anyway.
-  Lookahead take(const float* idle) {
-    if (own_left_ == 0) return done() ? Lookahead{idle, 0} : other_->take();
+  TilePrefetch take(const float* idle) {
+    if (own_left_ == 0) return done() ? TilePrefetch{idle, 0} : other_->take();
     --own_left_;
     return {std::exchange(own_.at, own_.at + own_stride_), own_.step};
   }
 
  private:
   Prefetcher* other_;
-  Lookahead own_{};
+  TilePrefetch own_{};
   int64_t own_stride_ = 0;
   int64_t own_left_ = 0;
 };
@@ -133,12 +133,12 @@ Layout layout_of(const MatrixView& a, const Panels& panels) {
 
 /// `kRows` rows of a stay in the first-level cache while the panels stream past.
 template <int kRows>
-void strip(const Gemm& p, const Panels& panels, const Upcoming& upcoming, int64_t row) {
+void strip(const Gemm& p, const Panels& panels, const Prefetches& upcoming, int64_t row) {
   const float* a = p.a.from(row, 0).data;
   const float* b = panels.data;
   float* c = p.c + row * p.c_stride;
   const auto bias = [&](int64_t column) { return p.bias != nullptr ? p.bias + column : nullptr; };
-  StripLookahead ahead(p, upcoming, row);
+  StripPrefetcher ahead(p, upcoming, row);
   // Each tile prefetches c for the next one. The first of the next strip may be on other pages.
   for (int64_t r = 0; r < kTileRows; ++r) __builtin_prefetch(c + (kRows + r) * p.c_stride, 1, 2);
 
@@ -178,7 +178,7 @@ void finish_row(const Gemm& p, int64_t row) {
   });
 }
 
-void multiply(const Gemm& p, const Panels& panels, const Upcoming& upcoming) {
+void multiply(const Gemm& p, const Panels& panels, const Prefetches& upcoming) {
   const bool finishes = p.finishes();
   for (int64_t row = 0; row < p.m;) {
     // A tile of one or two rows waits on its own sums, so 8 rows go as 4 and 4, not 6 and 2.
@@ -210,7 +210,7 @@ void multiply(const Gemm& p, const Panels& panels, const Upcoming& upcoming) {
 
 void multiply_and_pack(const Gemm& p, float* packed, Prefetcher* next) {
   const Panels panels{p.b.data, p.b.row_stride, kPanel};
-  StripLookahead ahead(p, {.other = next}, 0);
+  StripPrefetcher ahead(p, {.other = next}, 0);
   for (int64_t column = 0; column < p.n; column += kPanel) {
     tile<kTileRows, kTileVectors, Layout::kPacking>(
         p, p.a.data, p.b.data + column, panels, p.c + column,

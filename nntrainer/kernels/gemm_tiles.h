@@ -18,7 +18,7 @@ struct Panels {
 };
 
 /// What a product prefetches as it goes. None of it need be valid memory.
-struct Upcoming {
+struct Prefetches {
   /// The first tiles of a strip prefetch the elements of this that match those they read of a.
   MatrixView a{};
   /// For the other tiles, or for all if `a` is empty.
@@ -29,7 +29,7 @@ struct GemmTiles {
   int64_t lanes;
   int64_t panel_width;
   /// Reads b from `panels`, in whole vectors.
-  void (*multiply)(const Gemm& product, const Panels& panels, const Upcoming& upcoming);
+  void (*multiply)(const Gemm& product, const Panels& panels, const Prefetches& upcoming);
   /// For `kTileRows` rows by whole panels of a b with contiguous rows: multiplies, and leaves b
   /// packed for the other rows, with the stores hidden among the multiply-adds.
   void (*multiply_and_pack)(const Gemm& product, float* packed, Prefetcher* next);

@@ -8,7 +8,7 @@
 namespace nntrainer::kernels {
 
 /// What one tile prefetches: an address for each step along k.
-struct Lookahead {
+struct TilePrefetch {
   const float* at;
   int64_t step;
 };
@@ -36,8 +36,8 @@ class Prefetcher {
 
   bool done() const { return left_.count == 0; }
 
-  Lookahead take() {
-    const Lookahead ahead{left_.data + offset_, step_};
+  TilePrefetch take() {
+    const TilePrefetch ahead{left_.data + offset_, step_};
     offset_ += share_;
     if (offset_ >= left_.floats) {
       offset_ = 0;
