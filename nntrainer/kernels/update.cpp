@@ -10,12 +10,14 @@ HWY_BEFORE_NAMESPACE();
 namespace nntrainer::kernels::HWY_NAMESPACE {
 
 /// Runs `rule(gradient, values)` on each vector of the slots and stores only finite results.
-template <size_t kSlots, typename Rule>
+template <bool kFetchesNext = false, size_t kSlots, typename Rule>
 HWY_INLINE bool update(const float* gradient, const Slot (&slots)[kSlots], int64_t count,
                        const Rule& rule) {
   bool all_finite = true;
   for_vectors(count, [&](int64_t i, int64_t lanes) HWY_ATTR {
+    if constexpr (kFetchesNext) __builtin_prefetch(slots[0].old_values + count + i, 0, 2);
     Vec values[kSlots];
+
 #pragma GCC unroll 3
     for (size_t k = 0; k < kSlots; ++k) values[k] = load(slots[k].old_values + i, lanes);
     rule(load(gradient + i, lanes), values);
@@ -61,12 +63,12 @@ HWY_FLATTEN bool adam(const StepScalars& step, double beta1, double beta2, const
   const Vec new1 = splat(static_cast<float>(1 - beta1));
   const Vec old2 = splat(static_cast<float>(beta2));
   const Vec new2 = splat(static_cast<float>(1 - beta2));
-  return update(gradient, {weight, first_moment, second_moment}, count,
-                [&](Vec g, Vec* x) HWY_ATTR {
-                  x[1] = hn::MulAdd(old1, x[1], new1 * g);
-                  x[2] = hn::MulAdd(old2, x[2], new2 * g * g);
-                  x[0] = hn::NegMulAdd(rate, x[1] / (hn::Sqrt(x[2]) + epsilon), keep * x[0]);
-                });
+  return update</*kFetchesNext=*/true>(
+      gradient, {weight, first_moment, second_moment}, count, [&](Vec g, Vec* x) HWY_ATTR {
+        x[1] = hn::MulAdd(old1, x[1], new1 * g);
+        x[2] = hn::MulAdd(old2, x[2], new2 * g * g);
+        x[0] = hn::NegMulAdd(rate, x[1] / (hn::Sqrt(x[2]) + epsilon), keep * x[0]);
+      });
 }
 
 HWY_FLATTEN bool moving_average(double momentum, const float* sample, Slot average, int64_t count) {

@@ -27,6 +27,7 @@ bool sgd(const StepScalars& step, const float* gradient, Slot weight, int64_t co
 bool sgd_momentum(const StepScalars& step, float momentum, bool nesterov, const float* gradient,
                   Slot weight, Slot velocity, int64_t count);
 
+/// Also prefetches the `count` weights that follow, for a caller that goes piece by piece.
 bool adam(const StepScalars& step, double beta1, double beta2, const float* gradient, Slot weight,
           Slot first_moment, Slot second_moment, int64_t count);
 

@@ -88,28 +88,46 @@ class ProductUpdate final : public Op {
       std::atomic<bool> finite = true;
       workspace.pool.for_ranges(m, band, [&](int64_t row, int64_t end, int thread) {
         float* gradient = workspace.local(thread);
-        const kernels::Gemm product{end - row, n, k, a.from(row, 0), b, gradient, n};
-        // Each share of the columns hides the fetching of one slot, which the rule then finds
-        // cached.
-        const auto slots = call.inputs.subspan(2, call.inputs.size() - 3);
-        const int64_t share =
-            round_up(ceil_div(n, std::ssize(slots)), kernels::gemm_tiles().panel_width);
-        for (int64_t slot = 0, column = 0; column < n; ++slot, column += share) {
-          kernels::gemm_packed(product.block(0, product.m, column, std::min(share, n - column)),
-                               workspace.shared() + kernels::packed_floats(k, column),
-                               std::span(slots[slot].data() + row * n, product.m * n));
-        }
-
+        kernels::Gemm product{end - row, n, k, a.from(row, 0), b, gradient, n};
+        if (n >= kLeastColumnsToGather) product.a = gathered(product, gradient + band * n);
+        multiply_and_fetch(product, workspace.shared(), slots_to_fetch(call), row * n);
         if (!apply_rule(rule_, call, gradient, row * n, (end - row) * n)) finite = false;
       });
       if (!finite) throw diverged("a weight's update");
     };
-    return {run,
-            {kernels::float_bytes(kernels::packed_floats(k, n)), kernels::float_bytes(band * n)},
-            2 * m * n * k};
+    return {
+        run,
+        {kernels::float_bytes(kernels::packed_floats(k, n)), kernels::float_bytes(band * (n + k))},
+        2 * m * n * k};
   }
 
  private:
+  static constexpr int64_t kLeastColumnsToGather = 256;
+
+  /// A dense copy of the transposed a, whose long stride would miss the cache in every tile.
+  static kernels::MatrixView gathered(const kernels::Gemm& p, float* to) {
+    for (int64_t i = 0; i < p.k; ++i) std::copy_n(p.a.from(0, i).data, p.m, to + i * p.m);
+    return {to, 1, p.m};
+  }
+
+  /// Adam takes long enough to fetch the next band of the weight itself.
+  std::span<const Tensor> slots_to_fetch(const Call& call) const {
+    const size_t first = rule_.method == Method::kAdam ? 3 : 2;
+    return call.inputs.subspan(first, call.inputs.size() - 1 - first);
+  }
+
+  /// Each share of the columns hides the fetching of one slot's band, from element `first`.
+  static void multiply_and_fetch(const kernels::Gemm& p, const float* packed,
+                                 std::span<const Tensor> slots, int64_t first) {
+    const int64_t share =
+        round_up(ceil_div(p.n, std::ssize(slots)), kernels::gemm_tiles().panel_width);
+    for (int64_t slot = 0, column = 0; column < p.n; ++slot, column += share) {
+      kernels::gemm_packed(p.block(0, p.m, column, std::min(share, p.n - column)),
+                           packed + kernels::packed_floats(p.k, column),
+                           std::span(slots[slot].data() + first, p.m * p.n));
+    }
+  }
+
   UpdateRule rule_;
 };
 
