@@ -33,11 +33,6 @@ struct Instruction {
   }
 };
 
-/// "[layer]" for `Error::at`, or empty.
-inline std::string place_of(const Origin& origin) {
-  return origin.layer.empty() ? "" : cat("[", origin.layer, "]");
-}
-
 struct ScheduledUpdate {
   ValueId state;
   ValueId value;

@@ -47,7 +47,7 @@ Values differentiate(Value root, Value seed, std::span<const Value> leaves,
     try {
       parts = node.op->gradient(backward);
     } catch (const Error& error) {
-      throw error.at(node.origin.layer.empty() ? "" : cat("[", node.origin.layer, "]"));
+      throw error.at(place_of(node.origin));
     }
     parts.resize(node.inputs.size());
     for (size_t k = 0; k < parts.size(); ++k) {

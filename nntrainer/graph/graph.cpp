@@ -57,4 +57,8 @@ std::vector<const Node*> reachable_nodes(std::span<const Value> roots) {
   return nodes;
 }
 
+std::string place_of(const Origin& origin) {
+  return origin.layer.empty() ? "" : cat("[", origin.layer, "]");
+}
+
 }  // namespace nntrainer

@@ -71,6 +71,9 @@ struct Origin {
   Phase phase = Phase::kForward;
 };
 
+/// "[layer]" for `Error::at`, or empty.
+std::string place_of(const Origin& origin);
+
 struct Node {
   Graph* graph;
   int id;  // above the ids of its inputs

@@ -83,12 +83,7 @@ void Scope::apply_keys(Parameter& parameter) const {
       word("weight_regularizer") == "l2norm") {
     parameter.l2 = real("weight_regularizer_constant");
   }
-  if (parameter.stored) {
-    parameter.initializer = [stored = parameter.stored](const Tensor& tensor,
-                                                        const Random& /*random*/) {
-      tensor.assign(stored());
-    };
-  } else if (!parameter.initializer) {
+  if (!parameter.stored && !parameter.initializer) {
     const Shape& shape = parameter.shape;
     parameter.initializer = named_initializer(
         word(role == Role::kBias ? "bias_initializer" : "weight_initializer"),
