@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 #include <nntrainer-extensions.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -30,6 +32,20 @@ type = fully_connected
 input_shape = 3
 unit = 2
 )";
+
+inline std::vector<unsigned int> extents(ml_tensors_info_h info, unsigned int index) {
+  ml_tensor_dimension dimension;
+  EXPECT_OK(ml_tensors_info_get_tensor_dimension(info, index, dimension));
+  return {dimension, std::find(dimension, dimension + ML_TENSOR_RANK_LIMIT, 0U)};
+}
+
+inline std::string tensor_name(ml_tensors_info_h info, unsigned int index) {
+  char* name = nullptr;
+  EXPECT_OK(ml_tensors_info_get_tensor_name(info, index, &name));
+  std::string copy = name != nullptr ? name : "(none)";
+  std::free(name);
+  return copy;
+}
 
 /// Destroys its model.
 struct ScopedModel {
