@@ -2,39 +2,33 @@
 
 import argparse
 import json
-import os
 import re
-import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import ROOT, WORKLOADS, bench, figures, model_path, print_header, print_row, steps_for
+from harness import (
+    CACHE,
+    ROOT,
+    WORKLOADS,
+    bench,
+    figures,
+    model_path,
+    preload,
+    print_header,
+    print_row,
+    steps_for,
+)
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "nntrainer"
 HELD_TO_AVX2 = {
     "ATEN_CPU_CAPABILITY": "avx2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
     "OPENBLAS_CORETYPE": "Haswell",
 }
-
-
-def preload() -> str:
-    """OpenBLAS in place of MKL, and tcmalloc. On AMD processors they make PyTorch much faster."""
-    prefix = CACHE / "preload"
-    libraries = [prefix / "lib/libopenblas.so.0", prefix / "lib/libtcmalloc.so"]
-    if not all(library.exists() for library in libraries):
-        if shutil.which("micromamba") is None:
-            sys.exit("PyTorch's fastest setting needs two conda-forge packages; install micromamba")
-        packages = ["libopenblas=*=openmp*", "gperftools"]
-        create = ["micromamba", "create", "-y", "-q", "-p", str(prefix), "-c", "conda-forge"]
-        subprocess.run(create + packages, check=True, stdout=sys.stderr)
-    return ":".join(map(str, libraries))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,10 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 TOOL = Path(os.environ.get("NNTRAINER", ROOT / "build/cli/nntrainer"))
-MODEL_CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "nntrainer/models"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "nntrainer"
+MODEL_CACHE = CACHE / "models"
+# These hold OpenBLAS to an old kernel on some machines.
+OPENBLAS_PINS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 WORKLOADS = ("lenet", "mlp", "resnet18", "resnet18_tail", "mobilenet_v2", "lstm", "transformer")
 
 
@@ -18,11 +22,24 @@ def model_path(name: str) -> Path:
     return Path(name) if name.endswith(".ini") else ROOT / f"benchmarks/workloads/{name}.ini"
 
 
+def preload() -> str:
+    """OpenBLAS in place of MKL, and tcmalloc. On AMD processors they make PyTorch much faster."""
+    prefix = CACHE / "preload"
+    libraries = [prefix / "lib/libopenblas.so.0", prefix / "lib/libtcmalloc.so"]
+    if not all(library.exists() for library in libraries):
+        if shutil.which("micromamba") is None:
+            sys.exit("PyTorch's fastest setting needs two conda-forge packages; install micromamba")
+        packages = ["libopenblas=*=openmp*", "gperftools"]
+        create = ["micromamba", "create", "-y", "-q", "-p", str(prefix), "-c", "conda-forge"]
+        subprocess.run(create + packages, check=True, stdout=sys.stderr)
+    return ":".join(map(str, libraries))
+
+
 def figures(command: Sequence[object], settings: Mapping[str, str] | None = None) -> Any:
     """Runs a contestant and gives the last JSON line that it prints."""
-    # These two pin OpenBLAS to an old kernel on some machines.
-    pins = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-    environment = {k: v for k, v in os.environ.items() if k not in pins} | dict(settings or {})
+
+    environment = {k: v for k, v in os.environ.items() if k not in OPENBLAS_PINS}
+    environment |= settings or {}
     words = [str(word) for word in command]
     result = subprocess.run(words, env=environment, capture_output=True, text=True, check=False)
     if result.returncode != 0:

@@ -16,7 +16,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from harness import MODEL_CACHE, ROOT, TOOL, print_header, print_row
+from harness import MODEL_CACHE, OPENBLAS_PINS, ROOT, TOOL, preload, print_header, print_row
 
 # This process stays small and leaves the rest to that one, because a child's peak starts at its parent's.
 PEER = [sys.executable, ROOT / "benchmarks/personalise_peer.py"]
@@ -157,10 +157,12 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=10, help="for vision")
     parser.add_argument("--steps", type=int, default=200, help="for lora")
     parser.add_argument("--budget", default="100M", help="for lora")
-    parser.add_argument("--peer-preload", help="LD_PRELOAD for PyTorch; see torch_peer.py")
+    parser.add_argument("--stock", action="store_true", help="preloads no libraries into PyTorch")
     arguments = parser.parse_args()
-    if arguments.peer_preload:
-        PEER[:0] = ["env", f"LD_PRELOAD={arguments.peer_preload}"]
+    for pin in OPENBLAS_PINS:
+        os.environ.pop(pin, None)
+    if not arguments.stock:
+        PEER[:0] = ["env", f"LD_PRELOAD={preload()}"]
     {"vision": vision, "lora": lora}[arguments.task](arguments)
 
 
