@@ -12,6 +12,8 @@ using enum Blocking::Form;
 constexpr int64_t kBlockFloats = kBlockDepth * kBlockColumns;
 // Shallower blocks are this wide.
 constexpr int64_t kWideColumns = 512;
+// Narrow blocks are this deep. Their few tiles can prefetch a strip of a only if it has whole rows.
+constexpr int64_t kGreatestDepth = 512;
 // Up to so many rows of a, fetching and packing b takes a large share of the time.
 constexpr int64_t kFewRows = 64;
 // A b of this many floats or more is taken not to be in the second-level cache.
@@ -102,7 +104,7 @@ class Block {
       return with_gathered_strips(p, panels);
     }
     if (p.a.column_stride == 1 && p.a.row_stride % kCollidingStride == 0 && p.m > kFewRows &&
-        p.n >= kBlockColumns / 2) {
+        p.n >= 8 * tiles_.panel_width) {
       return with_copied_strips(p, panels);
     }
     const bool a_is_cached = next_of_b_ != nullptr && p.a.column_stride == 1;
@@ -196,7 +198,7 @@ Blocking choose_blocking(const Gemm& p) {
   const bool b_in_rows = p.b.column_stride == 1;
   if (p.m <= kTileRows && b_in_rows && p.b.row_stride >= kLongStride)
     return {kStreamed, kStreamedDepth, p.n};
-  if (p.m <= kFewRows && b_in_rows && p.k * p.n >= kUncachedFloats)
+  if (p.m <= 2 * kFewRows && b_in_rows && p.k * p.n >= kUncachedFloats)
     return blocking(a_in_rows ? kPackedInPassing : kPrefetched, kShallowDepth, kWideColumns);
   const int64_t idle_lanes = round_up(p.m, gemm_tiles().panel_width) - p.m;
   if (p.m <= kFewRows && p.b.row_stride == 1 && idle_lanes <= kPackingRows && !p.accumulate &&
@@ -206,7 +208,8 @@ Blocking choose_blocking(const Gemm& p) {
   }
   // A transposed a is gathered again for each block of columns.
   if (!a_in_rows) return blocking(kPacked, kBlockFloats / kWideColumns, kWideColumns);
-  return blocking(kPacked, kBlockDepth, p.m <= kFewRows ? kBlockColumns / 2 : kBlockColumns);
+  if (p.m <= kFewRows) return blocking(kPacked, kBlockDepth, kBlockColumns / 2);
+  return blocking(kPacked, p.n <= kBlockColumns / 2 ? kGreatestDepth : kBlockDepth, kBlockColumns);
 }
 
 void multiply_in_blocks(const Gemm& product, const Blocking& blocking, float* scratch) {
@@ -221,7 +224,7 @@ void multiply_cached(const Gemm& product, const Panels& panels, std::span<const 
 }
 
 int64_t gemm_scratch_floats(int64_t m, int64_t n, int64_t k) {
-  const int64_t depth = std::min(k, kBlockDepth);
+  const int64_t depth = std::min(k, kGreatestDepth);
   return round_up(std::min(m, kGatheredRows) * depth, 16) +
          std::min(kBlockFloats, packed_floats(depth, std::min(n, kWideColumns)));
 }

@@ -99,9 +99,12 @@ TEST(Gemm, IsRightInEachFormOfBlocking) {
   // Few rows by a large b, which the first strip packs or, with a transposed, is only prefetched.
   check_product(7, 531, 173, kWholeEpilogue);
   check_product(8, 531, 173, kTransposedA + kWholeEpilogue);
+  check_product(128, 515, 175, kBias);
   // Swapped: 57 rows fill the panels of every instruction set.
   check_product(57, 513, 177, kTransposedB + kBias);
   check_product(9, 257, 515, kTransposedA + kTransposedB);
+  // A narrow b goes in deeper blocks.
+  check_product(65, 128, 1024, kTransposedB + kWholeEpilogue);
   // Rows of a that collide in the cache are copied, and a transposed a is gathered.
   check_product(65, 129, 512, kBias);
   check_product(131, 133, 180, kTransposedA + kWholeEpilogue);
