@@ -55,6 +55,10 @@ class Race:
         times = {f"{mode}+preload": self.pytorch(f"{mode}+preload", steps) for mode in modes}
         stock = min(times, key=times.__getitem__).removesuffix("+preload")
         times[stock] = self.pytorch(stock, steps)
+        # One trial on a shared machine can miss by a third, which would pick a weaker peer.
+        close = [setting for setting in times if times[setting] < 1.4 * min(times.values())]
+        for setting in close * (2 if len(close) > 1 else 0):
+            times[setting] = min(times[setting], self.pytorch(setting, steps))
         return min(times, key=times.__getitem__)
 
 
@@ -70,7 +74,7 @@ def compare_training(races: list[Race], args: argparse.Namespace) -> None:
     print_header("workload", "threads", "ours, ms", "PyTorch, ms", "its setting", "PyTorch / ours")
     for race in races:
         steps = steps_for(race.ours(3), args.seconds)
-        key = f"{race.model.stem} {race.threads}"
+        key = f"{race.model.stem} {race.threads}" + " avx2" * race.avx2
         if key not in known:
             known[key] = race.best_setting(max(3, steps // 4))
         if args.settings:
