@@ -43,7 +43,9 @@ class Race:
 
     def pytorch(self, setting: str, steps: int) -> float:
         mode, *extras = setting.split("+")
-        environment = {"TORCHINDUCTOR_CACHE_DIR": str(CACHE / "inductor")}
+        # PyTorch crashes on a cache that it filled for another instruction set.
+        compiled = CACHE / ("inductor-avx2" if self.avx2 else "inductor")
+        environment = {"TORCHINDUCTOR_CACHE_DIR": str(compiled)}
         environment |= HELD_TO_AVX2 if self.avx2 else {}
         environment |= {"LD_PRELOAD": preload()} if extras else {}
         options = ["--threads", self.threads, "--steps", steps, "--mode", mode]

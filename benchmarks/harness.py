@@ -43,7 +43,7 @@ def figures(command: Sequence[object], settings: Mapping[str, str] | None = None
     words = [str(word) for word in command]
     result = subprocess.run(words, env=environment, capture_output=True, text=True, check=False)
     if result.returncode != 0:
-        sys.exit(f"{' '.join(words)} failed:\n{result.stderr}")
+        sys.exit(f"{' '.join(words)} ended with {result.returncode}:\n{result.stderr}")
     return json.loads(result.stdout.splitlines()[-1])
 
 
