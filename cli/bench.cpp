@@ -5,9 +5,9 @@
 #include "base/json.h"
 #include "command.h"
 
-#include "kernels/instruction_set.h"
+#include "kernels/simd/instruction_set.h"
 #include "model/random_batch.h"
-#include "model/trainer.h"
+#include "model/training/trainer.h"
 
 #include "output.h"
 #include "runtime/profile.h"

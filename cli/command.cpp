@@ -1,9 +1,9 @@
 #include "command.h"
 
 #include "base/file.h"
-#include "data/sections.h"
+#include "data/samples/sections.h"
 #include "formats/ini.h"
-#include "onnx/backbone.h"
+#include "import/onnx/backbone.h"
 
 namespace nntrainer::cli {
 namespace {

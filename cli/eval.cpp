@@ -1,6 +1,6 @@
 #include "base/json.h"
-#include "data/class_names.h"
-#include "onnx/backbone.h"
+#include "data/samples/class_names.h"
+#include "import/onnx/backbone.h"
 #include "output.h"
 #include "session.h"
 

@@ -1,4 +1,4 @@
-#include "model/onnx_export.h"
+#include "model/session/onnx_export.h"
 #include "output.h"
 #include "session.h"
 

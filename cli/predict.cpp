@@ -1,4 +1,4 @@
-#include "data/sections.h"
+#include "data/samples/sections.h"
 #include "formats/predictions.h"
 #include "output.h"
 #include "session.h"

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "model/fit_options.h"
+#include "model/training/fit_options.h"
 
 namespace nntrainer::cli {
 

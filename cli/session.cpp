@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "data/class_names.h"
-#include "data/sections.h"
+#include "data/samples/class_names.h"
+#include "data/samples/sections.h"
 #include "output.h"
 
 namespace nntrainer::cli {

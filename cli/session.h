@@ -1,7 +1,7 @@
 #pragma once
 
 #include "command.h"
-#include "model/trainer.h"
+#include "model/training/trainer.h"
 
 namespace nntrainer::cli {
 

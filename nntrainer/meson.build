@@ -13,7 +13,8 @@ folders = [
   ['optimizers', false],
   ['data', false],
   ['formats', false],
-  ['onnx', false],
+  ['compat', false],
+  ['import', false],
   ['model', false],
 ]
 fast_sources = []

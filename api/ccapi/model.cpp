@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "data/sections.h"
+#include "data/samples/sections.h"
 #include "model/settings.h"
 #include "model_state.h"
 

@@ -1,12 +1,12 @@
 #include <filesystem>
 
-#include "data/sections.h"
-#include "formats/current_form.h"
+#include "compat/current_form.h"
+#include "data/samples/sections.h"
 #include "formats/ini.h"
-#include "model/onnx_export.h"
+#include "import/onnx/backbone.h"
+#include "model/session/onnx_export.h"
 #include "model/settings.h"
 #include "model_state.h"
-#include "onnx/backbone.h"
 
 namespace ml::train {
 namespace {

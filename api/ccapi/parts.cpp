@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/file.h"
-#include "data/sections.h"
+#include "data/samples/sections.h"
 #include "layers/registry.h"
 #include "optimizers/optimizer.h"
 

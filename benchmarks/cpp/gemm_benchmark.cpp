@@ -7,14 +7,14 @@
 #include <chrono>
 #include <cstdio>
 
-#include "kernels/gemm.h"
+#include "kernels/matrix/gemm.h"
 #include "tensor/tensor.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "gemm_benchmark.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd-inl.h"
+#include "kernels/simd/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nntrainer::kernels::HWY_NAMESPACE {

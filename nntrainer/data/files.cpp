@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "data/array_file.h"
-#include "data/views.h"
+#include "data/arrays/array_file.h"
+#include "data/samples/views.h"
 
 namespace nntrainer {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/properties.h"
-#include "data/dataset.h"
-#include "data/preprocessing.h"
+#include "data/preprocessing/preprocessing.h"
+#include "data/samples/dataset.h"
 
 namespace nntrainer {
 

@@ -1,19 +1,19 @@
 core_sources += files(
-  'adapters.cpp',
-  'array_file.cpp',
-  'batch_reader.cpp',
-  'class_names.cpp',
-  'dataset.cpp',
-  'encoding.cpp',
+  'arrays/array_file.cpp',
+  'arrays/idx.cpp',
+  'arrays/npy.cpp',
   'files.cpp',
-  'idx.cpp',
-  'image.cpp',
-  'image_folder.cpp',
-  'npy.cpp',
-  'prepared.cpp',
-  'preprocessing.cpp',
-  'sections.cpp',
-  'views.cpp',
+  'images/image_folder.cpp',
+  'preprocessing/adapters.cpp',
+  'preprocessing/image.cpp',
+  'preprocessing/prepared.cpp',
+  'preprocessing/preprocessing.cpp',
+  'samples/batch_reader.cpp',
+  'samples/class_names.cpp',
+  'samples/dataset.cpp',
+  'samples/sections.cpp',
+  'samples/views.cpp',
+  'text/encoding.cpp',
 )
 
 data_dependencies = [dependency('zlib', include_type: 'system')]
@@ -23,14 +23,14 @@ csv_dep = cpp.find_library('csv', has_headers: 'csv.h', required: get_option('ta
 if csv_dep.found()
   data_dependencies += csv_dep
   core_sources += files(
-    'table.cpp',
-    'table_columns.cpp',
-    'table_form.cpp',
-    'table_numbers.cpp',
-    'table_rows.cpp',
+    'tables/table.cpp',
+    'tables/table_columns.cpp',
+    'tables/table_form.cpp',
+    'tables/table_numbers.cpp',
+    'tables/table_rows.cpp',
   )
 else
-  core_sources += files('no_tables.cpp')
+  core_sources += files('tables/no_tables.cpp')
 endif
 
 png_dep = dependency('libpng', include_type: 'system', required: get_option('images'))
@@ -38,7 +38,7 @@ jpeg_dep = dependency('libjpeg', include_type: 'system', required: get_option('i
 exif_dep = dependency('libexif', include_type: 'system', required: get_option('images'))
 if png_dep.found() and jpeg_dep.found() and exif_dep.found()
   data_dependencies += [png_dep, jpeg_dep, exif_dep]
-  core_sources += files('image_file.cpp')
+  core_sources += files('images/image_file.cpp')
 else
-  core_sources += files('no_images.cpp')
+  core_sources += files('images/no_images.cpp')
 endif

@@ -1,6 +1,4 @@
 core_sources += files(
-  'bin.cpp',
-  'current_form.cpp',
   'curves.cpp',
   'ini.cpp',
   'predictions.cpp',

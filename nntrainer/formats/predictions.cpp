@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/numbers.h"
-#include "data/array_file.h"
-#include "data/class_names.h"
+#include "data/arrays/array_file.h"
+#include "data/samples/class_names.h"
 
 namespace nntrainer {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "graph/graph.h"
-#include "kernels/workspace.h"
+#include "kernels/operands/workspace.h"
 #include "tensor/tensor.h"
 
 namespace nntrainer {

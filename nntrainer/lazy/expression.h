@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/formula.h"
+#include "kernels/elementwise/formula.h"
 #include "tensor/tensor.h"
 
 namespace nntrainer {

@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "formats/current_form.h"
+#include "compat/current_form.h"
 #include "model/budget.h"
 #include "model/plan_cache.h"
 #include "model/programs.h"

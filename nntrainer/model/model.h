@@ -5,7 +5,7 @@
 #include <span>
 
 #include "base/properties.h"
-#include "data/batch.h"
+#include "data/samples/batch.h"
 #include "layers/network.h"
 #include "model/memory.h"
 #include "model/task.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "data/dataset.h"
+#include "data/samples/dataset.h"
 
 namespace nntrainer {
 

@@ -2,7 +2,7 @@
 #include <map>
 #include <set>
 
-#include "model/trainer.h"
+#include "model/training/trainer.h"
 
 namespace nntrainer {
 namespace {

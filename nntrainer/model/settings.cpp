@@ -2,7 +2,7 @@
 
 #include "layers/network.h"
 #include "model/budget.h"
-#include "model/fit_options.h"
+#include "model/training/fit_options.h"
 
 namespace nntrainer {
 

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "graph/op.h"
-#include "kernels/attention.h"
+#include "kernels/sequence/attention.h"
 #include "ops/elementwise.h"
 #include "ops/matmul.h"
 #include "ops/reduce.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "graph/op.h"
-#include "kernels/batch_norm.h"
+#include "kernels/reduction/batch_norm.h"
 #include "ops/clamp.h"
 
 namespace nntrainer {

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "graph/graph.h"
-#include "kernels/recurrent.h"
+#include "kernels/sequence/recurrent.h"
 
 namespace nntrainer {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "graph/graph.h"
-#include "kernels/clamp.h"
+#include "kernels/operands/clamp.h"
 
 namespace nntrainer {
 

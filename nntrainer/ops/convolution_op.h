@@ -1,8 +1,8 @@
 #pragma once
 
 #include "graph/op.h"
-#include "kernels/clamp.h"
-#include "kernels/convolution.h"
+#include "kernels/convolution/common/convolution.h"
+#include "kernels/operands/clamp.h"
 
 namespace nntrainer {
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "graph/graph.h"
-#include "kernels/formula.h"
+#include "kernels/elementwise/formula.h"
 #include "tensor/scalar.h"
 
 namespace nntrainer {

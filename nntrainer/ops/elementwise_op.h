@@ -4,7 +4,7 @@
 #include <string>
 
 #include "graph/op.h"
-#include "kernels/formula.h"
+#include "kernels/elementwise/formula.h"
 
 namespace nntrainer {
 

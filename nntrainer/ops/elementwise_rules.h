@@ -1,7 +1,7 @@
 #pragma once
 
 #include "graph/graph.h"
-#include "kernels/formula.h"
+#include "kernels/elementwise/formula.h"
 
 namespace nntrainer {
 

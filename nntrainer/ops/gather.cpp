@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "graph/op.h"
-#include "kernels/gather.h"
+#include "kernels/elementwise/gather.h"
 #include "ops/shape.h"
 
 namespace nntrainer {

@@ -1,7 +1,7 @@
 #include "ops/layer_norm.h"
 
 #include "graph/op.h"
-#include "kernels/layer_norm.h"
+#include "kernels/reduction/layer_norm.h"
 #include "ops/elementwise.h"
 #include "ops/shape.h"
 

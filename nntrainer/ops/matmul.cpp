@@ -1,7 +1,7 @@
 #include "ops/matmul.h"
 
 #include "graph/op.h"
-#include "kernels/gemm.h"
+#include "kernels/matrix/gemm.h"
 #include "ops/reduce.h"
 #include "ops/shape.h"
 

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "graph/op.h"
-#include "kernels/pooling.h"
+#include "kernels/reduction/pooling.h"
 #include "ops/clamp.h"
 #include "ops/elementwise.h"
 #include "ops/reduce.h"

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "graph/rewrite.h"
-#include "kernels/quantized.h"
+#include "kernels/matrix/quantized.h"
 
 namespace nntrainer {
 

@@ -1,7 +1,7 @@
 #include "ops/reduce.h"
 
 #include "graph/op.h"
-#include "kernels/reduce.h"
+#include "kernels/reduction/reduce.h"
 #include "ops/elementwise.h"
 #include "ops/shape.h"
 

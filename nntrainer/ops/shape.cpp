@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "graph/op.h"
-#include "kernels/strided.h"
+#include "kernels/operands/strided.h"
 #include "ops/elementwise.h"
 #include "ops/reduce.h"
 

@@ -1,7 +1,7 @@
 #include "ops/softmax.h"
 
 #include "graph/op.h"
-#include "kernels/softmax.h"
+#include "kernels/reduction/softmax.h"
 #include "ops/elementwise.h"
 #include "ops/reduce.h"
 

@@ -3,7 +3,7 @@
 #include <tuple>
 
 #include "graph/op.h"
-#include "kernels/statistics.h"
+#include "kernels/reduction/statistics.h"
 
 namespace nntrainer {
 namespace {

@@ -1,7 +1,7 @@
 #include "ops/streamed_convolution.h"
 
-#include "kernels/depthwise.h"
-#include "kernels/pointwise.h"
+#include "kernels/convolution/depthwise/depthwise.h"
+#include "kernels/convolution/direct/pointwise.h"
 #include "ops/batch_norm_ops.h"
 
 namespace nntrainer {

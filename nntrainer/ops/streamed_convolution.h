@@ -4,12 +4,13 @@
 #include <optional>
 
 #include "graph/op.h"
-#include "kernels/streamed.h"
+#include "kernels/convolution/common/streamed.h"
 
 namespace nntrainer {
 
-/// A convolution together with parts of the batch normalisations around it; see kernels/streamed.h.
-/// It is made for a schedule, so its shapes are fixed and it has no derivative.
+/// A convolution together with parts of the batch normalisations around it; see
+/// kernels/convolution/common/streamed.h. It is made for a schedule, so its shapes are fixed and it
+/// has no derivative.
 ///
 /// Inputs: x; then dy backward; then the weight if there is a result; then optionally a bias. An
 /// operand with a clamp here stands for the inputs of the op that would have made it: x for the

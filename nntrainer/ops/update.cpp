@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "graph/op.h"
-#include "kernels/gemm_tiles.h"
-#include "kernels/update.h"
+#include "kernels/elementwise/update.h"
+#include "kernels/matrix/gemm_tiles.h"
 
 namespace nntrainer {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "graph/dim.h"
-#include "kernels/window.h"
+#include "kernels/operands/window.h"
 
 namespace nntrainer {
 

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "base/error.h"
-#include "kernels/blas.h"
+#include "kernels/matrix/blas.h"
 #include "tensor/evaluate.h"
 
 namespace nntrainer {

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "base/error.h"
-#include "kernels/blas.h"
-#include "kernels/strided.h"
+#include "kernels/matrix/blas.h"
+#include "kernels/operands/strided.h"
 #include "tensor/evaluate.h"
 
 namespace nntrainer {

@@ -3,7 +3,7 @@
 #include <stdexcept>
 
 #include "base/error.h"
-#include "kernels/blas.h"
+#include "kernels/matrix/blas.h"
 #include "tensor/evaluate.h"
 
 namespace nntrainer {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "kernels/elementwise.h"
+#include "kernels/elementwise/elementwise.h"
 #include "tensor/tensor.h"
 
 // What eager methods and lazy expressions share: the checks around the elementwise kernel.

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "base/error.h"
-#include "kernels/reduce.h"
+#include "kernels/reduction/reduce.h"
 #include "tensor/evaluate.h"
 
 namespace nntrainer {

@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "base/error.h"
-#include "kernels/element_loops.h"
-#include "kernels/visit_integer.h"
+#include "kernels/elementwise/element_loops.h"
+#include "kernels/operands/visit_integer.h"
 
 namespace nntrainer {
 namespace {

@@ -4,7 +4,7 @@
 #include <regex.h>
 
 #include "base/log.h"
-#include "formats/current_form.h"
+#include "compat/current_form.h"
 #include "model/model.h"
 #include "support/ini_text.h"
 #include "support/reference.h"

@@ -1,8 +1,8 @@
-// Instruments: formats/bin.cpp model/bin_weights.cpp base/numbers.cpp
+// Instruments: compat/bin.cpp model/weights/bin_weights.cpp base/numbers.cpp
 
 #include "formats/ini.h"
 #include "fuzz.h"
-#include "model/bin_weights.h"
+#include "model/weights/bin_weights.h"
 
 // Eleven weights: gates in another order, a disabled bias, and a frozen tensor that has moments.
 constexpr const char* kModel = R"(

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "data/batch_reader.h"
+#include "data/samples/batch_reader.h"
 
 namespace nntrainer::test {
 

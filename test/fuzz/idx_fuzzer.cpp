@@ -1,6 +1,6 @@
-// Instruments: data/idx.cpp data/array_file.cpp base/numbers.cpp
+// Instruments: data/arrays/idx.cpp data/arrays/array_file.cpp base/numbers.cpp
 
-#include "data/array_file.h"
+#include "data/arrays/array_file.h"
 #include "fuzz.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

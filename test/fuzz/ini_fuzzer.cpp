@@ -1,4 +1,4 @@
-// Instruments: formats/ini.cpp formats/current_form.cpp base/properties.cpp layers/wiring.cpp
+// Instruments: formats/ini.cpp compat/current_form.cpp base/properties.cpp layers/wiring.cpp
 // Instruments: layers/network.cpp layers/shape.cpp
 
 #include "formats/ini.h"

@@ -1,6 +1,7 @@
-// Instruments: data/npy.cpp data/array_file.cpp base/numbers.cpp data/encoding.cpp
+// Instruments: data/arrays/npy.cpp data/arrays/array_file.cpp base/numbers.cpp
+// data/text/encoding.cpp
 
-#include "data/array_file.h"
+#include "data/arrays/array_file.h"
 #include "fuzz.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -3,7 +3,7 @@
 #include "fuzz.h"
 #include "model/model.h"
 #include "model/random_batch.h"
-#include "model/trainer.h"
+#include "model/training/trainer.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace nntrainer;

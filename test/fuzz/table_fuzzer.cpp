@@ -1,7 +1,7 @@
-// Instruments: data/table*.cpp data/encoding.cpp
+// Instruments: data/table*.cpp data/text/encoding.cpp
 
 #include "data/files.h"
-#include "data/sections.h"
+#include "data/samples/sections.h"
 #include "fuzz.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

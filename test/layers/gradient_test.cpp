@@ -5,9 +5,9 @@
 #include <numeric>
 #include <set>
 
+#include "import/onnx/file/file.h"
 #include "layers/activation.h"
 #include "layers/registry.h"
-#include "onnx/file.h"
 #include "support/ini_text.h"
 #include "support/random_model.h"
 #include "support/reference.h"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "data/sections.h"
+#include "data/samples/sections.h"
 #include "layers/activation.h"
 #include "layers/registry.h"
 #include "model/settings.h"

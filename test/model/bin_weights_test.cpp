@@ -1,4 +1,4 @@
-#include "model/bin_weights.h"
+#include "model/weights/bin_weights.h"
 
 #include <gtest/gtest.h>
 

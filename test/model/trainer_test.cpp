@@ -1,4 +1,4 @@
-#include "model/trainer.h"
+#include "model/training/trainer.h"
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
@@ -7,7 +7,7 @@
 #include <future>
 #include <thread>
 
-#include "data/permutation.h"
+#include "data/samples/permutation.h"
 #include "support/ini_text.h"
 #include "support/reference.h"
 #include "support/scratch_folder.h"

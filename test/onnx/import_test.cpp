@@ -9,9 +9,9 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "graph/leaf.h"
-#include "kernels/quantized.h"
+#include "import/onnx/importer.h"
+#include "kernels/matrix/quantized.h"
 #include "model/model.h"
-#include "onnx/importer.h"
 #include "ops/gather.h"
 #include "ops/matmul.h"
 #include "ops/quantized.h"

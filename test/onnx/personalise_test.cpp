@@ -3,7 +3,7 @@
 
 #include "base/log.h"
 #include "compiler/staging.h"
-#include "model/onnx_export.h"
+#include "model/session/onnx_export.h"
 #include "small_model.h"
 #include "support/ini_text.h"
 #include "support/random_model.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "onnx/file.h"
+#include "import/onnx/file/file.h"
 #include "support/reference.h"
 #include "support/scratch_folder.h"
 

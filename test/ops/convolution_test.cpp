@@ -9,9 +9,9 @@
 
 #include "compiler/passes.h"
 #include "graph/leaf.h"
-#include "kernels/convolution_direct.h"
-#include "kernels/convolution_interleaved.h"
-#include "kernels/winograd.h"
+#include "kernels/convolution/direct/convolution_direct.h"
+#include "kernels/convolution/direct/convolution_interleaved.h"
+#include "kernels/convolution/winograd/winograd.h"
 #include "ops/convolution_op.h"
 #include "ops/elementwise.h"
 #include "support/op_case.h"

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/random.h"
-#include "kernels/formula.h"
+#include "kernels/elementwise/formula.h"
 #include "tensor/tensor.h"
 
 // Single elements of every type, read, rounded and combined without any code of the library.

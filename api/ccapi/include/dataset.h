@@ -4,7 +4,7 @@
 
 #include <common.h>
 
-#include "data/dataset.h"
+#include "data/samples/dataset.h"
 
 namespace ml::train {
 

@@ -8,7 +8,7 @@
 
 #include <iosfwd>
 
-#include "model/trainer.h"
+#include "model/training/trainer.h"
 #include "tensor/tensor_dim.h"
 
 namespace ml::train {

@@ -1,0 +1,4 @@
+core_sources += files(
+  'bin.cpp',
+  'current_form.cpp',
+)

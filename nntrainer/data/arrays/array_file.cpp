@@ -1,0 +1,112 @@
+#include "data/arrays/array_file.h"
+
+namespace nntrainer {
+namespace {
+
+class ArrayDataset final : public Dataset {
+ public:
+  ArrayDataset(StoredArray array, std::vector<std::string> class_names) : array_(std::move(array)) {
+    DType dtype = array_.format.is_float() ? DType::kF32 : DType::kI64;
+    if (array_.format.family == NumberFormat::Family::kUnsigned && array_.format.bytes == 1)
+      dtype = DType::kU8;
+    layout_.inputs = {{array_.name, dtype, sample_shape(array_.shape)}};
+    size_ = array_.shape[0];
+    class_names_ = std::move(class_names);
+  }
+
+  bool read(int64_t index, SampleBuffers sample) override {
+    const Field& field = layout_.inputs.front();
+    const int64_t count = field.shape.count();
+    const int64_t bytes = count * array_.format.bytes;
+    const bool as_stored =
+        field.dtype == DType::kU8 || array_.format == NumberFormat::of(field.dtype);
+    if (!as_stored) stored_.resize(bytes);
+    void* to = as_stored ? sample[0] : stored_.data();
+    std::visit([&](const auto& from) { from.read(array_.offset + index * bytes, to, bytes); },
+               array_.bytes);
+    if (!as_stored && field.dtype == DType::kF32)
+      decode_numbers(array_.format, to, count, static_cast<float*>(sample[0]));
+    if (!as_stored && field.dtype == DType::kI64)
+      decode_numbers(array_.format, to, count, static_cast<int64_t*>(sample[0]));
+    return index + 1 < size_;
+  }
+
+  std::string place(int64_t index, size_t /*field*/) const override {
+    return cat(array_.name, " row ", index + 1);
+  }
+
+ private:
+  StoredArray array_;
+  std::vector<char> stored_;
+};
+
+class RecordDataset final : public Dataset {
+ public:
+  RecordDataset(const InputFile& file, SampleLayout layout) : file_(file) {
+    layout_ = std::move(layout);
+    std::vector<std::string> shapes;
+    for (std::vector<Field>* fields : {&layout_.inputs, &layout_.labels}) {
+      for (Field& field : *fields) {
+        if (!is_known(field.shape))
+          throw invalid("records cannot say how long ", field.name, " is; use a .npy file");
+        field = {file.name(), DType::kF32, field.shape};
+        field_bytes_.push_back(field.bytes());
+        record_bytes_ += field.bytes();
+        shapes.push_back(to_string(field.shape));
+      }
+    }
+    if (file.size() == 0) throw invalid("the file is empty");
+    if (record_bytes_ == 0 || file.size() % record_bytes_ != 0) {
+      throw invalid("its ", file.size(),
+                    " bytes are not a whole number of this model's records of ", record_bytes_,
+                    " bytes (float32 ", join(shapes, " then "),
+                    "); it is cut short, or was made for another model");
+    }
+    size_ = file.size() / record_bytes_;
+  }
+
+  bool read(int64_t index, SampleBuffers sample) override {
+    int64_t offset = index * record_bytes_;
+    for (size_t k = 0; k < field_bytes_.size(); offset += field_bytes_[k++])
+      file_.read(offset, sample[k], field_bytes_[k]);
+    return index + 1 < size_;
+  }
+
+  std::string place(int64_t index, size_t /*field*/) const override {
+    return cat(file_.name(), " row ", index + 1);
+  }
+
+ private:
+  InputFile file_;
+  std::vector<int64_t> field_bytes_;
+  int64_t record_bytes_ = 0;
+};
+
+}  // namespace
+
+int64_t array_bytes(const Shape& shape, int64_t element_bytes) {
+  if (shape.rank() == 0 || shape.count() == 0)
+    throw invalid("the array's shape is ", shape, ", so it holds no samples");
+  if (shape.count(1, shape.rank()) > kMaxSampleElements) {
+    throw invalid("the array's shape is ", shape, ", past the limit of ", kMaxSampleElements,
+                  " numbers in a sample");
+  }
+  return shape.count() * element_bytes;
+}
+
+void require_array_bytes(const Shape& shape, int64_t needed, int64_t found) {
+  if (found == needed) return;
+  throw invalid("the file is ", found < needed ? "cut short" : "too long",
+                " or damaged: an array of ", shape, " takes ", needed, " bytes, but ", found,
+                " follow the header");
+}
+
+std::shared_ptr<Dataset> array_dataset(StoredArray array, std::vector<std::string> class_names) {
+  return std::make_shared<ArrayDataset>(std::move(array), std::move(class_names));
+}
+
+std::shared_ptr<Dataset> open_records(const InputFile& file, SampleLayout layout) {
+  return std::make_shared<RecordDataset>(file, std::move(layout));
+}
+
+}  // namespace nntrainer

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <variant>
+
+#include "base/file.h"
+#include "base/numbers.h"
+#include "data/samples/dataset.h"
+
+namespace nntrainer {
+
+inline constexpr int64_t kMaxSampleElements = int64_t{1} << 26;
+
+/// Row-major numbers, with the samples along axis 0.
+struct StoredArray {
+  std::string name;
+  NumberFormat format;
+  Shape shape;
+  std::variant<InputFile, Spool> bytes;
+  int64_t offset = 0;
+};
+
+/// The bytes that such an array takes. Throws if it has no samples or is past a limit.
+int64_t array_bytes(const Shape& shape, int64_t element_bytes);
+/// Throws unless a file holds what its header announces.
+void require_array_bytes(const Shape& shape, int64_t needed, int64_t found);
+
+/// One input: bytes stay bytes, other integers become int64 and floats float32.
+std::shared_ptr<Dataset> array_dataset(StoredArray array,
+                                       std::vector<std::string> class_names = {});
+
+/// Whether the file starts as an IDX or a gzip file does.
+bool looks_like_idx(const InputFile& file);
+/// Plain or gzipped.
+std::shared_ptr<Dataset> open_idx(const InputFile& file);
+
+/// An array of text gives class names.
+std::shared_ptr<Dataset> open_npy(const InputFile& file);
+/// What goes before the elements of a row-major array in a .npy file.
+std::string npy_header(DType dtype, const Shape& shape);
+
+/// NNTrainer's .dat: float32 records of the fields in `layout`, without a header.
+std::shared_ptr<Dataset> open_records(const InputFile& file, SampleLayout layout);
+
+}  // namespace nntrainer

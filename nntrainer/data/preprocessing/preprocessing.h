@@ -1,0 +1,49 @@
+#pragma once
+
+#include "base/properties.h"
+#include "data/samples/dataset.h"
+
+namespace nntrainer {
+
+/// x becomes (x - mean) / deviation. Each list has one number, or one for each group of an input.
+struct Scaling {
+  std::vector<double> mean{0};
+  std::vector<double> deviation{1};
+};
+
+/// The elements of an input that share a mean: each channel of a C:H:W that has several, else each
+/// position on the last axis. Element i is in group `i / run % count`.
+struct ScalingGroups {
+  int64_t count;
+  int64_t run;
+
+  explicit ScalingGroups(const Shape& shape);
+};
+
+/// What stands between samples and a model. Weights mean nothing without it, so it is stored with
+/// them.
+struct Preprocessing {
+  std::vector<std::string> classes{};  // by output; there may be fewer than outputs
+  std::vector<std::string> input_columns{};
+  std::vector<std::string> label_columns{};
+  std::vector<Scaling> scalings{};  // by input; later ones may be left out
+  bool resize = false;
+  int64_t window = 0;
+  int64_t window_stride = 1;
+
+  /// Takes what the keys of [train_set] say, in place of what was known.
+  void apply(const Properties& train_set);
+  /// Throws if both have the same columns in another order.
+  void learn_columns(const Dataset& train, const Dataset* valid);
+  /// Gives the samples' classes outputs of `label`. Known ones keep theirs, and new ones take those
+  /// that are free; but a wholly new set that does not fit beside the old one replaces it.
+  void learn_classes(const Dataset& samples, const Field& label);
+
+  std::string to_json() const;
+  static Preprocessing from_json(std::string_view text);
+};
+
+/// The mean and deviation of each float input that is not an index.
+std::vector<Scaling> measure_scalings(Dataset& samples);
+
+}  // namespace nntrainer

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "data/samples/batch.h"
+
+namespace nntrainer {
+
+/// An extent that the data decides, such as a sequence length; also a size that is not known.
+inline constexpr int64_t kUnknown = -1;
+
+bool is_known(const Shape& shape);
+
+/// One input or label of one sample. Its shape has no batch axis.
+struct Field {
+  std::string name;  // for messages: a layer or a file
+  DType dtype = DType::kF32;
+  Shape shape{};
+  /// Of a model's input that an embedding looks up: the number of rows. Else 0.
+  int64_t index_limit = 0;
+  /// Of a model's label: whether its loss takes it as a probability.
+  bool probability = false;
+
+  int64_t bytes() const { return shape.count() * size_of(dtype); }
+};
+
+/// Over all the fields, or `kUnknown`.
+int64_t element_count(std::span<const Field> fields);
+
+struct SampleLayout {
+  std::vector<Field> inputs;
+  std::vector<Field> labels{};
+
+  /// The inputs, then the labels.
+  std::vector<Field> fields() const;
+};
+
+/// How many outputs compete in one decision, for labels of that shape: the last axis, or all
+/// elements if that axis has one.
+int64_t decision_width(const Shape& label);
+
+/// Unset tensors for that many samples.
+Batch make_batch(const SampleLayout& layout, int64_t samples);
+
+/// Room for each field of one sample, row-major: the inputs, then the labels.
+using SampleBuffers = std::span<void* const>;
+
+/// Samples as their source has them. A Trainer fits them to its model: it converts types, turns
+/// class numbers into one-hot labels, applies the preprocessing and refuses what is not finite.
+/// Use a dataset from one thread at a time.
+class Dataset {
+ public:
+  virtual ~Dataset() = default;
+
+  const SampleLayout& layout() const { return layout_; }
+  /// `kUnknown` for a stream, which is read in order and never shuffled.
+  int64_t size() const { return size_; }
+  /// If not empty, the first label is a position in this list.
+  const std::vector<std::string>& class_names() const { return class_names_; }
+  /// Of a table with a header: the columns that make the inputs, and those that make the labels.
+  const std::vector<std::string>& input_columns() const { return input_columns_; }
+  const std::vector<std::string>& label_columns() const { return label_columns_; }
+
+  /// Returns whether another sample follows this one.
+  virtual bool read(int64_t index, SampleBuffers sample) = 0;
+  /// Where a user finds that field of that sample: "train.csv row 14".
+  virtual std::string place(int64_t index, size_t field) const;
+  /// The file that a sample came from, if each has its own. Else empty.
+  virtual std::string sample_file(int64_t /*index*/) const { return {}; }
+
+ protected:
+  /// For a dataset that presents the samples of another.
+  void describe_like(const Dataset& source);
+
+  SampleLayout layout_;
+  int64_t size_ = kUnknown;
+  std::vector<std::string> class_names_;
+  std::vector<std::string> input_columns_;
+  std::vector<std::string> label_columns_;
+};
+
+/// Without axis 0.
+Shape sample_shape(const Shape& batch);
+
+/// Over contiguous tensors with the samples along axis 0, which it shares and does not copy.
+/// The labels may be left out for prediction.
+std::shared_ptr<Dataset> memory_dataset(const Batch& samples);
+
+/// Fills one sample and returns whether it was the last of a pass. It then rewinds itself.
+using Generator = std::function<bool(SampleBuffers sample)>;
+
+/// Calls `generator` on the reading thread, once for each sample and never past the last.
+/// A pass that was abandoned is drained before the next one starts.
+std::shared_ptr<Dataset> generator_dataset(SampleLayout layout, Generator generator);
+
+}  // namespace nntrainer

@@ -1,0 +1,220 @@
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <set>
+
+#include "data/samples/class_names.h"
+#include "data/tables/table_columns.h"
+#include "data/tables/table_numbers.h"
+
+namespace nntrainer {
+namespace {
+
+enum class Mark { kPoint, kComma, kUnclear };
+
+/// Turns a table's cells into numbers.
+class NumberReader {
+ public:
+  NumberReader(const InputFile& file, const TableForm& form, const Properties& keys,
+               std::vector<size_t> columns)
+      : file_(file), form_(form), columns_(std::move(columns)), given_(keys.has("decimal")) {
+    if (given_) mark_ = keys.word("decimal") == "point" ? Mark::kPoint : Mark::kComma;
+  }
+
+  float read(const std::string& cell) {
+    if (cell.empty()) throw invalid("the cell is empty; fill it in or remove the row");
+    const auto number = static_cast<float>(value_of(cell));
+    if (!std::isfinite(number))
+      throw invalid(cell, " is not a finite float32; correct it or remove the row");
+    return number;
+  }
+
+ private:
+  double value_of(const std::string& cell) {
+    const Readings readings(cell);
+    if (!readings.any()) {
+      const std::string word = lower_case(cell);
+      if (word == "true" || word == "false") return word == "true" ? 1 : 0;
+      throw invalid('"', cell.substr(0, 60),
+                    "\" is not a number; correct it, or name the column in ",
+                    "ignore_columns or label_column");
+    }
+    const auto& [point, comma] = readings;
+    if (!given_ && (!point || !comma)) return point ? *point : *comma;
+    if (point && comma && (*point == *comma || std::isnan(*point))) return *point;
+    if (!mark_) mark_ = survey();
+    if (mark_ == Mark::kUnclear)
+      throw invalid(cell, " may be ", *point, " or ", *comma, "; set decimal = point or comma");
+    const std::optional<double>& number = mark_ == Mark::kPoint ? point : comma;
+    if (!number) throw invalid(cell, " does not have the decimal mark that the key decimal names");
+    return *number;
+  }
+
+  /// For cells such as 1,234: the mark of the file's other numbers, or else that of its kind.
+  Mark survey() const {
+    bool point = false;
+    bool comma = false;
+    bool holds_comma = false;
+    RowReader reader(file_, form_.encoding, form_.delimiter);
+    for (Row row; reader.next(row);) {
+      if (!form_.is_data(row) || row.cells.size() < form_.width) continue;
+      for (const size_t column : columns_) {
+        const Readings readings(row.cells[column]);
+        point |= readings.with_point && !readings.with_comma;
+        comma |= readings.with_comma && !readings.with_point;
+        holds_comma |= row.cells[column].find(',') != std::string::npos;
+      }
+    }
+    if (point != comma) return point ? Mark::kPoint : Mark::kComma;
+    if (point || holds_comma != (form_.delimiter == ';')) return Mark::kUnclear;
+    return holds_comma ? Mark::kComma : Mark::kPoint;
+  }
+
+  const InputFile& file_;
+  const TableForm& form_;
+  std::vector<size_t> columns_;
+  bool given_;
+  std::optional<Mark> mark_;
+};
+
+/// Among numbers a word is a mistake, unless the model is known to have named classes.
+bool holds_names(const TableForm& form, const Columns& columns, const SampleRequest& request) {
+  if (columns.labels.size() != 1) return false;
+  const size_t column = columns.labels[0];
+  const size_t words = std::count_if(
+      form.first_rows.begin(), form.first_rows.end(),
+      [&](const Row& row) { return column < row.width() && !Readings(row.cells[column]).any(); });
+  return request.preprocessing.classes.empty() ? 2 * words > form.first_rows.size() : words > 0;
+}
+
+void require_label(const std::string& cell) {
+  static const std::set<std::string> kMissing = {"?",   "NA",  "N/A",  "n/a", "#N/A",
+                                                 "NaN", "nan", "NULL", "null"};
+  if (kMissing.contains(cell))
+    throw invalid("the label is missing (", cell, "); fill it in or remove the row");
+}
+
+/// Deals the columns out to several fields if they fill them exactly, or give each a class number.
+std::vector<Field> fields_of(const std::string& name, size_t columns,
+                             const std::vector<Field>& wanted) {
+  const auto count = static_cast<int64_t>(columns);
+  if (count == 0) return {};
+  if (count != element_count(wanted) && columns != wanted.size())
+    return {{name, DType::kF32, {count}}};
+  std::vector<Field> fields;
+  fields.reserve(wanted.size());
+  for (const Field& field : wanted)
+    fields.push_back({name, DType::kF32, {columns == wanted.size() ? 1 : field.shape.count()}});
+  return fields;
+}
+
+/// Parsed once, into records of a row number and then the fields.
+class Table final : public Dataset {
+ public:
+  Table(const InputFile& file, const Properties& keys, const SampleRequest& request)
+      : name_(file.name()) {
+    const TableForm form(file, keys);
+    const Columns columns = choose_columns(form, keys, request);
+    layout_ = {fields_of(name_, columns.inputs.size(), request.layout.inputs),
+               fields_of(name_, columns.labels.size(), request.layout.labels)};
+    for (const Field& field : layout_.fields()) field_bytes_.push_back(field.bytes());
+    if (!form.header.empty()) {
+      for (const size_t column : columns.inputs) input_columns_.push_back(form.header[column]);
+      for (const size_t column : columns.labels) label_columns_.push_back(form.header[column]);
+    }
+    if (columns.labels.size() == 1) label_place_ = cat(", ", form.column_name(columns.labels[0]));
+    parse(file, keys, form, columns, holds_names(form, columns, request));
+    if (!class_names_.empty() && request.preprocessing.classes.empty() &&
+        !request.layout.labels.empty())
+      require_room(request.layout.labels.front());
+  }
+
+  bool read(int64_t index, SampleBuffers sample) override {
+    records_.read(index * record_bytes() + sizeof(int64_t), numbers_.data(),
+                  static_cast<int64_t>(numbers_.size() * sizeof(float)));
+    const float* next = numbers_.data();
+    for (size_t k = 0; k < field_bytes_.size(); next += field_bytes_[k++] / sizeof(float))
+      std::memcpy(sample[k], next, field_bytes_[k]);
+    return index + 1 < size_;
+  }
+
+  std::string place(int64_t index, size_t field) const override {
+    int64_t number = 0;
+    records_.read(index * record_bytes(), &number, sizeof number);
+    return cat(name_, " row ", number, field < layout_.inputs.size() ? "" : label_place_);
+  }
+
+ private:
+  int64_t record_bytes() const {
+    return static_cast<int64_t>(sizeof(int64_t) + numbers_.size() * sizeof(float));
+  }
+
+  void parse(const InputFile& file, const Properties& keys, const TableForm& form,
+             const Columns& columns, bool named) {
+    std::vector<size_t> used = columns.inputs;
+    used.insert(used.end(), columns.labels.begin(), columns.labels.end());
+    const size_t numeric = used.size() - (named ? 1 : 0);
+    NumberReader number_reader(file, form, keys, {used.begin(), used.begin() + numeric});
+    ClassNumbers classes;
+    numbers_.resize(used.size());
+    RowReader reader(file, form.encoding, form.delimiter);
+    for (Row row; reader.next(row);) {
+      if (!form.is_data(row)) continue;
+      require_width(row, form);
+      for (size_t k = 0; k < used.size(); ++k) {
+        const std::string& cell = row.cells[used[k]];
+        try {
+          if (k == numeric) require_label(cell);
+          numbers_[k] =
+              k < numeric ? number_reader.read(cell) : static_cast<float>(classes.number_of(cell));
+        } catch (const Error& error) {
+          throw error.at(cat(name_, " row ", row.number, ", ", form.column_name(used[k])));
+        }
+      }
+      records_.append(&row.number, sizeof row.number);
+      records_.append(numbers_.data(), static_cast<int64_t>(numbers_.size() * sizeof(float)));
+    }
+    size_ = records_.size() / record_bytes();
+    if (size_ == 0) throw invalid("the table has a header, but no rows of numbers");
+    class_names_ = classes.names();
+  }
+
+  /// Too many names mostly mean a misspelt one, so the message points at the rarest.
+  void require_room(const Field& label) const {
+    const size_t room = class_room(label);
+    if (class_names_.size() <= room) return;
+    std::vector<std::pair<int64_t, int64_t>> uses(class_names_.size());  // count, first sample
+    for (int64_t index = size_; index-- > 0;) {
+      float number = 0;
+      records_.read((index + 1) * record_bytes() - sizeof number, &number, sizeof number);
+      auto& use = uses[static_cast<size_t>(number)];
+      use = {use.first + 1, index};
+    }
+    const auto rarest = std::min_element(uses.begin(), uses.end());
+    throw invalid("with ", class_names_[rarest - uses.begin()], " ",
+                  too_many_classes(class_names_, label))
+        .at(place(rarest->second, layout_.inputs.size()));
+  }
+
+  void require_width(const Row& row, const TableForm& form) const {
+    if (row.cells.size() >= form.width && row.width() <= form.width) return;
+    throw invalid("the row has ", row.width(), " cells, but the table has ", form.width,
+                  " columns; correct or remove it")
+        .at(cat(name_, " row ", row.number));
+  }
+
+  std::string name_;
+  std::string label_place_;
+  std::vector<int64_t> field_bytes_;
+  Spool records_;
+  std::vector<float> numbers_;
+};
+
+}  // namespace
+
+std::shared_ptr<Dataset> open_table(const InputFile& file, const Properties& keys,
+                                    const SampleRequest& request) {
+  return std::make_shared<Table>(file, keys, request);
+}
+
+}  // namespace nntrainer

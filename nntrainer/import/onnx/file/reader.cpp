@@ -1,0 +1,399 @@
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <mutex>
+#include <protozero/pbf_reader.hpp>
+
+#include "base/error.h"
+#include "base/properties.h"
+#include "import/onnx/file/fields.h"
+#include "import/onnx/file/file.h"
+#include "import/onnx/file/source_file.h"
+
+namespace nntrainer::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+using protozero::pbf_wire_type;
+
+constexpr size_t kMaxDataFiles = 400;  // each stays open
+
+Error damaged(std::string_view cause) {
+  return invalid("this is not an ONNX model, or it is damaged or cut short: ", cause);
+}
+
+/// A message whose getters check the wire type, which protozero only asserts.
+class Message {
+ public:
+  explicit Message(std::string_view bytes) : reader_(bytes.data(), bytes.size()) {}
+
+  /// Moves to the next field, past the current one if no getter has taken it.
+  bool next() {
+    if (pending_) reader_.skip();
+    pending_ = reader_.next();
+    return pending_;
+  }
+  uint32_t field() const { return reader_.tag(); }
+
+  int64_t integer() { return take(pbf_wire_type::varint).get_int64(); }
+  float real() { return take(pbf_wire_type::fixed32).get_float(); }
+  std::string_view bytes() {
+    const protozero::data_view view = take(pbf_wire_type::length_delimited).get_view();
+    return {view.data(), view.size()};
+  }
+  std::string text() { return std::string(bytes()); }
+  Message message() { return Message(bytes()); }
+
+  // A repeated number may come alone or packed.
+  void append_to(std::vector<int64_t>& numbers) {
+    if (!packed()) return numbers.push_back(integer());
+    for (const int64_t number : take(pbf_wire_type::length_delimited).get_packed_int64())
+      numbers.push_back(number);
+  }
+  template <typename Real>
+  void append_to(std::vector<Real>& numbers) {
+    if (!packed()) {
+      return numbers.push_back(sizeof(Real) == 4 ? real()
+                                                 : take(pbf_wire_type::fixed64).get_double());
+    }
+    const std::string_view all = bytes();
+    if (all.size() % sizeof(Real) != 0) throw damaged("a list ends inside a number");
+    const size_t earlier = numbers.size();
+    numbers.resize(earlier + all.size() / sizeof(Real));
+    std::copy(all.begin(), all.end(), reinterpret_cast<char*>(numbers.data() + earlier));
+  }
+
+ private:
+  bool packed() const { return reader_.wire_type() == pbf_wire_type::length_delimited; }
+  protozero::pbf_reader& take(pbf_wire_type type) {
+    if (reader_.wire_type() != type) throw damaged("a field has the wrong type");
+    pending_ = false;
+    return reader_;
+  }
+
+  protozero::pbf_reader reader_;
+  bool pending_ = false;
+};
+
+void check_room(size_t entries, std::string_view what) {
+  if (entries >= kMaxEntries) throw invalid("it has over ", kMaxEntries, " ", what);
+}
+
+template <typename T>
+void add(std::vector<T>& list, T entry, std::string_view what) {
+  check_room(list.size(), what);
+  list.push_back(std::move(entry));
+}
+
+void add_entry(std::map<std::string, std::string>& entries, Message message) {
+  std::string key;
+  std::string value;
+  while (message.next()) {
+    if (message.field() == field::entry::kKey) key = message.text();
+    if (message.field() == field::entry::kValue) value = message.text();
+  }
+  check_room(entries.size(), "notes");
+  entries[key] = value;
+}
+
+Message child(Message message, uint32_t number) {
+  while (message.next()) {
+    if (message.field() == number) return message.message();
+  }
+  return Message({});
+}
+
+Element element_from(int64_t number) {
+  return static_cast<Element>(std::clamp<int64_t>(number, 0, INT32_MAX));
+}
+
+std::vector<Extent> read_extents(Message shape) {
+  std::vector<Extent> extents;
+  while (shape.next()) {
+    if (shape.field() != field::shape::kExtent) continue;
+    Extent extent = std::string();
+    for (Message message = shape.message(); message.next();) {
+      if (message.field() == field::extent::kNumber) extent = message.integer();
+      if (message.field() == field::extent::kSymbol) extent = message.text();
+    }
+    add(extents, std::move(extent), "axes");
+  }
+  return extents;
+}
+
+FilePort read_port(Message message) {
+  FilePort port{{}, Element{}};
+  while (message.next()) {
+    if (message.field() == field::port::kName) port.name = message.text();
+    if (message.field() != field::port::kType) continue;
+    for (Message type = child(message.message(), field::type::kTensor); type.next();) {
+      if (type.field() == field::tensor_type::kElement) port.element = element_from(type.integer());
+      if (type.field() == field::tensor_type::kShape) port.extents = read_extents(type.message());
+    }
+  }
+  return port;
+}
+
+/// PyTorch notes "['', 'layer1', 'layer1.0', 'layer1.0.conv1', 'conv2d']": modules, then the call.
+std::string innermost_module(std::string_view scopes) {
+  const std::vector<std::string> pieces = split(scopes, '\'');
+  return pieces.size() >= 5 ? pieces[pieces.size() - 4] : std::string();
+}
+
+/// The ways in which a TensorProto can hold its numbers.
+struct TensorData {
+  std::optional<std::string_view> raw;
+  std::vector<float> floats;
+  std::vector<double> doubles;
+  std::vector<int64_t> integers;  // also the bits of 16-bit floats, and pairs of 4-bit numbers
+  std::map<std::string, std::string> external;
+  bool is_external = false;
+};
+
+void check_size(const StoredTensor& tensor, int64_t found) {
+  if (found != tensor.byte_count()) {
+    throw damaged(cat("the tensor ", tensor.name, " has ", found, " bytes, but its shape ",
+                      tensor.shape, " takes ", tensor.byte_count()));
+  }
+}
+
+std::function<Tensor()> listed_numbers(const StoredTensor& tensor, const TensorData& data) {
+  const auto bytes = std::make_shared<std::string>();
+  const auto append = [&](const void* from, size_t count) {
+    if (count > 0) bytes->append(static_cast<const char*>(from), count);
+  };
+  append(data.floats.data(), data.floats.size() * sizeof(float));
+  append(data.doubles.data(), data.doubles.size() * sizeof(double));
+  for (const int64_t& number : data.integers) append(&number, ceil_div(bits_of(tensor.element), 8));
+  check_size(tensor, std::ssize(*bytes));
+  return
+      [bytes] { return Tensor::borrow(bytes->data(), {std::ssize(*bytes)}, DType::kU8).clone(); };
+}
+
+struct ParsedFile {
+  File file;
+  std::map<std::string, std::shared_ptr<const SourceFile>> sources;  // by path
+
+  bool is_current() const {
+    return std::all_of(sources.begin(), sources.end(),
+                       [](const auto& source) { return source.second->is_current(); });
+  }
+};
+
+class Parser {
+ public:
+  explicit Parser(const std::string& path) : path_(path), main_(source(path)) {}
+
+  ParsedFile parse() {
+    if (main_->size() == 0) throw damaged("the file is empty");
+    if (main_->size() > kMaxFileBytes)
+      throw invalid("an ONNX file holds at most 2 GiB; export it with external data");
+    contents_ = main_->bytes(0, main_->size(), 1);
+    const std::string_view text(reinterpret_cast<const char*>(contents_.raw()), contents_.bytes());
+    if (text.starts_with("version https://git-lfs"))
+      throw invalid("this is a Git LFS pointer; fetch the model itself with git lfs pull");
+    try {
+      read_model(Message(text));
+    } catch (const protozero::exception&) {
+      throw damaged("it does not parse as Protocol Buffers");
+    }
+    if (parsed_.file.outputs.empty()) throw damaged("it has no graph with outputs");
+    if (parsed_.file.opset <= 0) throw damaged("it names no version of the operator set");
+    return std::move(parsed_);
+  }
+
+ private:
+  std::shared_ptr<const SourceFile> source(const std::string& path) {
+    if (parsed_.sources.size() > kMaxDataFiles)
+      throw invalid("its tensors are in over ", kMaxDataFiles, " files; save them into one");
+    auto& known = parsed_.sources[path];
+    if (!known) known = std::make_shared<SourceFile>(path);
+    return known;
+  }
+
+  void read_model(Message message) {
+    while (message.next()) {
+      if (message.field() == field::model::kGraph) read_graph(message.message());
+      if (message.field() == field::model::kOpset) read_opset(message.message());
+      if (message.field() == field::model::kMetadata)
+        add_entry(parsed_.file.metadata, message.message());
+    }
+  }
+
+  static bool is_standard(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
+
+  void read_opset(Message message) {
+    std::string domain;
+    int64_t version = 0;
+    while (message.next()) {
+      if (message.field() == field::opset::kDomain) domain = message.text();
+      if (message.field() == field::opset::kVersion) version = message.integer();
+    }
+    if (is_standard(domain)) parsed_.file.opset = version;
+  }
+
+  void read_graph(Message message) {
+    File& file = parsed_.file;
+    while (message.next()) {
+      const uint32_t number = message.field();
+      if (number == field::graph::kNode) add(file.nodes, read_node(message.message()), "nodes");
+      if (number == field::graph::kInitializer)
+        add(file.initializers, read_tensor(message.message()), "tensors");
+      if (number == field::graph::kInput) add(file.inputs, read_port(message.message()), "inputs");
+      if (number == field::graph::kOutput)
+        add(file.outputs, read_port(message.message()), "outputs");
+    }
+  }
+
+  FileNode read_node(Message message) {
+    FileNode node;
+    std::string domain;
+    std::map<std::string, std::string> notes;
+    while (message.next()) {
+      const uint32_t number = message.field();
+      if (number == field::node::kInput) add(node.inputs, message.text(), "operands in a node");
+      if (number == field::node::kOutput) add(node.outputs, message.text(), "results in a node");
+      if (number == field::node::kName) node.name = message.text();
+      if (number == field::node::kType) node.type = message.text();
+      if (number == field::node::kDomain) domain = message.text();
+      if (number == field::node::kAttribute) add_attribute(node.attributes, message.message());
+      if (number == field::node::kMetadata) add_entry(notes, message.message());
+    }
+    if (!is_standard(domain)) node.type = cat(domain, ".", node.type);
+    node.module = innermost_module(notes["pkg.torch.onnx.name_scopes"]);
+    return node;
+  }
+
+  void add_attribute(Attributes& attributes, Message message) {
+    namespace f = field::attribute;
+    std::string name;
+    int64_t type = 0;
+    Attribute value;
+    std::vector<int64_t> integers;
+    std::vector<float> reals;
+    std::vector<std::string> texts;
+    while (message.next()) {
+      const uint32_t number = message.field();
+      if (number == f::kName) name = message.text();
+      if (number == f::kType) type = message.integer();
+      if (number == f::kFloat) value = message.real();
+      if (number == f::kInt) value = message.integer();
+      if (number == f::kString) value = message.text();
+      if (number == f::kTensor) value = read_tensor(message.message());
+      if (number == f::kFloats) message.append_to(reals);
+      if (number == f::kInts) message.append_to(integers);
+      if (number == f::kStrings) add(texts, message.text(), "strings in an attribute");
+    }
+    // Some writers leave out a field that holds its default.
+    if (value.index() == 0 && type == f::type_of(f::kFloat)) value = 0.0F;
+    if (value.index() == 0 && type == f::type_of(f::kInt)) value = int64_t{0};
+    if (type == f::type_of(f::kFloats)) value = std::move(reals);
+    if (type == f::type_of(f::kInts)) value = std::move(integers);
+    if (type == f::type_of(f::kStrings)) value = std::move(texts);
+    check_room(attributes.size(), "attributes in a node");
+    attributes[name] = std::move(value);
+  }
+
+  StoredTensor read_tensor(Message message) {
+    namespace f = field::tensor;
+    StoredTensor tensor{};
+    std::vector<int64_t> extents;
+    TensorData data;
+    while (message.next()) {
+      const uint32_t number = message.field();
+      if (number == f::kDims) message.append_to(extents);
+      if (number == f::kElement) tensor.element = element_from(message.integer());
+      if (number == f::kName) tensor.name = message.text();
+      if (number == f::kRaw) data.raw = message.bytes();
+      if (number == f::kFloats) message.append_to(data.floats);
+      if (number == f::kDoubles) message.append_to(data.doubles);
+      if (number == f::kInt32s || number == f::kInt64s || number == f::kUint64s)
+        message.append_to(data.integers);
+      if (number == f::kExternal) add_entry(data.external, message.message());
+      if (number == f::kLocation) data.is_external = message.integer() == 1;
+    }
+    tensor.shape = Shape(extents);
+    tensor.shape.count();
+    // A type that we do not know is an error only if something reads the tensor.
+    if (bits_of(tensor.element) != 0) tensor.read_bytes = locate(tensor, data);
+    return tensor;
+  }
+
+  std::function<Tensor()> locate(const StoredTensor& tensor, TensorData& data) {
+    if (data.is_external) return external_range(tensor, data.external);
+    if (!data.raw) return listed_numbers(tensor, data);
+    check_size(tensor, std::ssize(*data.raw));
+    return range(tensor, main_, data.raw->data() - reinterpret_cast<const char*>(contents_.raw()));
+  }
+
+  std::function<Tensor()> external_range(const StoredTensor& tensor,
+                                         std::map<std::string, std::string>& keys) {
+    const std::shared_ptr<const SourceFile> file = source(data_path(keys["location"]));
+    const int64_t offset = keys.contains("offset") ? parse_integer(keys["offset"]) : 0;
+    if (keys.contains("length")) check_size(tensor, parse_integer(keys["length"]));
+    if (offset < 0 || tensor.byte_count() > file->size() - offset) {
+      throw invalid(keys["location"], " has ", file->size(), " bytes, but the tensor ", tensor.name,
+                    " takes ", tensor.byte_count(), " from offset ", offset,
+                    "; it is cut short or belongs to another model");
+    }
+    return range(tensor, file, offset);
+  }
+
+  /// A model must not be able to pass off the user's other files as its weights. Links may lead
+  /// where the model's own does, as in Hugging Face's cache.
+  std::string data_path(const std::string& location) const {
+    const fs::path folder = fs::path(path_).parent_path();
+    std::error_code error;
+    const auto is_inside = [&](const fs::path& path, const fs::path& root) {
+      return std::mismatch(root.begin(), root.end(), path.begin(), path.end()).first == root.end();
+    };
+    const fs::path relative = fs::path(location).lexically_normal();
+    if (!relative.empty() && relative.is_relative() && *relative.begin() != "..") {
+      const fs::path real = fs::canonical(folder / relative, error);
+      if (error) {
+        throw Error(Code::kIo, "cannot open its weights, ", (folder / relative).string(), ": ",
+                    error.message(), "; keep that file beside the model");
+      }
+      for (const fs::path& root :
+           {fs::canonical(folder / ".", error), fs::canonical(path_, error).parent_path()}) {
+        if (!root.empty() && is_inside(real, root)) return real.string();
+      }
+    }
+    throw invalid("its weights are said to be in \"", location,
+                  "\", which is not inside the model's folder");
+  }
+
+  static std::function<Tensor()> range(const StoredTensor& tensor,
+                                       const std::shared_ptr<const SourceFile>& file,
+                                       int64_t offset) {
+    return [file, offset, count = tensor.byte_count(),
+            alignment = ceil_div(bits_of(tensor.element), 8)] {
+      return file->bytes(offset, count, alignment);
+    };
+  }
+
+  std::string path_;
+  ParsedFile parsed_;
+  std::shared_ptr<const SourceFile> main_;
+  Tensor contents_;
+};
+
+}  // namespace
+
+std::shared_ptr<const File> read_file(const std::string& path) {
+  static std::mutex mutex;
+  static std::map<std::string, std::weak_ptr<const ParsedFile>> in_use;
+  const std::lock_guard lock(mutex);
+  std::erase_if(in_use, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<const ParsedFile> parsed = in_use[path].lock();
+  try {
+    if (!parsed || !parsed->is_current())
+      parsed = std::make_shared<ParsedFile>(Parser(path).parse());
+  } catch (const Error& error) {
+    throw error.at(path);
+  }
+  in_use[path] = parsed;
+  return {parsed, &parsed->file};
+}
+
+}  // namespace nntrainer::onnx

@@ -1,0 +1,199 @@
+#include "import/onnx/importer.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "import/onnx/operators/operators.h"
+#include "import/onnx/recognise.h"
+#include "ops/elementwise.h"
+#include "ops/shape.h"
+
+namespace nntrainer::onnx {
+namespace {
+
+constexpr int64_t kOldestOpset = 7;  // which brought NumPy's broadcasting
+constexpr int64_t kLargeExtent = 1024;
+
+const std::map<std::string_view, Operator>& operators() {
+  static const auto table = [] {
+    std::map<std::string_view, Operator> all;
+    for (const auto family :
+         {elementwise_operators, image_operators, matrix_operators, shape_operators}) {
+      for (const Operator& entry : family()) all.emplace(entry.type, entry);
+    }
+    return all;
+  }();
+  return table;
+}
+
+/// What is not supported about the node, or empty.
+std::string obstacle(const FileNode& node) {
+  const auto found = operators().find(node.type);
+  if (found == operators().end()) return node.type.empty() ? "a node without a type" : node.type;
+  const std::vector<std::string> taken = split(found->second.attributes, ' ');
+  for (const auto& [name, value] : node.attributes) {
+    if (std::find(taken.begin(), taken.end(), name) == taken.end())
+      return cat(node.type, " with ", name);
+  }
+  return node.outputs.size() > 1 && node.type != "Split" ? cat(node.type, " with several outputs")
+                                                         : "";
+}
+
+void require_supported(const Excerpt& excerpt) {
+  const int64_t opset = excerpt.file->opset;
+  if (opset < kOldestOpset) {
+    throw Error(Code::kNotSupported, "the file has operator set ", opset, "; export it with ",
+                kOldestOpset, " or later");
+  }
+  std::map<std::string, std::vector<const FileNode*>> nodes;
+  for (const FileNode& node : excerpt.nodes) nodes[obstacle(node)].push_back(&node);
+  nodes.erase("");
+  if (nodes.empty()) return;
+  std::vector<std::string> listed;
+  listed.reserve(nodes.size());
+  for (const auto& [what, users] : nodes) {
+    listed.push_back(cat(what, " (", full_name(*users[0]),
+                         users.size() > 1 ? cat(" and ", users.size() - 1, " more") : "", ")"));
+  }
+  throw Error(Code::kNotSupported, "unsupported operators: ", join(listed, ", "),
+              "; set cut to a node before them, or export the model without them");
+}
+
+const std::vector<Extent>& extents_of(const FilePort& port) {
+  if (!port.extents || port.extents->empty() || port.extents->size() > kMaxRank)
+    throw invalid("the input ", port.name, " needs a shape whose first axis is the batch");
+  return *port.extents;
+}
+
+std::optional<int64_t> fixed(const Extent& extent) {
+  const auto* number = std::get_if<int64_t>(&extent);
+  return number != nullptr && *number > 0 ? std::optional(*number) : std::nullopt;
+}
+
+/// The symbol for an axis. Exporters make up a name for each input's axis unless they are given
+/// one, though tokens and their mask are equally long; so those are named after the axis alone.
+std::string symbol_name(const Extent& extent, size_t axis) {
+  const auto* given = std::get_if<std::string>(&extent);
+  if (given == nullptr || given->empty() || *given == kBatchSymbol ||
+      given->find("_dynamic_axes_") != std::string::npos) {
+    return cat("axis", axis);
+  }
+  std::string name = given->substr(0, 64);
+  std::replace_if(
+      name.begin(), name.end(), [](unsigned char c) { return c > 127 || std::isalnum(c) == 0; },
+      '_');
+  return std::isdigit(name[0]) != 0 ? cat("_", name) : name;
+}
+
+Value own_input(Import& import, const FilePort& port) {
+  const std::vector<Extent>& extents = extents_of(port);
+  Dims dims = {Dim::symbol(kBatchSymbol)};
+  for (size_t axis = 1; axis < extents.size(); ++axis) {
+    const std::string symbol = symbol_name(extents[axis], axis);
+    dims.push_back(fixed(extents[axis]) ? *fixed(extents[axis]) : Dim::symbol(symbol));
+    if (dims.back().is_constant()) continue;
+    import.scope.set_typical_extent(symbol, import.scope.integer("typical_extent"));
+    import.large_extents.emplace_back(symbol, kLargeExtent);
+  }
+  return import.scope.model_input(port.name, {computed_type(port.element), dims});
+}
+
+/// Layers give four axes, of which a file with fewer takes the last ones.
+Value fitted_input(Value x, const FilePort& port) {
+  const std::vector<Extent>& extents = extents_of(port);
+  x = reshape(x, [&] {
+    Dims dims = x.dims();
+    while (dims.size() > extents.size()) {
+      const auto one = std::find(dims.begin() + 1, dims.end(), Dim(1));
+      if (one == dims.end()) break;
+      dims.erase(one);
+    }
+    return dims;
+  }());
+  bool fits = x.dims().size() == extents.size();
+  std::string wanted = "batch";
+  for (size_t axis = 1; axis < extents.size(); ++axis) {
+    const std::optional<int64_t> extent = fixed(extents[axis]);
+    wanted += cat(":", extent ? cat(*extent) : "any");
+    fits = fits && (!extent || x.dims()[axis] == *extent);
+  }
+  if (!fits)
+    throw invalid("the input ", port.name, " takes ", wanted, ", but ", x.dims(), " arrives");
+  return cast(x, computed_type(port.element));
+}
+
+void define_inputs(Import& import) {
+  const std::vector<FilePort>& ports = import.excerpt.inputs;
+  const Values& given = import.scope.inputs();
+  if (ports.empty()) throw invalid("the result depends on no input");
+  if (!given.empty() && given.size() != ports.size()) {
+    throw invalid("the file takes ", ports.size(), " inputs, but ", given.size(),
+                  " arrive; list one for each in input_layers, or make this the first layer");
+  }
+  import.batch = FixedBatch(fixed(extents_of(ports[0])[0]).value_or(0));
+  for (size_t k = 0; k < ports.size(); ++k) {
+    if (fixed(extents_of(ports[k])[0]) != fixed(extents_of(ports[0])[0])) {
+      throw invalid("the inputs ", ports[0].name, " and ", ports[k].name,
+                    " differ in their first axis, which must be the batch");
+    }
+    import.define(ports[k].name,
+                  given.empty() ? own_input(import, ports[k]) : fitted_input(given[k], ports[k]));
+  }
+}
+
+void import_node(Import& import, const FileNode& node) {
+  Site site(import, node);
+  const std::optional<Known> folded = fold(site);
+  Results results = folded ? *folded : operators().at(node.type).convert(site);
+  if (results.operands.size() != node.outputs.size())
+    throw invalid("the node gives ", results.operands.size(), " results, not ",
+                  node.outputs.size());
+  Values operands;
+  for (int k = 0; k < site.size(); ++k) {
+    if (site.has(k) && site.operand(k).value) operands.push_back(site.operand(k).value);
+  }
+  LayerSummary row{full_name(node), node.type, {}, {}};
+  for (size_t k = 0; k < node.outputs.size(); ++k) {
+    const Value y = results.operands[k].value;
+    if (y) import.batch.require_samples_kept(operands, {y});
+    if (node.outputs[k].empty()) continue;
+    import.define(node.outputs[k], std::move(results.operands[k]));
+    if (y && constant_of(import.find(node.outputs[k]).value) == nullptr)
+      row.outputs.push_back(y.type());
+  }
+  if (!row.outputs.empty()) import.scope.add_summary(std::move(row));
+}
+
+}  // namespace
+
+Values import_graph(Scope& scope, const Excerpt& excerpt) {
+  require_supported(excerpt);
+  Import import{scope, excerpt, FixedBatch(), {{std::string(kBatchSymbol), kLargeExtent}}};
+  define_inputs(import);
+  for (const FileNode& node : excerpt.nodes) {
+    scope.graph().set_origin({cat(scope.name(), " ", full_name(node))});
+    try {
+      import_node(import, node);
+    } catch (const Error& error) {
+      throw Error(error.code(), node.type, " node ", full_name(node), ": ", error.what());
+    }
+  }
+  scope.graph().set_origin({scope.name()});
+  Values outputs;
+  for (const std::string& name : excerpt.outputs) {
+    const Value y = outputs.emplace_back(import.value_of(name));
+    if (y.rank() == 0 || y.dim(0) != Dim::symbol(kBatchSymbol)) {
+      throw invalid(name, " has the shape ", y.dims(),
+                    ", whose first axis is not the batch; set cut to a tensor where it is");
+    }
+  }
+  return recognise_composites(outputs);
+}
+
+std::vector<std::string_view> supported_operators() {
+  std::vector<std::string_view> types;
+  for (const auto& [type, entry] : operators()) types.push_back(type);
+  return types;
+}
+
+}  // namespace nntrainer::onnx

@@ -1,0 +1,323 @@
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "import/onnx/operators/operators.h"
+#include "ops/batch_norm.h"
+#include "ops/convolution.h"
+#include "ops/elementwise.h"
+#include "ops/gather.h"
+#include "ops/layer_norm.h"
+#include "ops/pooling.h"
+#include "ops/shape.h"
+
+namespace nntrainer::onnx {
+namespace {
+
+using Integers = std::vector<int64_t>;
+
+/// Of a window, its padding or a resized axis; far above any real one.
+constexpr int64_t kLargestExtent = 65536;
+
+int spatial_rank(const Site& site) {
+  const Value x = site.in();
+  if (x.rank() != 3 && x.rank() != 4)
+    throw unsupported("an input of the shape ", x.dims(), ", which is no row or image,");
+  site.batch().require_within_sample(product({x.dims().begin() + 1, x.dims().end()}));
+  return x.rank() - 2;
+}
+
+/// The first operand as N:H:W:C. A row is an image of height 1.
+Value images(const Site& site) {
+  const Value x = channels_last(site.in());
+  return spatial_rank(site) == 2 ? x : reshape(x, {x.dim(0), 1, x.dim(1), x.dim(2)});
+}
+
+Value like_input(const Site& site, Value y) {
+  return channels_first(spatial_rank(site) == 2 ? y : reshape(y, {y.dim(0), y.dim(2), y.dim(3)}));
+}
+
+/// An attribute with `groups` numbers for each spatial axis, with `neutral` for a row's height.
+Integers per_axis(const Site& site, std::string_view attribute, int64_t neutral,
+                  size_t groups = 1) {
+  const size_t rank = spatial_rank(site);
+  Integers numbers = site.get(attribute, Integers(rank * groups, neutral));
+  if (numbers.size() != rank * groups ||
+      std::any_of(numbers.begin(), numbers.end(),
+                  [&](int64_t number) { return number < neutral || number > kLargestExtent; })) {
+    throw invalid(attribute, " = ", join(numbers, ", "), " does not suit ", site.in().dims());
+  }
+  for (size_t k = 0; rank == 1 && k < groups; ++k) numbers.insert(numbers.begin() + 2 * k, neutral);
+  return numbers;
+}
+
+void pad_to_keep_size(WindowAxis& axis, const Dim& extent, bool more_after) {
+  const int64_t covered = axis.stride == 1 ? 1 : (extent.value() - 1) % axis.stride + 1;
+  const int64_t total = std::max<int64_t>(axis.reach() - covered, 0);
+  axis.before = more_after ? total / 2 : total - total / 2;
+  axis.after = total - axis.before;
+}
+
+Window window(const Site& site, const Integers& sizes) {
+  const Integers strides = per_axis(site, "strides", 1);
+  const Integers dilations = per_axis(site, "dilations", 1);
+  const Integers pads = per_axis(site, "pads", 0, 2);
+  const std::string mode = site.text("auto_pad", "NOTSET");
+  const auto along = [&](int k) {
+    WindowAxis axis{sizes[k], strides[k], dilations[k], pads[k], pads[k + 2]};
+    if (mode.starts_with("SAME"))
+      pad_to_keep_size(axis, images(site).dim(1 + k), mode == "SAME_UPPER");
+    return axis;
+  };
+  return {along(0), along(1)};
+}
+
+/// With the axes that ops/convolution.h asks for.
+Value filters(const Site& site) {
+  if (spatial_rank(site) == 2) return site.weight(1, Role::kWeight, {2, 3, 1, 0});
+  return with_rank(site.weight(1, Role::kWeight, {2, 1, 0}), 4);
+}
+
+Window window_of(const Site& site, Value weight) {
+  return window(site, {weight.dim(0).value(), weight.dim(1).value()});
+}
+
+int64_t groups(const Site& site) {
+  const int64_t count = site.integer("group", 1);
+  if (count < 1) throw invalid("group = ", count, " must be positive");
+  return count;
+}
+
+Results convolution_operator(Site& site) {
+  const Value weight = filters(site);
+  return like_input(
+      site, convolution(images(site), weight, site.bias(2), window_of(site, weight), groups(site)));
+}
+
+Results transposed_convolution_operator(Site& site) {
+  if (site.text("auto_pad", "NOTSET").starts_with("SAME")) throw unsupported("auto_pad");
+  const Value weight = filters(site);
+  const Integers extra = per_axis(site, "output_padding", 0);
+  return like_input(
+      site, transposed_convolution(images(site), weight, site.bias(2), window_of(site, weight),
+                                   groups(site), {extra[0], extra[1]}));
+}
+
+template <Value (*kPool)(Value, const Window&, const PoolingOptions&)>
+Results pool(Site& site) {
+  const PoolingOptions options{site.integer("ceil_mode", 0) != 0,
+                               site.integer("count_include_pad", 0) != 0};
+  return like_input(site,
+                    kPool(images(site), window(site, per_axis(site, "kernel_shape", 1)), options));
+}
+
+template <Value (*kPool)(Value)>
+Results global_pool(Site& site) {
+  return like_input(site, kPool(images(site)));
+}
+
+/// Always with the stored statistics: a few samples on a device would spoil them.
+Results batch_normalization(Site& site) {
+  if (site.integer("training_mode", 0) != 0)
+    throw invalid("this batch norm is in training mode; call model.eval() before exporting");
+  const Value weight = site.weight(1, Role::kScale);
+  const Value bias = site.weight(2, Role::kBias);
+  const Value mean = site.weight(3, Role::kStatistic);
+  const Value variance = site.weight(4, Role::kStatistic);
+  return channels_first(batch_norm(channels_last(site.in()), mean, variance, weight, bias,
+                                   site.real("epsilon", 1e-5F)));
+}
+
+/// The scale and bias have an entry for each channel or, in old files, for each group.
+Value normalize_groups(const Site& site, const Dim& count) {
+  const Value x = site.in();
+  if (x.rank() < 2) throw invalid("an input of the shape ", x.dims(), " has no channels");
+  const Dim size = product({x.dims().begin() + 1, x.dims().end()});
+  site.batch().require_within_sample(size);
+  const Value y =
+      layer_norm(reshape(x, {x.dim(0), count, size / count}), {}, {}, site.real("epsilon", 1e-5F));
+  const Value weight = site.weight(1, Role::kScale);
+  const Dims column = {weight.dim(0), 1};
+  return reshape(reshape(y, {x.dim(0), column[0], size / column[0]}) * reshape(weight, column) +
+                     reshape(site.weight(2, Role::kBias), column),
+                 x.dims());
+}
+
+/// Where a padded axis reads, for the modes that repeat cells.
+int64_t padded_source(const std::string& mode, int64_t position, int64_t extent) {
+  const auto wrapped = [&](int64_t period) { return (position % period + period) % period; };
+  if (mode == "edge" || extent == 1) return std::clamp<int64_t>(position, 0, extent - 1);
+  if (mode == "wrap") return wrapped(extent);
+  if (mode != "reflect") throw unsupported("mode = ", mode);
+  return extent - 1 - std::abs(wrapped(2 * extent - 2) - (extent - 1));
+}
+
+Value pad_axis(const Site& site, Value x, int axis, Dim before, Dim after) {
+  const std::string mode = site.text("mode", "constant");
+  if (mode != "constant") {
+    const int64_t extent = x.dim(axis).value();
+    const int64_t count = (before + after + extent).value();
+    if (extent < 1 || count < 1 || count > kLargestExtent)
+      throw unsupported("padding ", extent, " to ", count);
+    Integers sources;
+    for (int64_t i = 0; i < count; ++i)
+      sources.push_back(padded_source(mode, (i - before).value(), extent));
+    return gather(x, vector_value(site.graph(), sources), axis);
+  }
+  const Dim cut_before = site.is_negative(before) ? 0 - std::exchange(before, 0) : 0;
+  const Dim cut_after = site.is_negative(after) ? 0 - std::exchange(after, 0) : 0;
+  x = slice(x, axis, cut_before, x.dim(axis) - cut_before - cut_after);
+  const Value fill = site.has(2) ? reshape(site.in(2), {}) : scalar_like(x, site.real("value", 0));
+  const auto filled = [&](const Dim& length) {
+    Dims dims = x.dims();
+    dims[axis] = length;
+    return broadcast_to(fill, dims);
+  };
+  Values parts = {x};
+  if (before != 0) parts.insert(parts.begin(), filled(before));
+  if (after != 0) parts.push_back(filled(after));
+  return concat(parts, axis);
+}
+
+/// The axes that an operand or attribute lists, by default all.
+std::vector<int> listed_axes(const Site& site, int index) {
+  const int rank = site.in().rank();
+  std::vector<int> axes;
+  for (const int64_t axis : site.integers(index, "axes")) axes.push_back(resolve_axis(axis, rank));
+  const bool all = axes.empty();
+  for (int axis = 0; all && axis < rank; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+Results pad_operator(Site& site) {
+  Value x = site.in();
+  const Dims pads = site.list(1, "pads");
+  const std::vector<int> axes = listed_axes(site, 3);
+  if (pads.size() != 2 * axes.size()) throw invalid("Pad needs two numbers for each axis");
+  for (size_t k = 0; k < axes.size(); ++k) {
+    if (pads[k] == 0 && pads[k + axes.size()] == 0) continue;
+    site.batch().require_within_sample(x.dim(axes[k]));
+    x = edit_axis(x, axes[k], [&](Value source, int axis) {
+      return pad_axis(site, source, axis, pads[k], pads[k + axes.size()]);
+    });
+  }
+  return x;
+}
+
+struct Scaling {
+  int64_t from, to;
+  float factor;
+};
+
+float source_coordinate(const Site& site, const Scaling& scaling, int64_t position) {
+  const std::string mode = site.text("coordinate_transformation_mode", "half_pixel");
+  const auto i = static_cast<float>(position);
+  if (mode == "asymmetric") return i / scaling.factor;
+  if (scaling.to == 1 && mode != "half_pixel") return 0;
+  if (mode == "align_corners")
+    return i * static_cast<float>(scaling.from - 1) / static_cast<float>(scaling.to - 1);
+  if (mode != "half_pixel" && mode != "pytorch_half_pixel") throw unsupported("the mode ", mode);
+  return (i + 0.5F) / scaling.factor - 0.5F;
+}
+
+float nearest_cell(const Site& site, float coordinate) {
+  const std::string mode = site.text("nearest_mode", "round_prefer_floor");
+  if (mode == "floor") return std::floor(coordinate);
+  if (mode == "ceil") return std::ceil(coordinate);
+  return mode == "round_prefer_ceil" ? std::floor(coordinate + 0.5F) : std::ceil(coordinate - 0.5F);
+}
+
+Value resize_axis(const Site& site, Value x, int axis, const Scaling& scaling) {
+  if (scaling.from < 1 || scaling.to < 1 || scaling.to > kLargestExtent)
+    throw unsupported("resizing ", scaling.from, " cells to ", scaling.to);
+  const bool nearest = site.text("mode", "nearest") == "nearest";
+  Integers below;
+  Integers above;
+  std::vector<float> shares;
+  for (int64_t i = 0; i < scaling.to; ++i) {
+    const float at =
+        std::clamp(source_coordinate(site, scaling, i), 0.0F, static_cast<float>(scaling.from - 1));
+    below.push_back(static_cast<int64_t>(nearest ? nearest_cell(site, at) : at));
+    above.push_back(std::min(below.back() + 1, scaling.from - 1));
+    shares.push_back(at - std::floor(at));
+  }
+  const Value low = gather(x, vector_value(site.graph(), below), axis);
+  if (nearest) return low;
+  Dims column(x.rank() - axis, 1);
+  column[0] = scaling.to;
+  const Value share = reshape(vector_value(site.graph(), shares), column);
+  return low * (1 - share) + gather(x, vector_value(site.graph(), above), axis) * share;
+}
+
+Results resize(Site& site) {
+  const std::string mode = site.text("mode", "nearest");
+  if (mode != "nearest" && mode != "linear") throw unsupported("mode = ", mode);
+  if (site.opset() < 11 || site.integer("antialias", 0) != 0 ||
+      site.text("keep_aspect_ratio_policy", "stretch") != "stretch") {
+    throw unsupported("Resize with antialias, a kept aspect ratio or before operator set 11");
+  }
+  Value x = site.in();
+  const Dims dims = site.batch().as_exported(x.dims());
+  const std::vector<int> axes = listed_axes(site, site.size());
+  const std::vector<float> factors = site.reals(2);
+  const Dims sizes = factors.empty() ? site.list(3) : Dims();
+  if (factors.size() + sizes.size() != axes.size())
+    throw invalid("Resize needs a size for each axis");
+  for (size_t k = 0; k < axes.size(); ++k) {
+    if (factors.empty() ? sizes[k] == dims[axes[k]] : factors[k] == 1) continue;
+    const int64_t from = x.dim(axes[k]).value();
+    const float factor = factors.empty()
+                             ? static_cast<float>(sizes[k].value()) / static_cast<float>(from)
+                             : factors[k];
+    if (std::isnan(factor) || factor <= 0 || factor >= kLargestExtent)
+      throw unsupported("resizing by ", factor);
+    const int64_t to = factors.empty() ? sizes[k].value()
+                                       : static_cast<int64_t>(static_cast<float>(from) * factor);
+    x = edit_axis(x, axes[k], [&](Value source, int axis) {
+      return resize_axis(site, source, axis, {from, to, factor});
+    });
+  }
+  return x;
+}
+
+Results depth_to_space(Site& site) {
+  const Value x = site.in();
+  const Dim side = site.integer("blocksize", 1);
+  const Dim channels = x.dim(1) / (side * side);
+  const Value cells =
+      site.text("mode", "DCR") == "DCR"
+          ? transpose(reshape(x, {x.dim(0), side, side, channels, x.dim(2), x.dim(3)}),
+                      {0, 3, 4, 1, 5, 2})
+          : transpose(reshape(x, {x.dim(0), channels, side, side, x.dim(2), x.dim(3)}),
+                      {0, 1, 4, 2, 5, 3});
+  return reshape(cells, {x.dim(0), channels, x.dim(2) * side, x.dim(3) * side});
+}
+
+}  // namespace
+
+Operators image_operators() {
+  return {
+      {"Conv", convolution_operator, "auto_pad dilations group kernel_shape pads strides"},
+      {"ConvTranspose", transposed_convolution_operator,
+       "auto_pad dilations group kernel_shape output_padding pads strides"},
+      {"MaxPool", pool<max_pool>,
+       "auto_pad ceil_mode dilations kernel_shape pads storage_order strides"},
+      {"AveragePool", pool<average_pool>,
+       "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides"},
+      {"GlobalMaxPool", global_pool<global_max_pool>},
+      {"GlobalAveragePool", global_pool<global_average_pool>},
+      {"BatchNormalization", batch_normalization, "epsilon momentum training_mode"},
+      {"InstanceNormalization",
+       [](Site& s) -> Results { return normalize_groups(s, s.in().dim(1)); }, "epsilon"},
+      {"GroupNormalization",
+       [](Site& s) -> Results { return normalize_groups(s, s.integer("num_groups", 1)); },
+       "epsilon num_groups stash_type"},
+      {"Pad", pad_operator, "mode pads value"},
+      {"Resize", resize,
+       "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
+       "extrapolation_value keep_aspect_ratio_policy mode nearest_mode"},
+      {"DepthToSpace", depth_to_space, "blocksize mode"},
+  };
+}
+
+}  // namespace nntrainer::onnx

@@ -1,0 +1,162 @@
+#include "import/onnx/operators/site.h"
+
+#include <algorithm>
+
+#include "base/numbers.h"
+#include "import/graph/evaluate.h"
+#include "ops/elementwise.h"
+#include "ops/shape.h"
+
+namespace nntrainer::onnx {
+namespace {
+
+constexpr int64_t kLargestKnown = 64;
+/// Polynomials would otherwise double with each node of a hostile file.
+constexpr size_t kLongestFormula = 400;
+
+std::optional<Known> known_from(const Tensor& tensor) {
+  if (is_float(tensor.dtype()) || tensor.shape().rank() > 1 || tensor.count() > kLargestKnown)
+    return std::nullopt;
+  std::vector<int64_t> numbers(tensor.count());
+  decode_numbers(NumberFormat::of(tensor.dtype()), tensor.raw(), tensor.count(), numbers.data());
+  return Known{{numbers.begin(), numbers.end()}, tensor.shape().rank() == 0, tensor.dtype()};
+}
+
+Value known_value(Graph& graph, const Known& known) {
+  if (known.elements.empty()) throw unsupported("computing with an empty tensor");
+  Values parts;
+  for (const Dim& element : known.elements)
+    parts.push_back(reshape(integer_value(graph, element), {1}));
+  const Value all = cast(known.is_scalar ? reshape(parts[0], {}) : concat(parts, 0), known.dtype);
+  const std::optional<Tensor> numbers = evaluate(all, kLargestKnown);
+  return numbers ? constant(graph, *numbers) : all;
+}
+
+void require_simple(const Dims& dims) {
+  for (const Dim& dim : dims) {
+    if (!dim.is_constant() && to_string(dim).size() > kLongestFormula)
+      throw unsupported("an extent with a formula of over ", kLongestFormula, " characters");
+  }
+}
+
+/// Files do not tell weights from constants. Single numbers are taken for constants unless their
+/// names say otherwise, and so are masks, which hold infinities.
+bool is_constant(const std::string& name, const StoredTensor& tensor, std::optional<Role> role) {
+  if (computed_type(tensor.element) != DType::kF32 || tensor.shape.count() == 0) return true;
+  if (role || name.ends_with("weight") || name.ends_with("bias")) return false;
+  if (tensor.shape.count() == 1) return true;
+  const Tensor numbers = tensor.load();
+  return find_non_finite(numbers.data(), numbers.count()).has_value();
+}
+
+}  // namespace
+
+Value integer_value(Graph& graph, const Dim& number) {
+  return number.is_constant() ? scalar(graph, number.value(), DType::kI64)
+                              : cast(dim_value(graph, number), DType::kI64);
+}
+
+void Import::define(const std::string& name, Operand operand) {
+  if (operand.known) {
+    require_simple(operand.known->elements);
+    if (std::ssize(operand.known->elements) > kLargestKnown)
+      operand = known_value(scope.graph(), *operand.known);
+  } else if (operand.value) {
+    require_simple(operand.value.dims());
+    if (const std::optional<Tensor> tensor = evaluate(operand.value, kLargestKnown)) {
+      operand.value = constant(scope.graph(), *tensor);
+      operand.known = known_from(*tensor);
+    }
+  }
+  if (excerpt.tensors.contains(name) || !operands.emplace(name, std::move(operand)).second)
+    throw invalid("two tensors are named ", name);
+}
+
+Operand& Import::find(const std::string& name) {
+  if (const auto defined = operands.find(name); defined != operands.end()) return defined->second;
+  const auto stored = excerpt.tensors.find(name);
+  if (stored == excerpt.tensors.end())
+    throw invalid("the tensor ", name, " is read before any node makes it");
+  const StoredTensor& tensor = *stored->second;
+  Operand& operand = operands[name];
+  operand.stored = &tensor;
+  if (tensor.shape.count() == 0) {
+    operand.known = Known{};
+  } else if (tensor.shape.count() <= kLargestKnown && tensor.element != Element::kInt4) {
+    operand.known = known_from(tensor.load());
+  }
+  return operand;
+}
+
+Value Import::value_of(const std::string& name, std::optional<Role> role, const Axes& layout) {
+  Operand& operand = find(name);
+  if (operand.value) return operand.value;
+  if (operand.known) return operand.value = known_value(scope.graph(), *operand.known);
+  const StoredTensor& tensor = *operand.stored;
+  if (is_constant(name, tensor, role))
+    return operand.value = constant(scope.graph(), tensor.load());
+
+  const bool is_moved = layout.rank() > 0;
+  if (is_moved) check_permutation(layout, tensor.shape.rank());
+  Parameter parameter{name, role.value_or(tensor.shape.rank() > 1 ? Role::kWeight : Role::kScale),
+                      is_moved ? permuted(tensor.shape, layout) : tensor.shape};
+  if (is_moved) parameter.torch_axes = inverse_permutation(layout);
+  const bool trains = excerpt.trained_tensors.contains(name) ||
+                      (excerpt.trains_biases && parameter.role == Role::kBias);
+  // Holding the file keeps it parsed for the network of the other mode.
+  const std::shared_ptr<const StoredTensor> held(excerpt.file, &tensor);
+  parameter.stored = [held, layout, is_moved, trains] {
+    const Tensor numbers = held->load();
+    if (is_moved) return numbers.permuted(layout).clone();
+    return trains ? numbers.clone() : numbers;
+  };
+  const Value kept = scope.parameter(std::move(parameter), trains);
+  return operand.value = is_moved ? transpose(kept, inverse_permutation(layout)) : kept;
+}
+
+const std::string& Site::input_name(int index) const {
+  if (!has(index)) throw invalid("operand ", index, " is missing");
+  return node_.inputs[index];
+}
+
+bool Site::is_trained(int index) const {
+  return import_.excerpt.trained_tensors.contains(input_name(index));
+}
+
+Value Site::weight(int index, Role role, const Axes& layout) const {
+  const Value x = import_.value_of(input_name(index), role, layout);
+  return layout.rank() > 0 ? transpose(x, layout) : x;
+}
+
+Dims Site::list(int index) const {
+  if (const std::optional<Known>& known = operand(index).known) return known->elements;
+  throw Error(Code::kNotSupported, input_name(index),
+              " must be a few integers that follow from the shapes alone; if the model has "
+              "symbolic extents, export it with fixed ones");
+}
+
+Dims Site::list(int index, std::string_view attribute) const {
+  if (has(index)) return list(index);
+  const auto numbers = get<std::vector<int64_t>>(attribute, {});
+  return {numbers.begin(), numbers.end()};
+}
+
+std::vector<int64_t> Site::integers(int index, std::string_view attribute) const {
+  std::vector<int64_t> numbers;
+  for (const Dim& number : list(index, attribute)) numbers.push_back(number.value());
+  return numbers;
+}
+
+std::vector<float> Site::reals(int index) const {
+  if (!has(index)) return {};
+  const Operand& given = operand(index);
+  if (given.known && given.known->elements.empty()) return {};
+  const std::optional<Tensor> tensor =
+      given.stored != nullptr ? given.stored->load() : evaluate(in(index), kLargestKnown);
+  if (!tensor) throw unsupported(input_name(index), " depends on the data, which");
+  std::vector<float> numbers(tensor->count());
+  decode_numbers(NumberFormat::of(tensor->dtype()), tensor->raw(), tensor->count(), numbers.data());
+  return numbers;
+}
+
+}  // namespace nntrainer::onnx

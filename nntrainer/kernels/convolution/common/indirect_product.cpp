@@ -1,0 +1,187 @@
+#include "kernels/convolution/common/indirect_product.h"
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/convolution/common/indirect_product.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/convolution/common/epilogue-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace nntrainer::kernels::HWY_NAMESPACE {
+namespace {
+
+constexpr int kMaxVectors = kRegisters == 32 ? 4 : 2;
+
+/// Each row of a tile takes a pointer, and x86 has no room for more than nine.
+constexpr int max_rows(int vectors) { return std::min(9, kRegisters * 3 / 4 / vectors); }
+
+template <int kRows, int kVectors>
+using Sums = Vec[kRows][kVectors];
+
+HWY_INLINE void prefetch_upcoming(const IndirectProduct& p, int64_t row, int64_t rows) {
+  for (const Upcoming& upcoming : p.upcoming) {
+    const float* from = upcoming.data + row * upcoming.step;
+    for (int64_t i = 0; i < rows * upcoming.step; i += kCacheLineFloats)
+      __builtin_prefetch(from + i, 0, 2);
+  }
+}
+
+template <int kRows, int kVectors>
+HWY_INLINE void sum_tile(const IndirectProduct& p, int64_t row, Sums<kRows, kVectors>& sums) {
+  const float* a[kRows];
+#pragma GCC unroll 9
+  for (int r = 0; r < kRows; ++r) {
+    a[r] = p.a + p.a_rows[row + r];
+    __builtin_prefetch(p.c + p.c_rows[row + r], 1);
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) sums[r][v] = splat(0);
+  }
+  const int64_t a_step = p.a_step;
+  const int64_t b_step = p.b_step;
+  for (const Terms& terms : p.terms) {
+    const float* b = p.b + terms.b;
+    const float* const end = b + terms.count * b_step;
+    int64_t at = terms.a;
+    do {
+      Vec b_row[kVectors];
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) b_row[v] = load(b + v * kLanes);
+#pragma GCC unroll 9
+      for (int r = 0; r < kRows; ++r) {
+        const Vec factor = splat(a[r][at]);
+#pragma GCC unroll 4
+        for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(factor, b_row[v], sums[r][v]);
+      }
+      at += a_step;
+      b += b_step;
+    } while (b != end);
+  }
+}
+
+/// Whole vectors, with at most an addend: what all sums but the last of a convolution need.
+template <int kRows, int kVectors>
+HWY_INLINE void store_plain(const IndirectProduct& p, int64_t row,
+                            const Sums<kRows, kVectors>& sums) {
+  float* const c = p.c;
+  const float* const addend = p.epilogue.addend;
+  const int64_t* const offsets = p.c_rows + row;
+#pragma GCC unroll 9
+  for (int r = 0; r < kRows; ++r) {
+    const int64_t offset = offsets[r];
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) {
+      const int64_t at = offset + v * kLanes;
+      store(addend != nullptr ? sums[r][v] + load(addend + at) : sums[r][v], c + at);
+    }
+  }
+}
+
+constexpr int kHeldRows = 36;  // a multiple of most tile heights
+
+/// Multiplies whole tiles from `row` to `end`. The sums go to c, or else row by row to `held`.
+template <int kRows, int kVectors>
+HWY_NOINLINE void multiply_tiles(const IndirectProduct& p, int64_t row, int64_t end, float* held) {
+  for (; row < end; row += kRows) {
+    prefetch_upcoming(p, row, kRows);
+    Sums<kRows, kVectors> sums;
+    sum_tile<kRows, kVectors>(p, row, sums);
+    if (held == nullptr) {
+      store_plain<kRows, kVectors>(p, row, sums);
+      continue;
+    }
+#pragma GCC unroll 9
+    for (int r = 0; r < kRows; ++r) {
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v, held += kLanes) store(sums[r][v], held);
+    }
+  }
+}
+
+template <int kRows, int kVectors>
+HWY_INLINE void multiply_short_tile(const IndirectProduct& p, int64_t row, int64_t end,
+                                    float* held) {
+  if (end - row == kRows) return multiply_tiles<kRows, kVectors>(p, row, end, held);
+  if constexpr (kRows > 1) multiply_short_tile<kRows - 1, kVectors>(p, row, end, held);
+}
+
+/// A tile of few rows waits on its own sums, so the last two tiles share what is left evenly.
+template <int kVectors>
+HWY_NOINLINE void multiply_rows(const IndirectProduct& p, int64_t row, int64_t end, float* held) {
+  constexpr int kRows = max_rows(kVectors);
+  const int64_t count = end - row;
+  const int64_t left = count % kRows == 0 ? 0 : std::min(count, count % kRows + kRows);
+  const int64_t last = left > kRows ? left / 2 : 0;
+  const auto held_at = [&](int64_t at) {
+    return held != nullptr ? held + (at - row) * kVectors * kLanes : held;
+  };
+  if (left < count) multiply_tiles<kRows, kVectors>(p, row, end - left, held);
+  if (left > 0)
+    multiply_short_tile<kRows, kVectors>(p, end - left, end - last, held_at(end - left));
+  if (last > 0) multiply_short_tile<kRows, kVectors>(p, end - last, end, held_at(end - last));
+}
+
+/// Kept out of the tiles, of which there are dozens.
+HWY_NOINLINE HWY_FLATTEN void finish_rows(const IndirectProduct& p, int64_t first, int64_t end,
+                                          const float* held, int64_t held_step) {
+  float* const c = p.c;
+  const int64_t* const offsets = p.c_rows;
+  for_vectors(p.width, [&](int64_t column, int64_t lanes) HWY_ATTR {
+    const ChannelEpilogue epilogue(p.epilogue, column, lanes);
+    const float* sum = held + column;
+    for (int64_t row = first; row < end; ++row, sum += held_step) {
+      epilogue.finish(load(sum), c, offsets[row] + column);
+    }
+  });
+}
+
+template <int kVectors>
+HWY_INLINE void multiply_vectors(const IndirectProduct& p) {
+  if constexpr (kVectors > 1) {
+    if (p.width <= (kVectors - 1) * kLanes) return multiply_vectors<kVectors - 1>(p);
+  }
+  const Epilogue& e = p.epilogue;
+  if (p.width == kVectors * kLanes && e.bias == nullptr && e.scale == nullptr && !e.clamps()) {
+    return multiply_rows<kVectors>(p, 0, p.rows, nullptr);
+  }
+  HWY_ALIGN float held[kHeldRows * kVectors * kLanes];
+  for (int64_t row = 0; row < p.rows; row += kHeldRows) {
+    const int64_t end = std::min(p.rows, row + kHeldRows);
+    multiply_rows<kVectors>(p, row, end, held);
+    finish_rows(p, row, end, held, kVectors * kLanes);
+  }
+}
+
+}  // namespace
+
+void multiply_indirect(const IndirectProduct& product) { multiply_vectors<kMaxVectors>(product); }
+
+void gather_vectors(std::span<const float> from, std::span<const int64_t> offsets, int64_t width,
+                    float* to, int64_t to_step) {
+  for (const int64_t offset : offsets) {
+    for (int64_t i = 0; i < width; i += kLanes) {
+      store(load(from.data() + offset + i, std::ssize(from) - offset - i), to + i);
+    }
+    to += to_step;
+  }
+}
+
+}  // namespace nntrainer::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace nntrainer::kernels {
+
+HWY_EXPORT(multiply_indirect);
+HWY_EXPORT(gather_vectors);
+
+void multiply(const IndirectProduct& product) { HWY_DYNAMIC_DISPATCH(multiply_indirect)(product); }
+
+void gather_rows(std::span<const float> from, std::span<const int64_t> offsets, int64_t width,
+                 float* to, int64_t to_step) {
+  HWY_DYNAMIC_DISPATCH(gather_vectors)(from, offsets, width, to, to_step);
+}
+
+}  // namespace nntrainer::kernels
+#endif

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "kernels/convolution/common/convolution.h"
+#include "kernels/convolution/common/streamed.h"
+
+namespace nntrainer::kernels {
+
+/// Each channel has one filter of its own, so the weight is [kernel rows, kernel columns, 1, C].
+inline bool is_depthwise(const ConvolutionShape& shape) {
+  return shape.groups > 1 && shape.groups == shape.channels && shape.groups == shape.filters;
+}
+
+// These take any window.
+ConvolutionKernel depthwise_kernel(ConvolutionPass pass, const ConvolutionShape& shape);
+StreamedKernel streamed_depthwise(const StreamedWork& work, const ConvolutionShape& shape);
+
+}  // namespace nntrainer::kernels

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "kernels/convolution/common/convolution.h"
+
+namespace nntrainer::kernels {
+
+/// Pixels that are computed together. Source rows are read as if `pixels` were a multiple of it.
+constexpr int64_t line_tile(int64_t pixels) { return pixels <= 4 ? 4 : 8; }
+/// Source rows are also read up to this many floats past their last pixel.
+inline constexpr int64_t kLineSlack = 16;
+
+/// Evenly spaced pixels of one image row, and the taps that link them to rows of another image:
+/// tap j of row r links pixel p to the source's pixel `p * stride + j * dilation` of `sources[r]`.
+struct DepthwiseLine {
+  int64_t channels;
+  int64_t pixels;
+  int64_t pixel_step;  // in floats, as are the weight's steps
+  int64_t rows, taps;
+  int64_t stride, dilation;
+  const float* const* sources;
+  int64_t weight_row_step, weight_tap_step;
+  /// Memory that the caller uses next. It is prefetched evenly, so that it arrives meanwhile.
+  std::span<const float> next[2] = {};
+};
+
+/// Sets each pixel to the sum over its taps of weight times source.
+void depthwise_line(const DepthwiseLine& line, const float* weight, const Epilogue& epilogue,
+                    float* pixels);
+/// Adds to each tap's weight the sum over the pixels of pixel times source. The stride must be 1.
+void depthwise_line_weights(const DepthwiseLine& line, const float* pixels, float* weight);
+
+}  // namespace nntrainer::kernels

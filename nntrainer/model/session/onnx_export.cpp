@@ -1,0 +1,75 @@
+#include "model/session/onnx_export.h"
+
+#include "base/json.h"
+#include "data/samples/sections.h"
+#include "graph/rewrite.h"
+#include "import/onnx/export/translation.h"
+#include "import/onnx/recognise.h"
+#include "ops/elementwise.h"
+#include "ops/shape.h"
+
+namespace nntrainer {
+namespace {
+
+/// One number, or one for each channel or column of `x`.
+Value by_group(Value x, const std::vector<double>& numbers) {
+  const Tensor tensor = Tensor::uninitialized({std::ssize(numbers)});
+  std::copy(numbers.begin(), numbers.end(), tensor.data());
+  const Value row = constant(x.graph(), tensor);
+  return x.rank() == 4 && x.dim(1) != 1 ? reshape(row, {row.dim(0), 1, 1}) : row;
+}
+
+Values with_scaled_inputs(const Network& network, const std::vector<Scaling>& scalings,
+                          const Values& outputs) {
+  return rewrite(outputs, [&](const Node& node, const HasOneReader& /*has_one_reader*/) -> Values {
+    const Value x = node.output();
+    for (size_t k = 0; k < std::min(scalings.size(), network.inputs.size()); ++k) {
+      const auto& [mean, deviation] = scalings[k];
+      if (network.inputs[k].value != x ||
+          (mean == Scaling().mean && deviation == Scaling().deviation))
+        continue;
+      return {(x - by_group(x, mean)) / by_group(x, deviation)};
+    }
+    return {};
+  });
+}
+
+/// A layer's N:1:1:W becomes N:W, as in the .npy file of a prediction.
+Values outputs_of(const Network& network) {
+  Values outputs;
+  for (const Port& port : network.outputs) {
+    const Value y = port.value;
+    const bool is_row = y.rank() == 4 && y.dim(1) == 1 && y.dim(2) == 1;
+    outputs.push_back(is_row ? reshape(y, {y.dim(0), y.dim(3)}) : y);
+  }
+  return outputs;
+}
+
+}  // namespace
+
+void export_onnx(const Trainer& trainer, const std::string& path, const OnnxOptions& options) {
+  if (options.quantized_bits != 0 && options.quantized_bits != 4 && options.quantized_bits != 8)
+    throw invalid("weights cannot be quantised to ", options.quantized_bits, " bits; use 8 or 4");
+  Model& model = trainer.model();
+  // On the plain path, attention and recurrent layers are made of ops that every engine has.
+  const Network network =
+      build_network(model.description(), model.settings(), Mode::kInference, false);
+  const Preprocessing preprocessing = trainer.preprocessing();
+  if (preprocessing.scalings.empty() &&
+      data_section(model.description(), "train_set").flag("standardize"))
+    throw invalid("standardize needs the statistics that training saves; load those weights first");
+  const Values outputs = onnx::merge_adapters(
+      with_scaled_inputs(network, preprocessing.scalings, outputs_of(network)));
+  onnx::Translation translation(
+      network, [&](const Leaf& state) { return model.tensor(state.id()); }, options.quantized_bits);
+  onnx::File file = translation.finish(outputs);
+  if (!preprocessing.classes.empty()) file.metadata["classes"] = to_json(preprocessing.classes);
+
+  OutputFile output(path);
+  onnx::write_file(file, [&](std::span<const std::byte> bytes) {
+    output.write(bytes.data(), std::ssize(bytes));
+  });
+  output.commit();
+}
+
+}  // namespace nntrainer

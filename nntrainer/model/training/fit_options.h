@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/properties.h"
+#include "model/training/scores.h"
+
+namespace nntrainer {
+
+/// Where a run stands after a step.
+struct Progress {
+  int64_t epoch;  // from 1
+  int64_t epochs;
+  int64_t step;           // completed, over all epochs
+  int64_t samples;        // done in this epoch
+  int64_t epoch_samples;  // kUnknown for a stream
+  double batch_loss;
+  double loss;  // the mean of this epoch's batches so far
+};
+
+struct EpochStats {
+  int64_t epoch;  // from 1
+  double loss;    // the mean of the batches' losses, each taken before its update
+  std::optional<double> valid_loss{};
+  std::optional<double> valid_accuracy{};  // 0 to 1; there whenever the loss is
+  bool classifies = false;                 // see Scores
+};
+
+/// The fields that are not callbacks are the keys of [model] with the same names.
+/// An empty path or a zero turns a thing off.
+struct FitOptions {
+  int64_t epochs = 1;
+  int64_t batch_size = 1;
+  bool continue_train = false;
+  std::string checkpoint{};
+  int64_t checkpoint_every = 0;
+  std::string save{};
+  std::string save_delta{};
+  std::string save_path{};
+  std::string save_best_path{};
+  std::string plot{};
+  int64_t patience = 0;
+  std::optional<bool> keep_best{};
+  bool cache_features = true;
+
+  // Called on the thread that trains. They may cancel, and what they throw ends the run.
+  std::function<void(const Progress&)> on_step{};
+  std::function<void(const EpochStats&)> on_epoch{};
+};
+
+/// The keys of [model] that concern the training loop and its files.
+Keys training_keys();
+
+/// Reads the [model] section.
+FitOptions fit_options(const Description& description);
+
+}  // namespace nntrainer

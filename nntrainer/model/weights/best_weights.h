@@ -1,0 +1,28 @@
+#pragma once
+
+#include "model/weights/weights.h"
+
+namespace nntrainer {
+
+/// A copy of the tensors that training changes. It lies in a Spool, so it takes next to no memory.
+class BestWeights {
+ public:
+  explicit BestWeights(Model& model);
+
+  /// If this throws, the earlier copy stays.
+  void capture();
+  void restore() const;
+
+  /// For a checkpoint. They hold until the next `capture`.
+  std::vector<NamedTensor> stored() const;
+  void load(const SafetensorsFile& checkpoint);
+
+ private:
+  std::vector<NamedTensor> changing() const;
+
+  Model& model_;
+  std::vector<const Parameter*> parameters_;
+  Spool bytes_;
+};
+
+}  // namespace nntrainer

@@ -1,0 +1,57 @@
+#include "model/weights/delta.h"
+
+#include "base/hash.h"
+#include "model/trained.h"
+
+namespace nntrainer {
+namespace {
+
+constexpr const char* kBaseKey = "nntrainer.base";
+
+std::string hash_without(Model& model, const std::set<std::string>& left_out) {
+  std::set<std::string> names;
+  for (const Parameter& parameter : model.network().parameters) {
+    if (!left_out.contains(parameter.name)) names.insert(parameter.name);
+  }
+  Hash hash;
+  for (const std::string& name : names) {
+    const Tensor& tensor = model.tensor(name);
+    hash.add_field(cat(name, " ", tensor.dtype(), " ", tensor.shape()));
+    hash.add(tensor.raw(), static_cast<int64_t>(tensor.bytes()));
+  }
+  return hash.digest();
+}
+
+}  // namespace
+
+bool is_delta(const SafetensorsFile& file) { return file.metadata().contains(kBaseKey); }
+
+void save_delta(Model& model, const std::string& path, std::set<std::string> changed,
+                Metadata metadata) {
+  for (const Parameter* parameter : trained_parameters(model)) changed.insert(parameter->name);
+  std::vector<NamedTensor> tensors;
+  for (const Parameter& parameter : model.network().parameters) {
+    if (changed.contains(parameter.name))
+      tensors.push_back({parameter.name, parameter.torch_view(model.tensor(parameter.name))});
+  }
+  if (tensors.empty())
+    throw invalid("nothing in the model trains, so a delta would be empty").at(path);
+  metadata[kBaseKey] = hash_without(model, changed);
+  write_safetensors(path, std::move(tensors), std::move(metadata));
+}
+
+void require_base(Model& model, const SafetensorsFile& delta) {
+  std::set<std::string> held;
+  for (const auto& [name, entry] : delta.entries()) held.insert(name);
+  if (hash_without(model, held) == delta.metadata().at(kBaseKey)) return;
+  throw invalid("this delta was trained on another base model; use the backbone and the weights ",
+                "that it started from, or --partial to load it all the same");
+}
+
+Metadata own_metadata(const SafetensorsFile& file) {
+  Metadata metadata = file.metadata();
+  metadata.erase(kBaseKey);
+  return metadata;
+}
+
+}  // namespace nntrainer

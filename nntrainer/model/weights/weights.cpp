@@ -1,0 +1,203 @@
+#include "model/weights/weights.h"
+
+#include <set>
+
+#include "base/properties.h"
+#include "data/samples/class_names.h"
+#include "model/weights/bin_weights.h"
+#include "model/weights/delta.h"
+#include "optimizers/optimizer.h"
+
+namespace nntrainer {
+namespace {
+
+// No layer's name starts with this mark, so it sets the training state apart from the weights.
+constexpr char kStateMark = '@';
+constexpr std::string_view kSlotPrefix = "@optimizer.";
+constexpr const char* kEpochKey = "nntrainer.training.epoch";
+constexpr const char* kStepKey = "nntrainer.training.step";
+
+/// A tensor of the model, and its name in a file.
+struct Stored {
+  std::string name;
+  std::string state;
+  const Parameter* parameter;
+
+  Shape shape() const {
+    const Axes& axes = parameter->torch_axes;
+    return axes.rank() == 0 ? parameter->shape : permuted(parameter->shape, axes);
+  }
+};
+
+std::vector<Stored> parameters_of(const Model& model) {
+  std::vector<Stored> all;
+  for (const Parameter& parameter : model.network().parameters)
+    all.push_back({parameter.name, parameter.name, &parameter});
+  return all;
+}
+
+std::vector<Stored> slots_of(const Model& model) {
+  std::vector<Stored> all;
+  for (const Parameter& parameter : model.network().parameters) {
+    if (model.optimizer() == nullptr || !parameter.trainable) continue;
+    for (const std::string& slot : model.optimizer()->slot_names(parameter))
+      all.push_back({cat(kSlotPrefix, slot), slot, &parameter});
+  }
+  return all;
+}
+
+std::vector<NamedTensor> views_of(Model& model, const std::vector<Stored>& tensors) {
+  std::vector<NamedTensor> views;
+  views.reserve(tensors.size());
+  for (const Stored& stored : tensors)
+    views.push_back({stored.name, stored.parameter->torch_view(model.tensor(stored.state))});
+  return views;
+}
+
+/// How a file's tensors stand to some of the model's.
+struct Comparison {
+  std::vector<Stored> matching;
+  std::vector<std::string> missing;
+  std::vector<std::string> misshapen;  // with both shapes
+  std::vector<std::string> unmatched;  // the names of both those kinds
+
+  Comparison(const SafetensorsFile& file, const std::vector<Stored>& tensors) {
+    for (const Stored& stored : tensors) {
+      const auto found = file.entries().find(stored.name);
+      if (found != file.entries().end() &&
+          found->second.fills(stored.parameter->dtype, stored.shape())) {
+        matching.push_back(stored);
+        continue;
+      }
+      unmatched.push_back(stored.name);
+      if (found == file.entries().end()) {
+        missing.push_back(stored.name);
+      } else {
+        misshapen.push_back(cat(stored.name, " is ", lower_case(found->second.dtype), " ",
+                                found->second.shape, " in place of ", stored.parameter->dtype, " ",
+                                stored.shape()));
+      }
+    }
+  }
+};
+
+std::vector<std::string> extra_names(const SafetensorsFile& file, const Model& model) {
+  std::set<std::string_view> known;
+  for (const Parameter& parameter : model.network().parameters) known.insert(parameter.name);
+  std::vector<std::string> extra;
+  for (const auto& [name, entry] : file.entries()) {
+    if (!known.contains(name) && !name.starts_with(kStateMark) &&
+        !name.ends_with("num_batches_tracked"))
+      extra.push_back(name);
+  }
+  return extra;
+}
+
+void require_match(const Comparison& comparison, const std::vector<std::string>& extra,
+                   bool partial) {
+  if (partial ? !comparison.matching.empty() : comparison.unmatched.empty() && extra.empty())
+    return;
+  std::vector<std::string> faults;
+  if (!comparison.misshapen.empty()) faults.push_back(some_of(comparison.misshapen));
+  if (!comparison.missing.empty()) faults.push_back(cat("it lacks ", some_of(comparison.missing)));
+  if (!extra.empty()) faults.push_back(cat("the model has no ", some_of(extra)));
+  throw invalid("these are not this model's weights: ", join(faults, "; "),
+                comparison.matching.empty()
+                    ? ""
+                    : "; to load those that match, use --partial or partial_weights");
+}
+
+int64_t stored_count(const Metadata& metadata, const std::string& key) {
+  const int64_t count = metadata.contains(key) ? parse_integer(metadata.at(key)) : -1;
+  if (count < 0 || count > kMaxElements) throw invalid("the metadata ", key, " is damaged");
+  return count;
+}
+
+void fill(Model& model, const SafetensorsFile& file, const std::vector<Stored>& tensors) {
+  for (const Stored& stored : tensors)
+    file.read(file.entries().at(stored.name),
+              stored.parameter->torch_view(model.tensor_to_fill(stored.state)));
+}
+
+LoadedWeights load_checked(Model& model, const SafetensorsFile& file, const LoadOptions& options) {
+  std::vector<Stored> wanted = parameters_of(model);
+  if (is_delta(file))
+    std::erase_if(wanted,
+                  [&](const Stored& stored) { return !file.entries().contains(stored.name); });
+  const Comparison weights(file, wanted);
+  require_match(weights, extra_names(file, model), options.partial);
+  file.verify();
+  if (is_delta(file) && !options.partial) require_base(model, file);
+  if (options.check_metadata) options.check_metadata(file.metadata());
+  LoadedWeights loaded{.metadata = own_metadata(file), .skipped = weights.unmatched};
+  const Comparison slots(file, slots_of(model));
+  int64_t step = 0;
+  if (options.training_state && loaded.metadata.contains(kEpochKey) && loaded.skipped.empty() &&
+      slots.unmatched.empty()) {
+    loaded.epoch = stored_count(loaded.metadata, kEpochKey);
+    step = stored_count(loaded.metadata, kStepKey);
+  }
+  std::erase_if(loaded.metadata, [](const auto& item) {
+    return item.first.starts_with("nntrainer.training.") || item.first == "format";
+  });
+  fill(model, file, weights.matching);
+  if (!loaded.epoch) return loaded;
+  fill(model, file, slots.matching);
+  model.set_step(step);
+  return loaded;
+}
+
+}  // namespace
+
+WeightFormat weight_format(const std::string& path) {
+  const std::string extension = extension_of(path);
+  if (extension == ".safetensors") return WeightFormat::kSafetensors;
+  if (extension == ".bin") return WeightFormat::kBin;
+  throw invalid("weights are written as .safetensors or .bin; use one of those").at(path);
+}
+
+WeightFormat save_path_format(const std::string& path) {
+  return extension_of(path) == ".safetensors" ? WeightFormat::kSafetensors : WeightFormat::kBin;
+}
+
+void save_weights(Model& model, const std::string& path, const Metadata& metadata,
+                  const SaveOptions& options) {
+  if ((options.format ? *options.format : weight_format(path)) == WeightFormat::kBin)
+    return save_bin(model, path, options.epoch);
+  std::vector<NamedTensor> tensors = parameter_views(model);
+  tensors.insert(tensors.end(), options.extra.begin(), options.extra.end());
+  Metadata stored = metadata;
+  if (options.epoch) {
+    for (NamedTensor& slot : views_of(model, slots_of(model))) tensors.push_back(std::move(slot));
+    stored[kEpochKey] = cat(*options.epoch);
+    stored[kStepKey] = cat(model.step());
+  }
+  write_safetensors(path, std::move(tensors), std::move(stored));
+}
+
+bool is_bin(const InputFile& file, const LoadOptions& options) {
+  return options.format ? options.format == WeightFormat::kBin
+                        : extension_of(file.name()) == ".bin";
+}
+
+LoadedWeights load_weights(Model& model, const InputFile& file, const LoadOptions& options) {
+  if (!is_bin(file, options)) return load_weights(model, SafetensorsFile(file), options);
+  if (options.partial)
+    throw invalid("a .bin file has no names, so it cannot be loaded in part; use .safetensors")
+        .at(file.name());
+  return {.epoch = load_bin(model, file)};
+}
+
+LoadedWeights load_weights(Model& model, const SafetensorsFile& file, const LoadOptions& options) {
+  try {
+    return load_checked(model, file, options);
+  } catch (const Error& error) {
+    throw error.at(file.file().name());
+  }
+}
+
+std::vector<NamedTensor> parameter_views(Model& model) {
+  return views_of(model, parameters_of(model));
+}
+
+}  // namespace nntrainer
