@@ -4,7 +4,9 @@
 #include <set>
 
 #include "data/arrays/array_file.h"
+#include "data/images/image_folder.h"
 #include "data/samples/views.h"
+#include "data/tables/table.h"
 
 namespace nntrainer {
 namespace {
@@ -64,16 +66,6 @@ std::vector<DatasetPtr> open_parts(const std::vector<std::string>& paths, const 
 }
 
 }  // namespace
-
-int64_t SampleRequest::row_inputs() const {
-  const int64_t count = element_count(layout.inputs);
-  if (count == kUnknown || preprocessing.window == 0) return count;
-  if (count % preprocessing.window != 0) {
-    throw invalid("window = ", preprocessing.window, " does not divide the model's ", count,
-                  " inputs; use input_shape = 1:", preprocessing.window, ":COLUMNS");
-  }
-  return count / preprocessing.window;
-}
 
 DatasetPtr open_samples(const std::vector<std::string>& paths,
                         const std::vector<std::string>& label_paths, const Properties& keys,

@@ -8,6 +8,7 @@ core_sources += files(
   'preprocessing/image.cpp',
   'preprocessing/prepared.cpp',
   'preprocessing/preprocessing.cpp',
+  'preprocessing/sample_request.cpp',
   'samples/batch_reader.cpp',
   'samples/class_names.cpp',
   'samples/dataset.cpp',

@@ -1,8 +1,8 @@
+#include "model/sample_layout.h"
+
 #include <algorithm>
 #include <map>
 #include <set>
-
-#include "model/training/trainer.h"
 
 namespace nntrainer {
 namespace {

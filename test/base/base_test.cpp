@@ -88,22 +88,60 @@ TEST(ThreadPool, RunsEachTaskOnceAlsoAfterItsWorkersSlept) {
 }
 
 TEST(Sources, AFolderIncludesOnlyThoseAboveIt) {
-  const std::vector<std::string> order = {"base",     "kernels", "tensor", "graph",  "ops",
-                                          "compiler", "runtime", "lazy",   "layers", "optimizers",
-                                          "data",     "formats", "onnx",   "model"};
-  const auto level = [&](const std::string& folder) {
-    return std::find(order.begin(), order.end(), folder) - order.begin();
+  namespace fs = std::filesystem;
+  const std::vector<std::string> order = {
+      "base",
+      "kernels/operands",
+      "kernels/simd",
+      "kernels/elementwise",
+      "kernels/reduction",
+      "kernels/matrix",
+      "kernels/convolution/common",
+      "kernels/convolution/direct",
+      "kernels/convolution/depthwise",
+      "kernels/convolution/winograd",
+      "kernels/convolution",
+      "kernels/sequence",
+      "tensor",
+      "graph",
+      "ops",
+      "compiler",
+      "runtime",
+      "lazy",
+      "layers",
+      "optimizers",
+      "data/text",
+      "data/samples",
+      "data/preprocessing",
+      "data/arrays",
+      "data/images",
+      "data/tables",
+      "data",
+      "formats",
+      "compat",
+      "import/graph",
+      "import/onnx/file",
+      "import/onnx/operators",
+      "import/onnx/export",
+      "import/onnx",
+      "model",
+      "model/weights",
+      "model/training",
+      "model/session",
+  };
+  const auto level = [&](const fs::path& file) {
+    return std::find(order.begin(), order.end(), file.parent_path()) - order.begin();
   };
   int includes = 0;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator("nntrainer")) {
-    const std::vector<std::string> path = split(entry.path().string(), '/');
-    if (path.size() < 3 || !entry.is_regular_file()) continue;
-    ASSERT_THAT(order, testing::Contains(path[1]));
+  for (const auto& entry : fs::recursive_directory_iterator("nntrainer")) {
+    const fs::path path = entry.path().lexically_relative("nntrainer");
+    if (!path.has_parent_path() || (path.extension() != ".h" && path.extension() != ".cpp"))
+      continue;
+    ASSERT_THAT(order, testing::Contains(path.parent_path().string()));
     std::ifstream file(entry.path());
     for (std::string line; std::getline(file, line);) {
       if (!line.starts_with("#include \"")) continue;
-      EXPECT_LE(level(split(split(line, '"')[1], '/')[0]), level(path[1]))
-          << entry.path() << ": " << line;
+      EXPECT_LE(level(split(line, '"')[1]), level(path)) << path << ": " << line;
       ++includes;
     }
   }

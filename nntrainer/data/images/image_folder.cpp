@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <set>
 
-#include "data/files.h"
 #include "data/images/image_file.h"
+#include "data/images/image_folder.h"
 #include "data/samples/class_names.h"
 
 namespace nntrainer {

@@ -1,4 +1,4 @@
-#include "data/files.h"
+#include "data/tables/table.h"
 
 namespace nntrainer {
 

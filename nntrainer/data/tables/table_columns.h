@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/files.h"
+#include "data/tables/table.h"
 #include "data/tables/table_form.h"
 
 namespace nntrainer {

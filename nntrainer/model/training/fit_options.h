@@ -50,9 +50,6 @@ struct FitOptions {
   std::function<void(const EpochStats&)> on_epoch{};
 };
 
-/// The keys of [model] that concern the training loop and its files.
-Keys training_keys();
-
 /// Reads the [model] section.
 FitOptions fit_options(const Description& description);
 

@@ -5,6 +5,7 @@
 
 #include "data/preprocessing/preprocessing.h"
 #include "data/samples/dataset.h"
+#include "model/sample_layout.h"
 #include "model/training/fit_options.h"
 #include "model/weights/weights.h"
 
@@ -101,8 +102,5 @@ class Trainer {
   bool pretrained_ = false;
   std::atomic<bool> cancelled_ = false;
 };
-
-/// What one sample of a network looks like. Symbolic extents are `kUnknown`.
-SampleLayout sample_layout(const Network& network);
 
 }  // namespace nntrainer
