@@ -101,6 +101,10 @@ void sync_folder(const fs::path& file, std::string_view name) {
     throw errno_error(name, "write");
 }
 
+std::array<int64_t, 3> version_of(const struct stat& status) {
+  return {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
 Code code_of(int number) {
   switch (number) {
     case EACCES:
@@ -184,6 +188,16 @@ void InputFile::adopt(int descriptor, int64_t length) {
         .at(name_);
   }
   size_ = length < 0 ? status.st_size - start_ : length;
+  version_ = version_of(status);
+}
+
+void InputFile::require_unchanged() const {
+  struct stat status{};
+  if (fstat(descriptor_->get(), &status) != 0) throw errno_error(name_, "read");
+  if (version_of(status) == version_) return;
+  throw Error(Code::kIo, "the file was written into while it was in use; open it again, and in ",
+              "future replace it by renaming another file over it")
+      .at(name_);
 }
 
 void InputFile::require_range(int64_t offset, int64_t bytes) const {

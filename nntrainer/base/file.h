@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -47,6 +48,9 @@ class InputFile {
 
   const std::string& name() const { return name_; }
   int64_t size() const { return size_; }
+  /// Throws if the file has been written into since it was opened. Renaming another file over its
+  /// path does no harm.
+  void require_unchanged() const;
 
   /// Throws unless all the bytes are there.
   void read(int64_t offset, void* to, int64_t bytes) const;
@@ -64,6 +68,7 @@ class InputFile {
   std::shared_ptr<Descriptor> descriptor_;
   int64_t start_ = 0;
   int64_t size_ = 0;
+  std::array<int64_t, 3> version_{};  // the whole file's size and time of last change
 };
 
 /// Replaces a file atomically and durably: whenever the process or the power fails, the path holds

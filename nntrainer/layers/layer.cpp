@@ -143,6 +143,8 @@ void Scope::update(Value statistic, Value value) {
   }
 }
 
+void Scope::read_from(InputFile file) { assembly_.network.files.push_back(std::move(file)); }
+
 void Scope::set_bin_layout(std::vector<BinTensor> tensors) {
   assembly_.layer.bin_layout = std::move(tensors);
 }
@@ -154,6 +156,10 @@ Value Scope::model_input(std::string_view name, Type type) {
       nntrainer::input(graph(), cat("the input ", name, " of [", name_, "]"), std::move(type));
   assembly_.network.inputs.push_back({name_, x});
   return x;
+}
+
+void Scope::mark_mask(Value model_input) {
+  for (Port& port : assembly_.network.inputs) port.is_mask |= port.value == model_input;
 }
 
 void Scope::set_typical_extent(std::string symbol, int64_t extent) {

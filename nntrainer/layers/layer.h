@@ -38,6 +38,10 @@ class Scope : public Properties {
   /// Gives a statistic its value for the next step.
   void update(Value statistic, Value value);
 
+  /// Names a file that this layer is built from. No output may replace it, and the model refuses
+  /// to run once it has been written into.
+  void read_from(InputFile file);
+
   /// What a .bin file holds for this layer, in order, under the names given to `parameter`.
   /// Without this call it is each parameter whole, in the order of declaration.
   void set_bin_layout(std::vector<BinTensor> tensors);
@@ -49,6 +53,8 @@ class Scope : public Properties {
 
   /// Makes the model take one more input. Axis 0 is `kBatchSymbol`; other axes may be symbols too.
   Value model_input(std::string_view name, Type type);
+  /// Makes samples whose values for that model input are not all 0 or 1 an error.
+  void mark_mask(Value model_input);
   /// The extent to assume for such a symbol when there are no samples, as in `check` and `bench`.
   void set_typical_extent(std::string symbol, int64_t extent);
   /// Makes this layer take a label with each sample.

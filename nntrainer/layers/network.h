@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/file.h"
 #include "base/properties.h"
 #include "graph/program.h"
 #include "layers/parameter.h"
@@ -16,6 +17,7 @@ enum class Mode { kInference, kTraining };
 struct Port {
   std::string layer;
   Value value;
+  bool is_mask = false;  // an input that tells tokens from padding, so it holds only 0 and 1
 };
 
 /// What `check` and summaries show of a layer.
@@ -39,6 +41,8 @@ struct Network {
   Value random_key;             // an input: a u64 scalar that differs from step to step
   std::vector<Update> updates;  // of statistics; empty in inference
   Bindings typical_extents;     // of the symbols besides the batch, for plans made without samples
+  std::vector<InputFile>
+      files;  // that parameters are read or mapped from while the model is in use
   std::vector<BinTensor> bin_layout;
   std::string bin_refusal;  // why no .bin file can serve this model; usually empty
 };

@@ -48,6 +48,7 @@ SampleLayout sample_layout(const Network& network) {
   for (const Port& port : network.inputs) {
     layout.inputs.push_back(field_of(port, "input"));
     layout.inputs.back().index_limit = limits[port.layer];
+    layout.inputs.back().is_mask = port.is_mask;
   }
   for (const Port& port : network.labels) {
     layout.labels.push_back(field_of(port, "label"));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "data/preprocessing/preprocessing.h"
 
 namespace nntrainer {
@@ -9,6 +11,8 @@ struct SampleRequest {
   SampleLayout layout;
   Preprocessing preprocessing{};
   bool labelled = true;
+  /// The most bytes that a reader may hold at once to decode a file, beyond its fixed buffers.
+  int64_t memory_limit = std::numeric_limits<int64_t>::max();
 
   /// The input columns of a table's row, or `kUnknown`.
   int64_t row_inputs() const;

@@ -24,6 +24,8 @@ struct Field {
   int64_t index_limit = 0;
   /// Of a model's label: whether its loss takes it as a probability.
   bool probability = false;
+  /// Of a model's input that tells tokens from padding.
+  bool is_mask = false;
 
   int64_t bytes() const { return shape.count() * size_of(dtype); }
 };
