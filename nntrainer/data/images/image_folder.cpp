@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <set>
 
+#include "base/file.h"
 #include "data/images/image_file.h"
 #include "data/images/image_folder.h"
 #include "data/samples/class_names.h"
