@@ -5,6 +5,8 @@
 #include <charconv>
 #include <numeric>
 
+#include "base/json.h"
+
 namespace nntrainer {
 namespace {
 
@@ -39,6 +41,8 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string format_real(double value) { return shortest(value); }
 std::string format_real(float value) { return shortest(value); }
+
+bool is_utf8(std::string_view text) { return Json::parse(to_json(text)).text() == text; }
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);

@@ -45,6 +45,8 @@ std::string join(const Range& parts, std::string_view separator) {
   return text;
 }
 
+/// Only such text survives in JSON, and so in a weights file.
+bool is_utf8(std::string_view text);
 /// ASCII only, whatever the locale.
 std::string lower_case(std::string_view text);
 std::string_view trim(std::string_view text);
