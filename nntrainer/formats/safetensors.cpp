@@ -14,9 +14,8 @@ using Entry = SafetensorsFile::Entry;
 
 constexpr int64_t kLengthBytes = 8;
 constexpr int64_t kHeaderLimit = 32 << 20;
-constexpr std::string_view kVersion = "1";
+constexpr std::string_view kFirstVersion = "1";
 constexpr std::string_view kMetadataKey = "__metadata__";
-constexpr const char* kVersionKey = "nntrainer.version";
 constexpr const char* kChecksumKey = "nntrainer.checksum";
 
 struct StoredType {
@@ -38,6 +37,24 @@ constexpr std::array<StoredType, 13> kTypes = {{
     {"U16", {Family::kUnsigned, 2}},
     {"U8", {Family::kUnsigned, 1}},
     {"BOOL", {Family::kBool, 1}},
+}};
+
+struct UnreadType {
+  std::string_view name;
+  int bits;
+};
+
+/// The format's other types. The narrow floats mean little without scales that are stored apart.
+constexpr std::array<UnreadType, 9> kUnreadTypes = {{
+    {"C64", 64},
+    {"F8_E4M3", 8},
+    {"F8_E4M3FNUZ", 8},
+    {"F8_E5M2", 8},
+    {"F8_E5M2FNUZ", 8},
+    {"F8_E8M0", 8},
+    {"F6_E2M3", 6},
+    {"F6_E3M2", 6},
+    {"F4", 4},
 }};
 
 std::string_view type_name(DType dtype) {
@@ -98,18 +115,29 @@ std::string header_of(const std::vector<NamedTensor>& tensors, const Metadata& m
 
 /// JSON holds only UTF-8, and a file whose text had been altered would fail its own checksum.
 void require_utf8(const std::string& text) {
-  if (Json::parse(to_json(text)).text() != text)
-    throw invalid("the name or metadata ", text.substr(0, 60), " is not UTF-8");
+  if (!is_utf8(text)) throw invalid("the name or metadata ", text.substr(0, 60), " is not UTF-8");
+}
+
+/// `header` is valid JSON that has the key.
+bool metadata_is_null(std::string_view header) {
+  const size_t colon = header.find(':', header.find(to_json(kMetadataKey)));
+  return colon != std::string_view::npos && trim(header.substr(colon + 1)).starts_with("null");
+}
+
+Entry entry_of_type(const std::string& name) {
+  for (const StoredType& type : kTypes) {
+    if (type.name == name) return {name, 8 * type.format.bytes, type.format, {}, 0};
+  }
+  for (const UnreadType& type : kUnreadTypes) {
+    if (type.name == name) return {name, type.bits, std::nullopt, {}, 0};
+  }
+  throw invalid("the type ", name.substr(0, 20), " is not known");
 }
 
 Entry parse_entry(const Json& json, int64_t data_start) {
-  Entry entry{json["dtype"].text(), {}, {}, 0};
-  const auto* type = std::find_if(kTypes.begin(), kTypes.end(), [&](const StoredType& known) {
-    return known.name == entry.dtype;
-  });
-  if (type == kTypes.end()) throw invalid("the type ", entry.dtype.substr(0, 20), " is not known");
-  entry.format = type->format;
+  Entry entry = entry_of_type(json["dtype"].text());
   for (const Json& extent : json["shape"].items()) entry.shape.push_back(extent.integer());
+  if (entry.shape.count() * entry.bits % 8 != 0) throw invalid("it ends inside a byte");
   const std::vector<Json> range = json["data_offsets"].items();
   if (range.size() != 2 || range[0].integer() < 0 || range[0].integer() > kMaxElements ||
       range[1].integer() != range[0].integer() + entry.bytes()) {
@@ -147,7 +175,7 @@ void write_safetensors(const std::string& path, std::vector<NamedTensor> tensors
   for (const NamedTensor& named : tensors) require_utf8(named.name);
   for (const auto& [key, value] : metadata) require_utf8(cat(key, ": ", value));
   metadata["format"] = "pt";
-  metadata[kVersionKey] = kVersion;
+  if (metadata[kVersionKey] != kSecondVersion) metadata[kVersionKey] = kFirstVersion;
   metadata[kChecksumKey] = Hash().digest();  // holds the place
 
   OutputFile file(path);
@@ -188,13 +216,15 @@ void SafetensorsFile::parse_header() {
     throw invalid("the file is damaged: a header of ", static_cast<uint64_t>(length),
                   " bytes is past the limit of ", kHeaderLimit);
   }
-  const Json header = Json::parse(file_.text(kLengthBytes, length));
-  if (header.has(kMetadataKey)) {
+  const std::string text = file_.text(kLengthBytes, length);
+  const Json header = Json::parse(text);
+  if (header.has(kMetadataKey) && !metadata_is_null(text)) {
     for (const auto& [key, value] : header[kMetadataKey].members()) metadata_[key] = value.text();
   }
-  if (auto version = metadata_.extract(kVersionKey); version && version.mapped() != kVersion) {
+  if (auto version = metadata_.extract(kVersionKey);
+      version && version.mapped() != kFirstVersion && version.mapped() != kSecondVersion) {
     throw Error(Code::kNotSupported, "the file has format version ", version.mapped().substr(0, 20),
-                ", but this release reads version ", kVersion, "; use a later release");
+                ", but this release reads up to version ", kSecondVersion, "; use a later release");
   }
   if (auto checksum = metadata_.extract(kChecksumKey)) checksum_ = checksum.mapped();
   for (const auto& [name, json] : header.members()) {
@@ -216,10 +246,10 @@ void SafetensorsFile::verify(NonFinite rule) const {
     Hash hash;
     stream(entry, [&](const void* bytes, int64_t count) {
       hash.add(bytes, count);
-      if (!entry.format.is_float() || rule == NonFinite::kAllow) return;
-      numbers.resize(count / entry.format.bytes);
+      if (!entry.format || !entry.format->is_float() || rule == NonFinite::kAllow) return;
+      numbers.resize(count / entry.format->bytes);
       const auto length = static_cast<int64_t>(numbers.size());
-      decode_numbers(entry.format, bytes, length, numbers.data());
+      decode_numbers(*entry.format, bytes, length, numbers.data());
       if (find_non_finite(numbers.data(), length)) non_finite = name;
     });
     checksum.add_tensor(name, entry.dtype, entry.shape, hash);
@@ -242,8 +272,8 @@ void SafetensorsFile::stream(const Entry& entry, const ByteSink& sink) const {
 }
 
 bool SafetensorsFile::Entry::fills(DType type, const Shape& extents) const {
-  return shape == extents &&
-         (format == NumberFormat::of(type) || (format.is_float() && type == DType::kF32));
+  return shape == extents && format &&
+         (format == NumberFormat::of(type) || (format->is_float() && type == DType::kF32));
 }
 
 void SafetensorsFile::read(const Entry& entry, const Tensor& view) const {
@@ -251,11 +281,11 @@ void SafetensorsFile::read(const Entry& entry, const Tensor& view) const {
   int64_t offset = entry.offset;
   read_elements(view, [&](void* to, int64_t bytes) {
     const int64_t count = bytes / size_of(view.dtype());
-    const int64_t stored = count * entry.format.bytes;
+    const int64_t stored = count * entry.format->bytes;
     if (entry.format == NumberFormat::of(view.dtype())) {
       file_.read(offset, to, stored);
     } else {
-      decode_numbers(entry.format, file_.text(offset, stored).data(), count,
+      decode_numbers(*entry.format, file_.text(offset, stored).data(), count,
                      static_cast<float*>(to));
     }
     offset += stored;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,11 @@
 namespace nntrainer {
 
 using Metadata = std::map<std::string, std::string>;
+
+/// A file has version 1, unless its writer's metadata gives this key the value `kSecondVersion`.
+/// That is for files which a reader of version 1 would misread.
+inline constexpr const char* kVersionKey = "nntrainer.version";
+inline constexpr const char* kSecondVersion = "2";
 
 struct NamedTensor {
   std::string name;
@@ -27,12 +33,13 @@ void write_safetensors(const std::string& path, std::vector<NamedTensor> tensors
 class SafetensorsFile {
  public:
   struct Entry {
-    std::string dtype;  // as the file spells it
-    NumberFormat format;
+    std::string dtype;                   // as the file spells it
+    int bits;                            // of one element
+    std::optional<NumberFormat> format;  // absent for types that cannot be read, such as F8
     Shape shape;
     int64_t offset;  // in the file
 
-    int64_t bytes() const { return shape.count() * format.bytes; }
+    int64_t bytes() const { return shape.count() * bits / 8; }
     /// Whether it can be read into such a tensor. Floats of any width fill float32.
     bool fills(DType type, const Shape& extents) const;
   };
@@ -48,7 +55,7 @@ class SafetensorsFile {
   enum class NonFinite { kRefuse, kAllow };
   /// Reads the file through once. Throws if it has a checksum that does not match.
   void verify(NonFinite rule = NonFinite::kRefuse) const;
-  /// The bytes as they are stored, in whole elements.
+  /// The bytes as they are stored, in whole elements if it has a `format`.
   void stream(const Entry& entry, const ByteSink& sink) const;
   /// Into a view, with any strides, that the entry `fills`.
   void read(const Entry& entry, const Tensor& view) const;

@@ -9,7 +9,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   return test::accept_or_refuse([&] {
     const SafetensorsFile file(test::file_of(data, size));
     for (const auto& [name, entry] : file.entries()) {
-      if (entry.format.is_float()) file.read(entry, Tensor::uninitialized(entry.shape));
+      if (entry.fills(DType::kF32, entry.shape))
+        file.read(entry, Tensor::uninitialized(entry.shape));
     }
     const auto preprocessing = file.metadata().find("nntrainer.preprocessing");
     if (preprocessing != file.metadata().end()) Preprocessing::from_json(preprocessing->second);
