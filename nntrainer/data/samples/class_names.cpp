@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/error.h"
+#include "base/json.h"
 
 namespace nntrainer {
 
@@ -12,6 +13,10 @@ int64_t ClassNumbers::number_of(const std::string& name) {
   if (name.empty()) throw invalid("the label is empty; fill it in or remove the row");
   if (name.size() > kMaxClassNameBytes)
     throw invalid("the class name is longer than the limit of ", kMaxClassNameBytes, " bytes");
+  if (!is_utf8(name) || name.find('\0') != std::string::npos) {
+    throw invalid("the class name ", to_json(name),
+                  " is not UTF-8 text, so the weights could not keep it; write it in UTF-8");
+  }
   if (names_.size() == kMaxClassNames)
     throw invalid("there are more class names than the limit of ", kMaxClassNames);
   names_.push_back(name);

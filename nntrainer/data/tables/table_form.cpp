@@ -141,6 +141,11 @@ TableForm::TableForm(const InputFile& file, const Properties& keys)
     header = rows[*found].cells;
     width = rows[*found].width();
     header.resize(width);
+    // iconv lets sequences past the last code point through.
+    if (!std::all_of(header.begin(), header.end(), is_utf8)) {
+      throw invalid("a column's name is not UTF-8; save the table as UTF-8, or name its encoding")
+          .at(cat(file.name(), " row ", rows[*found].number));
+    }
     first = *found + 1;
   }
   while (!found && first < full && !has_number(rows[first])) ++first;

@@ -71,7 +71,7 @@ class RowReader::Parser {
     const std::string chunk = file_.text(offset_, std::min(kChunkBytes, file_.size() - offset_));
     const bool last = offset_ + static_cast<int64_t>(chunk.size()) == file_.size();
     std::string_view rest = chunk;
-    const std::string text = converter_.convert(rest);
+    const std::string text = converter_.convert(rest, last);
     offset_ += static_cast<int64_t>(chunk.size() - rest.size());
     row_bytes_ += static_cast<int64_t>(text.size());
     const size_t length = std::min(text.find('\0'), text.size());

@@ -14,13 +14,15 @@ Utf8Converter::Utf8Converter(const std::string& encoding)
 
 Utf8Converter::~Utf8Converter() { iconv_close(converter_); }
 
-std::string Utf8Converter::convert(std::string_view& bytes) {
-  std::string text(4 * bytes.size(), '\0');
+std::string Utf8Converter::convert(std::string_view& bytes, bool last) {
+  constexpr size_t kRoomForHeldLetters = 32;
+  std::string text(4 * bytes.size() + kRoomForHeldLetters, '\0');
   char* from = const_cast<char*>(bytes.data());
   size_t left = bytes.size();
   char* to = text.data();
   size_t room = text.size();
   iconv(converter_, &from, &left, &to, &room);
+  if (last && left == 0) iconv(converter_, nullptr, nullptr, &to, &room);
   bytes.remove_prefix(bytes.size() - left);
   text.resize(text.size() - room);
   return text;

@@ -16,8 +16,9 @@ class Utf8Converter {
   Utf8Converter(const Utf8Converter&) = delete;
   Utf8Converter& operator=(const Utf8Converter&) = delete;
 
-  /// Converts as much as is valid and complete, and removes that from `bytes`.
-  std::string convert(std::string_view& bytes);
+  /// Converts as much as is valid and complete, and removes that from `bytes`. Some encodings
+  /// hold a letter back in case an accent follows, until they are told that a piece is the `last`.
+  std::string convert(std::string_view& bytes, bool last = true);
 
  private:
   iconv_t converter_;
