@@ -17,10 +17,11 @@
 #include <span>
 
 #include "base/file.h"
-#include "base/log.h"
 
 namespace nntrainer {
 namespace {
+
+namespace fs = std::filesystem;
 
 constexpr std::string_view kCommentMarks = "#;";
 constexpr size_t kNowhere = std::string_view::npos;
@@ -85,12 +86,49 @@ void check_quotes(std::string_view value) {
     throw invalid("text follows the closing quote in ", value, "; quote the whole value");
 }
 
-/// As in `run#2/weights.bin`.
-bool comment_cuts_path(std::string_view value) {
-  if (value.empty() || is_quote(value.front())) return false;
-  const std::string_view word = value.substr(0, value.find_first_of(" \t"));
-  const size_t mark = word.find_first_of(kCommentMarks);
-  return mark != kNowhere && word.find_first_of("/.", mark) != kNowhere;
+/// Whether a value of this key is still valid when its end is cut off.
+bool takes_free_text(std::string_view key) {
+  constexpr std::string_view kKeys =
+      " backbone checkpoint classes cut delta ignore_columns label_column labeldata labels lora"
+      " output plot save save_delta testdata train train_from traindata validdata weight_name"
+      " weights ";
+  return key.ends_with("path") || kKeys.find(cat(' ', key, ' ')) != kNowhere;
+}
+
+/// As in `run#2`, `C#, F#`, `Room #1` or `id, #`, but not in `data.csv  # the first day`.
+bool may_belong_to_text(std::string_view value, size_t mark) {
+  const std::string_view before = value.substr(0, mark);
+  const std::string_view after = value.substr(mark + 1);
+  return trim(before) == before || trim(before).ends_with(',') || after.empty() ||
+         after.find_first_of("0123456789,") == 0;
+}
+
+/// Whether a start of the value that goes past the mark names a file or folder.
+bool belongs_to_path(std::string_view value, size_t mark, const fs::path& folder) {
+  const size_t comma = value.rfind(',', mark);
+  const size_t item = comma == kNowhere ? 0 : comma + 1;
+  for (size_t end = mark; end < value.size();) {
+    end = std::min(value.find_first_of("/, \t", end + 1), value.size());
+    for (const size_t start : {size_t{0}, item}) {
+      const fs::path path = trim(value.substr(start, end - start));
+      std::error_code error;
+      if (fs::exists(folder / path, error) || fs::exists(path, error)) return true;
+    }
+  }
+  return false;
+}
+
+/// NNTrainer's files have comments such as `unit = 10#note`, so those stay.
+void check_comment(std::string_view key, std::string_view value, const fs::path& folder) {
+  const size_t mark = value.find_first_of(kCommentMarks);
+  if (mark == kNowhere || mark == 0 || is_quote(value.front())) return;
+  if (!(takes_free_text(key) && may_belong_to_text(value, mark)) &&
+      !belongs_to_path(value, mark, folder)) {
+    return;
+  }
+  throw invalid(value[mark], " starts a comment, which would cut ", key, " = ", value, " to ",
+                trim(value.substr(0, mark)),
+                "; quote the value, with any comment after the quotes");
 }
 
 class Reader {
@@ -158,6 +196,7 @@ class Reader {
       throw invalid("'", line, "' is no section header; write [name] on a line of its own");
     const std::string name(trim(line.substr(1, close - 1)));
     if (name.empty()) throw invalid("the section [] has no name; give it one");
+    if (!is_utf8(name)) throw invalid("the section's name is not UTF-8; save the file as UTF-8");
     if (description_.sections.size() == kMaxIniSections)
       throw invalid("there are too many sections; the limit is ", kMaxIniSections);
     if (const auto [first, is_new] = headers_.emplace(lower_case(name), line_); !is_new) {
@@ -182,10 +221,7 @@ class Reader {
       throw invalid("the section has too many keys; the limit is ", kMaxIniSectionKeys);
     const std::string_view value = trim(line.substr(equals + 1));
     check_quotes(value);
-    if (comment_cuts_path(value)) {
-      log_warning(place(number), ": # or ; starts a comment in ", key, " = ", value,
-                  "; quote the value if it is all one path");
-    }
+    check_comment(key, value, fs::path(description_.file).parent_path());
     section.entries.push_back({key, std::string(value), number});
   }
 
@@ -224,7 +260,7 @@ Description parse_ini(std::string_view text, const std::string& file) {
 
 Description read_ini(const std::string& path) {
   Description description = parse_ini(InputFile(path).read_all(kMaxIniBytes), path);
-  description.directory = std::filesystem::path(path).parent_path().string();
+  description.directory = fs::path(path).parent_path().string();
   return description;
 }
 

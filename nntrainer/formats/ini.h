@@ -14,7 +14,7 @@ inline constexpr size_t kMaxIniSections = 20000;
 inline constexpr size_t kMaxIniSectionKeys = 256;
 
 /// Checks the syntax only: a Model checks keys and values. Relative paths in the result start from
-/// the file's directory. A comment that seems to cut a path short is logged as a warning.
+/// the file's directory. A comment that may cut a path or other free text short is an error.
 Description read_ini(const std::string& path);
 
 /// The same for text in memory. `file` names it in messages.

@@ -3,9 +3,11 @@
 #include <gtest/gtest.h>
 #include <regex.h>
 
-#include "base/log.h"
 #include "compat/current_form.h"
+#include "data/samples/sections.h"
+#include "import/onnx/file/excerpt.h"
 #include "model/model.h"
+#include "model/settings.h"
 #include "support/ini_text.h"
 #include "support/reference.h"
 #include "support/scratch_folder.h"
@@ -88,6 +90,7 @@ TEST(Ini, RefusesWhatWouldBeLost) {
            {"[a] k = 1", "no section header"},
            {"[a[0]]", "no section header"},
            {"[ ]", "no name"},
+           {"[caf\xe9]", "ini:1.*not UTF-8"},
            {"[a]\n[A]", "ini:2.*twice, first on line 1"},
            {"[a]\nk=1\nK=1", "ini:3.*twice, first on line 2"},
            {"[a]\nk = \"x", "not closed"},
@@ -115,13 +118,39 @@ TEST(Ini, LimitsSectionsAndKeys) {
   expect_error([&] { parse_ini(keys); }, "too many keys");
 }
 
-TEST(Ini, WarnsWhenACommentCutsAPath) {
-  std::vector<std::string> warnings;
-  set_log_sink([&](LogLevel /*level*/, const std::string& text) { warnings.push_back(text); });
-  parse_ini("[a]\npath = run#2/w.bin\nunit = 16# was 2.5\nb = w.bin #a/b\nc = \"a#b/c\"");
-  set_log_sink({});
-  ASSERT_EQ(warnings.size(), 1U);
-  EXPECT_TRUE(matches(warnings[0], "ini:2.*run#2/w.bin"));
+TEST(Ini, RefusesACommentThatMayBePartOfTheValue) {
+  for (const char* line :
+       {"path = run#2/w.bin", "path = a.csv;b.csv", "save_path = run #2/w.bin", "labels = y# old",
+        "classes = C, C#", "classes = Room #1, Room #2", "classes = a, #b", "label_column = Item #",
+        "backbone = a.ini#b", "TrainData = a#b"}) {
+    expect_error([&] { parse_ini(cat("[a]\n", line)); }, "ini:2 .a.: [#;] .*quote the value");
+  }
+  for (const auto& [line, value] : Pairs{{"unit = 10#comment", "10"},
+                                         {"unit = 16 #2.5 before", "16"},
+                                         {"activation = relu;or tanh/sigmoid", "relu"},
+                                         {"path = w.bin #a/b", "w.bin"},
+                                         {"path = day.csv\t; 2 days", "day.csv"},
+                                         {"classes = \"C, C#\"#2", "C, C#"}}) {
+    EXPECT_EQ(parse_ini("[a]\n" + line).sections[0].entries[0].value, value);
+  }
+}
+
+TEST(Ini, RefusesACommentThatCutsTheNameOfAFile) {
+  const ScratchFolder folder;
+  folder.write("salt ; pepper", "");
+  for (const char* line : {"path = salt ; pepper", "path = a, salt ; pepper/x.npy, b # note",
+                           "key_of_a_custom_layer = salt ; pepper"}) {
+    expect_error([&] { read_ini(folder.write("m.ini", cat("[a]\n", line))); }, "quote the value");
+  }
+  EXPECT_NO_THROW(read_ini(folder.write("m.ini", "[a]\npath = salt ; sugar")));
+}
+
+TEST(Ini, KnowsEveryKeyThatTakesFreeText) {
+  for (const Key& key : model_keys() + dataset_keys() + train_set_keys() + onnx::excerpt_keys()) {
+    if (key.kind != Kind::kText || key.name == "type" || key.name == "encoding") continue;
+    EXPECT_THROW(parse_ini(cat("[a]\n", key.name, " = a#b")), Error)
+        << "add " << key.name << " to takes_free_text";
+  }
 }
 
 TEST(Ini, WritesAnyValueSoThatItReadsBackOrRefuses) {
