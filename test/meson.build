@@ -3,6 +3,7 @@ test_sources = files(
   'base/file_test.cpp',
   'compiler/plan_test.cpp',
   'formats/ini_test.cpp',
+  'formats/reader_memory_test.cpp',
   'formats/safetensors_test.cpp',
   'kernels/gemm_test.cpp',
   'layers/batch_norm_pooling_test.cpp',

@@ -16,7 +16,7 @@ bool holds_images(const std::string& path) { return is_folder(path) || is_image_
 bool is_idx(const InputFile& file) {
   const std::string extension = extension_of(file.name());
   return extension == ".gz" || extension.starts_with(".idx") || file.name().ends_with("-ubyte") ||
-         (extension != ".dat" && extension != ".f32" && looks_like_idx(file));
+         looks_like_idx(file);
 }
 
 DatasetPtr open_file(const std::string& path, const Properties& keys, SampleRequest request) {
@@ -27,7 +27,7 @@ DatasetPtr open_file(const std::string& path, const Properties& keys, SampleRequ
   const std::string extension = extension_of(path);
   if (holds_images(path) && !request.layout.inputs.empty()) return open_images({path}, request);
   const InputFile file(path);
-  if (extension == ".npy") return open_npy(file);
+  if (extension == ".npy") return open_npy(file, request.memory_limit);
   if (kTables.contains(extension)) return open_table(file, keys, request);
   if (kUnread.contains(extension) || is_image_name(path))
     throw invalid("samples are not read from ", extension, " files; use .csv, .npy, IDX or .dat");
@@ -56,7 +56,7 @@ std::vector<DatasetPtr> open_parts(const std::vector<std::string>& paths, const 
   }
   std::vector<DatasetPtr> parts;
   for (size_t k = 0; k < paths.size(); ++k) {
-    SampleRequest part{{}, request.preprocessing, labels};
+    SampleRequest part{{}, request.preprocessing, labels, request.memory_limit};
     (labels ? part.layout.labels : part.layout.inputs) =
         paths.size() == 1 ? fields : std::vector{fields[k]};
     if (k > 0) part.preprocessing.input_columns.clear();

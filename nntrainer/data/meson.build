@@ -1,13 +1,16 @@
 core_sources += files(
   'arrays/array_file.cpp',
+  'arrays/foreign_content.cpp',
   'arrays/idx.cpp',
   'arrays/npy.cpp',
   'files.cpp',
   'images/image_folder.cpp',
+  'images/image_list.cpp',
   'preprocessing/adapters.cpp',
   'preprocessing/image.cpp',
   'preprocessing/prepared.cpp',
   'preprocessing/preprocessing.cpp',
+  'preprocessing/reader_memory.cpp',
   'preprocessing/sample_request.cpp',
   'samples/batch_reader.cpp',
   'samples/class_names.cpp',
@@ -39,7 +42,7 @@ jpeg_dep = dependency('libjpeg', include_type: 'system', required: get_option('i
 exif_dep = dependency('libexif', include_type: 'system', required: get_option('images'))
 if png_dep.found() and jpeg_dep.found() and exif_dep.found()
   data_dependencies += [png_dep, jpeg_dep, exif_dep]
-  core_sources += files('images/image_file.cpp')
+  core_sources += files('images/image_file.cpp', 'images/jpeg_file.cpp', 'images/png_file.cpp')
 else
   core_sources += files('images/no_images.cpp')
 endif

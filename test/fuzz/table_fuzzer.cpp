@@ -1,7 +1,7 @@
-// Instruments: data/table*.cpp data/text/encoding.cpp
+// Instruments: data/tables/table*.cpp data/text/encoding.cpp
 
-#include "data/files.h"
 #include "data/samples/sections.h"
+#include "data/tables/table.h"
 #include "fuzz.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -1,33 +1,35 @@
 #include "data/arrays/array_file.h"
 
+#include <algorithm>
+
+#include "data/arrays/foreign_content.h"
+
 namespace nntrainer {
 namespace {
 
+constexpr int64_t kPieceElements = 16 << 10;
+
 class ArrayDataset final : public Dataset {
  public:
-  ArrayDataset(StoredArray array, std::vector<std::string> class_names) : array_(std::move(array)) {
+  explicit ArrayDataset(StoredArray array) : array_(std::move(array)) {
     DType dtype = array_.format.is_float() ? DType::kF32 : DType::kI64;
     if (array_.format.family == NumberFormat::Family::kUnsigned && array_.format.bytes == 1)
       dtype = DType::kU8;
     layout_.inputs = {{array_.name, dtype, sample_shape(array_.shape)}};
     size_ = array_.shape[0];
-    class_names_ = std::move(class_names);
   }
 
   bool read(int64_t index, SampleBuffers sample) override {
+    if (std::holds_alternative<Unpack>(array_.bytes)) unpack();
     const Field& field = layout_.inputs.front();
     const int64_t count = field.shape.count();
-    const int64_t bytes = count * array_.format.bytes;
-    const bool as_stored =
-        field.dtype == DType::kU8 || array_.format == NumberFormat::of(field.dtype);
-    if (!as_stored) stored_.resize(bytes);
-    void* to = as_stored ? sample[0] : stored_.data();
-    std::visit([&](const auto& from) { from.read(array_.offset + index * bytes, to, bytes); },
-               array_.bytes);
-    if (!as_stored && field.dtype == DType::kF32)
-      decode_numbers(array_.format, to, count, static_cast<float*>(sample[0]));
-    if (!as_stored && field.dtype == DType::kI64)
-      decode_numbers(array_.format, to, count, static_cast<int64_t*>(sample[0]));
+    if (array_.format == NumberFormat::of(field.dtype) || field.dtype == DType::kU8) {
+      read_stored(index * count, count, sample[0]);
+    } else if (field.dtype == DType::kF32) {
+      convert(index * count, count, static_cast<float*>(sample[0]));
+    } else {
+      convert(index * count, count, static_cast<int64_t*>(sample[0]));
+    }
     return index + 1 < size_;
   }
 
@@ -36,6 +38,32 @@ class ArrayDataset final : public Dataset {
   }
 
  private:
+  void unpack() {
+    try {
+      array_.bytes = std::get<Unpack>(array_.bytes)();
+    } catch (const Error& error) {
+      throw error.at(array_.name);
+    }
+  }
+
+  void read_stored(int64_t first, int64_t count, void* to) const {
+    const int64_t offset = array_.offset + first * array_.format.bytes;
+    const int64_t bytes = count * array_.format.bytes;
+    if (const auto* file = std::get_if<InputFile>(&array_.bytes))
+      return file->read(offset, to, bytes);
+    std::get<Spool>(array_.bytes).read(offset, to, bytes);
+  }
+
+  template <typename Number>
+  void convert(int64_t first, int64_t count, Number* to) {
+    stored_.resize(std::min(count, kPieceElements) * array_.format.bytes);
+    for (int64_t done = 0; done < count; done += kPieceElements) {
+      const int64_t piece = std::min(count - done, kPieceElements);
+      read_stored(first + done, piece, stored_.data());
+      decode_numbers(array_.format, stored_.data(), piece, to + done);
+    }
+  }
+
   StoredArray array_;
   std::vector<char> stored_;
 };
@@ -43,6 +71,7 @@ class ArrayDataset final : public Dataset {
 class RecordDataset final : public Dataset {
  public:
   RecordDataset(const InputFile& file, SampleLayout layout) : file_(file) {
+    refuse_foreign_content(file);
     layout_ = std::move(layout);
     std::vector<std::string> shapes;
     for (std::vector<Field>* fields : {&layout_.inputs, &layout_.labels}) {
@@ -101,8 +130,8 @@ void require_array_bytes(const Shape& shape, int64_t needed, int64_t found) {
                 " follow the header");
 }
 
-std::shared_ptr<Dataset> array_dataset(StoredArray array, std::vector<std::string> class_names) {
-  return std::make_shared<ArrayDataset>(std::move(array), std::move(class_names));
+std::shared_ptr<Dataset> array_dataset(StoredArray array) {
+  return std::make_shared<ArrayDataset>(std::move(array));
 }
 
 std::shared_ptr<Dataset> open_records(const InputFile& file, SampleLayout layout) {

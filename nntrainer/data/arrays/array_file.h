@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <limits>
 #include <variant>
 
 #include "base/file.h"
@@ -10,12 +12,15 @@ namespace nntrainer {
 
 inline constexpr int64_t kMaxSampleElements = int64_t{1} << 26;
 
+/// Runs at the first read, by when the header has been compared with the model and the labels.
+using Unpack = std::function<Spool()>;
+
 /// Row-major numbers, with the samples along axis 0.
 struct StoredArray {
   std::string name;
   NumberFormat format;
   Shape shape;
-  std::variant<InputFile, Spool> bytes;
+  std::variant<InputFile, Spool, Unpack> bytes;
   int64_t offset = 0;
 };
 
@@ -25,16 +30,16 @@ int64_t array_bytes(const Shape& shape, int64_t element_bytes);
 void require_array_bytes(const Shape& shape, int64_t needed, int64_t found);
 
 /// One input: bytes stay bytes, other integers become int64 and floats float32.
-std::shared_ptr<Dataset> array_dataset(StoredArray array,
-                                       std::vector<std::string> class_names = {});
+std::shared_ptr<Dataset> array_dataset(StoredArray array);
 
 /// Whether the file starts as an IDX or a gzip file does.
 bool looks_like_idx(const InputFile& file);
 /// Plain or gzipped.
 std::shared_ptr<Dataset> open_idx(const InputFile& file);
 
-/// An array of text gives class names.
-std::shared_ptr<Dataset> open_npy(const InputFile& file);
+/// An array of text gives class names. `memory_limit` is a request's.
+std::shared_ptr<Dataset> open_npy(const InputFile& file,
+                                  int64_t memory_limit = std::numeric_limits<int64_t>::max());
 /// What goes before the elements of a row-major array in a .npy file.
 std::string npy_header(DType dtype, const Shape& shape);
 

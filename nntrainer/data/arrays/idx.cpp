@@ -14,7 +14,10 @@ constexpr int64_t kChunkBytes = 64 << 10;
 constexpr int64_t kBestDeflateRatio = 1032;
 
 bool is_gzip(const InputFile& file) {
-  return file.size() >= 3 && file.text(0, 3) == "\x1f\x8b\x08";
+  if (file.size() < kMagicBytes) return false;
+  // The top flags are reserved. That tells it from a float of ordinary size that starts alike.
+  const std::string magic = file.text(0, kMagicBytes);
+  return magic.starts_with("\x1f\x8b\x08") && (magic[3] & 0xe0) == 0;
 }
 
 std::optional<NumberFormat> format_of(std::string_view magic) {
@@ -38,7 +41,10 @@ struct Header {
 Header read_header(const std::function<std::string(int64_t)>& next) {
   const std::string magic = next(kMagicBytes);
   const std::optional<NumberFormat> format = format_of(magic);
-  if (!format) throw invalid("this is not an IDX file: its first four bytes are not IDX's");
+  if (!format) {
+    throw invalid("this is not an IDX file: its first four bytes are not IDX's; ",
+                  "if it is packed data of another kind, unpack it first");
+  }
   Shape shape;
   while (shape.rank() < magic[3]) {
     int64_t extent = 0;
@@ -66,6 +72,11 @@ class Gunzip {
     while (stream_.avail_out > 0) {
       if (stream_.avail_in == 0) refill();
       if (member_ended_ && stream_.avail_in == 0) break;
+      if (member_ended_ && *stream_.next_in == 0) {  // padding, as tapes and block devices leave
+        ++stream_.next_in;
+        --stream_.avail_in;
+        continue;
+      }
       if (member_ended_) inflateReset(&stream_);
       const int status = inflate(&stream_, Z_NO_FLUSH);
       member_ended_ = status == Z_STREAM_END;
@@ -92,27 +103,38 @@ class Gunzip {
   bool member_ended_ = false;
 };
 
-/// Shuffling needs random access, so the array is unpacked once.
-StoredArray unpack(const InputFile& file) {
-  Gunzip gunzip(file);
-  const Header header = read_header([&](int64_t bytes) {
+Header read_packed_header(Gunzip& gunzip) {
+  return read_header([&](int64_t bytes) {
     std::string text = gunzip.next(bytes);
     if (static_cast<int64_t>(text.size()) < bytes) throw invalid("the IDX header is cut short");
     return text;
   });
-  const int64_t needed = array_bytes(header.shape, header.format.bytes);
-  if (needed / kBestDeflateRatio > file.size()) {
-    throw invalid("the file is cut short or damaged: an array of ", header.shape,
-                  " cannot be packed into its ", file.size(), " bytes");
-  }
+}
+
+/// Shuffling needs random access, so the array is unpacked once.
+Spool unpack(const InputFile& file, const Shape& shape, int64_t needed) {
+  Gunzip gunzip(file);
+  read_packed_header(gunzip);
   Spool spool;
   while (spool.size() <= needed) {
     const std::string chunk = gunzip.next(kChunkBytes);
     if (chunk.empty()) break;
     spool.append(chunk.data(), static_cast<int64_t>(chunk.size()));
   }
-  require_array_bytes(header.shape, needed, spool.size());
-  return {file.name(), header.format, header.shape, std::move(spool)};
+  require_array_bytes(shape, needed, spool.size());
+  return spool;
+}
+
+StoredArray packed_array(const InputFile& file) {
+  Gunzip gunzip(file);
+  const Header header = read_packed_header(gunzip);
+  const int64_t needed = array_bytes(header.shape, header.format.bytes);
+  if (needed / kBestDeflateRatio > file.size()) {
+    throw invalid("the file is cut short or damaged: an array of ", header.shape,
+                  " cannot be packed into its ", file.size(), " bytes");
+  }
+  return {file.name(), header.format, header.shape,
+          Unpack([=] { return unpack(file, header.shape, needed); })};
 }
 
 }  // namespace
@@ -122,7 +144,7 @@ bool looks_like_idx(const InputFile& file) {
 }
 
 std::shared_ptr<Dataset> open_idx(const InputFile& file) {
-  if (is_gzip(file)) return array_dataset(unpack(file));
+  if (is_gzip(file)) return array_dataset(packed_array(file));
   int64_t offset = 0;
   const Header header = read_header([&](int64_t bytes) {
     offset += bytes;

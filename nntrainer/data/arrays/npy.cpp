@@ -4,6 +4,7 @@
 
 #include "base/properties.h"
 #include "data/arrays/array_file.h"
+#include "data/preprocessing/reader_memory.h"
 #include "data/samples/class_names.h"
 #include "data/text/encoding.h"
 
@@ -14,6 +15,7 @@ using Family = NumberFormat::Family;
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr int64_t kHeaderLimit = 64 << 10;
+constexpr int64_t kMostTurningBytes = 32 << 20;
 
 struct Header {
   std::string type;  // such as "<f4"
@@ -75,62 +77,107 @@ NumberFormat number_format(const std::string& type) {
                 "astype(\"float32\"), or astype(str) for class names");
 }
 
-/// pandas, for one, hands out column-major arrays.
-Spool to_row_major(const InputFile& file, const Header& header, int element_bytes) {
-  if (header.offset % element_bytes != 0) throw invalid("the header's length is damaged");
+/// pandas, for one, hands out column-major arrays. They are turned `block` samples at a time.
+Spool to_row_major(const InputFile& file, const Header& header, int element_bytes, int64_t block) {
   const DType dtype = std::array{DType::kU8, DType::kU16, DType::kU32,
                                  DType::kU64}[std::countr_zero<unsigned>(element_bytes)];
   Axes reversed;
   for (int axis = header.shape.rank(); axis-- > 0;) reversed.push_back(axis);
-  const auto pages = file.map(header.offset, file.size() - header.offset);
-  const Tensor array =
-      Tensor::borrow(const_cast<std::byte*>(pages.get()), permuted(header.shape, reversed), dtype)
-          .permuted(reversed);
+  const int64_t samples = header.shape[0];
+  const int64_t columns = header.shape.count() / samples;
+  const Pages stored(block * columns * element_bytes);
+  const Pages turned(block * columns * element_bytes);
   Spool spool;
-  for (int64_t index = 0; index < header.shape[0]; ++index) {
-    const Tensor sample = array.slice(0, index, 1).clone();
-    spool.append(sample.raw(), static_cast<int64_t>(sample.bytes()));
+  for (int64_t first = 0; first < samples; first += block) {
+    Shape shape = header.shape;
+    shape[0] = std::min(block, samples - first);
+    const int64_t run = shape[0] * element_bytes;
+    for (int64_t column = 0; column < columns; ++column) {
+      file.read(header.offset + (column * samples + first) * element_bytes,
+                stored.as<char>() + column * run, run);
+    }
+    Tensor::borrow(turned.as<void>(), shape, dtype)
+        .assign(
+            Tensor::borrow(stored.as<void>(), permuted(shape, reversed), dtype).permuted(reversed));
+    spool.append(turned.as<void>(), columns * run);
   }
   return spool;
 }
 
-std::shared_ptr<Dataset> open_names(const InputFile& file, const Header& header) {
-  const bool wide = header.type[1] == 'U';
-  const int64_t length = parse_integer(header.type.substr(2));
-  if (length < 1 || length > kHeaderLimit) throw invalid("names cannot be ", length, " long");
-  const int64_t bytes = wide ? 4 * length : length;
-  require_array_bytes(header.shape, array_bytes(header.shape, bytes), file.size() - header.offset);
-  if (header.shape.count() != header.shape[0])
-    throw invalid("an array of text must hold one class name for each sample, not ", header.shape);
-  Utf8Converter converter(!wide ? "UTF-8" : header.type[0] == '>' ? "UTF-32BE" : "UTF-32LE");
-  ClassNumbers classes;
-  Spool spool;
-  for (int64_t index = 0; index < header.shape[0]; ++index) {
-    const std::string stored = file.text(header.offset + index * bytes, bytes);
-    std::string_view rest = stored;
-    const std::string name = converter.convert(rest);
-    if (!rest.empty()) throw invalid("the name in row ", index + 1, " is damaged");
-    const int64_t number = classes.number_of(name.substr(0, name.find('\0')));
-    spool.append(&number, sizeof number);
-  }
-  return array_dataset(
-      {file.name(), NumberFormat::of(DType::kI64), {header.shape[0]}, std::move(spool)},
-      classes.names());
+Unpack turn_within(const InputFile& file, const Header& header, int element_bytes,
+                   int64_t memory_limit) {
+  // As stored, and turned.
+  const int64_t sample_bytes = 2 * header.shape.count(1, header.shape.rank()) * element_bytes;
+  require_memory(sample_bytes, memory_limit, "turning the column-major array");
+  const int64_t room = std::clamp(memory_limit, kUncountedBytes, kMostTurningBytes);
+  const int64_t block = std::clamp<int64_t>(room / sample_bytes, 1, header.shape[0]);
+  return [=] { return to_row_major(file, header, element_bytes, block); };
 }
+
+/// Each sample is the number of a class name.
+class Names final : public Dataset {
+ public:
+  Names(const InputFile& file, const Header& header) : file_(file), offset_(header.offset) {
+    const int64_t length = parse_integer(header.type.substr(2));
+    if (length < 1 || length > kHeaderLimit) throw invalid("names cannot be ", length, " long");
+    if (header.type[1] == 'U') wide_.emplace(header.type[0] == '>' ? "UTF-32BE" : "UTF-32LE");
+    bytes_ = wide_ ? 4 * length : length;
+    require_array_bytes(header.shape, array_bytes(header.shape, bytes_), file.size() - offset_);
+    if (header.shape.count() != header.shape[0])
+      throw invalid("an array of text must hold one class name for each sample, not ",
+                    header.shape);
+    layout_.inputs = {{file.name(), DType::kI64}};
+    size_ = header.shape[0];
+    for (int64_t index = 0; index < size_; ++index) number_at(index);
+    class_names_ = classes_.names();
+  }
+
+  bool read(int64_t index, SampleBuffers sample) override {
+    *static_cast<int64_t*>(sample[0]) = number_at(index);
+    return index + 1 < size_;
+  }
+
+  std::string place(int64_t index, size_t /*field*/) const override {
+    return cat(file_.name(), " row ", index + 1);
+  }
+
+ private:
+  int64_t number_at(int64_t index) {
+    try {
+      std::string name = file_.text(offset_ + index * bytes_, bytes_);
+      if (wide_) {
+        std::string_view rest = name;
+        const std::string converted = wide_->convert(rest);
+        if (!rest.empty()) throw invalid("the class name is not Unicode text");
+        name = converted;
+      }
+      name.erase(name.find_last_not_of('\0') + 1);
+      return classes_.number_of(name);
+    } catch (const Error& error) {
+      throw error.at(Names::place(index, 0));
+    }
+  }
+
+  InputFile file_;
+  int64_t offset_;
+  int64_t bytes_ = 0;  // of one name
+  std::optional<Utf8Converter> wide_;
+  ClassNumbers classes_;
+};
 
 }  // namespace
 
-std::shared_ptr<Dataset> open_npy(const InputFile& file) {
+std::shared_ptr<Dataset> open_npy(const InputFile& file, int64_t memory_limit) {
   const Header header = read_header(file);
   if (header.type.size() > 2 && (header.type[1] == 'U' || header.type[1] == 'S'))
-    return open_names(file, header);
+    return std::make_shared<Names>(file, header);
   const NumberFormat format = number_format(header.type);
   require_array_bytes(header.shape, array_bytes(header.shape, format.bytes),
                       file.size() - header.offset);
-  if (header.column_major)
-    return array_dataset(
-        {file.name(), format, header.shape, to_row_major(file, header, format.bytes)});
-  return array_dataset({file.name(), format, header.shape, file, header.offset});
+  if (!header.column_major)
+    return array_dataset({file.name(), format, header.shape, file, header.offset});
+  return array_dataset(
+      {file.name(), format, header.shape, turn_within(file, header, format.bytes, memory_limit)});
 }
 
 std::string npy_header(DType dtype, const Shape& shape) {

@@ -1,6 +1,8 @@
 #pragma once
 
-#include <string_view>
+#include <cstdio>
+#include <memory>
+#include <string>
 
 #include "base/error.h"
 #include "data/preprocessing/image.h"
@@ -8,15 +10,38 @@
 namespace nntrainer {
 
 inline constexpr int64_t kMaxImagePixels = int64_t{1} << 26;
-inline constexpr int64_t kMaxImageFileBytes = 256 << 20;
 
-/// Grey or RGB, upright, and on white where it was transparent.
-struct DecodedImage {
-  std::vector<uint8_t> pixels;
-  ImageLayout layout;
+/// An image of which only the header has been read. Decoding starts with the first row.
+class ImageFile {
+ public:
+  ImageFile() = default;
+  virtual ~ImageFile() = default;
+  ImageFile(const ImageFile&) = delete;
+  ImageFile& operator=(const ImageFile&) = delete;
+
+  /// Shows the stored rows upright, were they all laid end to end.
+  const ImageLayout& layout() const { return layout_; }
+  /// Of one channel of a pixel: 1 for `uint8_t`, or 2 for `uint16_t`.
+  int level_bytes() const { return level_bytes_; }
+  /// The most that decoding holds, beyond fixed buffers.
+  int64_t decoder_bytes() const { return decoder_bytes_; }
+
+  /// The next stored row: grey or RGB, and on white where it was transparent.
+  virtual void read_row(void* levels) = 0;
+
+ protected:
+  ImageLayout layout_;
+  int level_bytes_ = 1;
+  int64_t decoder_bytes_ = 0;
 };
 
 /// PNG or JPEG. A large JPEG comes out smaller, but with at least `enough` pixels each way.
-DecodedImage decode_image(std::string_view bytes, int64_t enough);
+std::unique_ptr<ImageFile> open_image(const std::string& path, int64_t enough);
+
+using Stream = std::unique_ptr<FILE, int (*)(FILE*)>;
+
+std::unique_ptr<ImageFile> open_png(Stream stream);
+std::unique_ptr<ImageFile> open_jpeg(Stream stream, int64_t enough);
+void require_image_size(int64_t height, int64_t width);
 
 }  // namespace nntrainer

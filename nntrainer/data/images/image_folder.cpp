@@ -1,143 +1,168 @@
+#include "data/images/image_folder.h"
+
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
-#include <set>
+#include <cstdint>
 
 #include "base/file.h"
 #include "data/images/image_file.h"
-#include "data/images/image_folder.h"
+#include "data/preprocessing/reader_memory.h"
 #include "data/samples/class_names.h"
 
 namespace nntrainer {
 namespace {
 
-namespace fs = std::filesystem;
-
 /// Up to this size, the resized images are kept rather than decoded again in each epoch.
 constexpr int64_t kSpoolLimit = int64_t{1} << 30;
-constexpr int kDepthLimit = 16;
 // A JPEG is shrunk while it is decoded only so far that the filter still has cells to average.
 constexpr int64_t kDecodeMargin = 3;
 
-struct ImageFile {
-  std::string path;
-  std::string class_name;  // empty outside a class folder
-};
-
-bool is_clutter(const std::string& name) {
-  return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir";
-}
-
-void list_images(const fs::path& folder, const std::string& class_name, int depth,
-                 std::vector<ImageFile>& images) {
-  static const std::set<std::string> kUnread = {".avif", ".bmp", ".gif", ".heic", ".heif",
-                                                ".pgm",  ".ppm", ".tif", ".tiff", ".webp"};
-  if (depth > kDepthLimit)
-    throw invalid("folders are nested more than ", kDepthLimit, " deep").at(folder.string());
-  std::error_code error;
-  std::set<fs::path> entries;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error))
-    entries.insert(entry->path());
-  if (error) throw Error(Code::kIo, "cannot list: ", error.message()).at(folder.string());
-  for (const fs::path& path : entries) {
-    const std::string name = path.filename();
-    if (is_clutter(name)) continue;
-    if (fs::is_directory(path, error)) {
-      list_images(path, depth == 0 ? name : class_name, depth + 1, images);
-    } else if (is_image_name(name)) {
-      images.push_back({path, class_name});
-    } else if (kUnread.contains(extension_of(name))) {
-      throw invalid("only PNG and JPEG are read; convert or remove it").at(path.string());
-    }
-  }
-}
-
+/// The samples are bytes, unless some image has 16 bits. Then they are floats from 0 to 1, and an
+/// image of 8 bits has the very values that its bytes would have been given.
 class Images final : public Dataset {
  public:
-  Images(const std::vector<std::string>& paths, const SampleRequest& request) {
-    const Field& input = request.layout.inputs.front();
-    if (input.shape.rank() != 3 || !is_known(input.shape) ||
-        (input.shape[0] != 1 && input.shape[0] != 3)) {
-      throw invalid("images need an input_shape of 1:H:W or 3:H:W, but ", input.name, " takes ",
-                    input.shape);
+  Images(const std::vector<std::string>& paths, const SampleRequest& request)
+      : shape_(request.layout.inputs.front().shape), memory_limit_(request.memory_limit) {
+    if (shape_.rank() != 3 || !is_known(shape_) || (shape_[0] != 1 && shape_[0] != 3)) {
+      throw invalid("images need an input_shape of 1:H:W or 3:H:W, but ",
+                    request.layout.inputs.front().name, " takes ", shape_);
     }
-    for (const std::string& path : paths) {
-      if (is_folder(path)) {
-        list_images(path, "", 0, files_);
-      } else {
-        files_.push_back({path, ""});
-      }
-    }
-    if (files_.empty()) throw invalid("the folder holds no PNG or JPEG images");
-    size_ = static_cast<int64_t>(files_.size());
-    layout_.inputs = {{paths.front(), DType::kU8, input.shape}};
-    if (request.labelled) number_classes();
-    if (input.shape.count() > kSpoolLimit / size_) return;
-    std::vector<uint8_t> pixels(input.shape.count());
-    for (const ImageFile& file : files_) {
-      decode(file.path, pixels.data());
-      resized_.append(pixels.data(), input.shape.count());
-    }
+    layout_.inputs = {{paths.front(), DType::kU8, shape_}};
+    if (request.labelled) layout_.labels = {{paths.front(), DType::kI64}};
+    list(paths);
+    read_headers();
   }
 
   bool read(int64_t index, SampleBuffers sample) override {
     const int64_t bytes = layout_.inputs.front().bytes();
-    if (resized_.size() > 0) {
-      resized_.read(index * bytes, sample[0], bytes);
+    if (bytes > kSpoolLimit / size_) {
+      decode(index, sample[0]);
     } else {
-      decode(files_[index].path, static_cast<uint8_t*>(sample[0]));
+      // All at once, so that a damaged image is found before any work is done.
+      while (resized_.size() < size_ * bytes) {
+        decode(resized_.size() / bytes, sample[0]);
+        resized_.append(sample[0], bytes);
+      }
+      resized_.read(index * bytes, sample[0], bytes);
     }
-    if (!labels_.empty()) *static_cast<int64_t*>(sample[1]) = labels_[index];
+    if (!layout_.labels.empty()) *static_cast<int64_t*>(sample[1]) = record(index).label;
     return index + 1 < size_;
   }
 
-  std::string place(int64_t index, size_t /*field*/) const override { return files_[index].path; }
-  std::string sample_file(int64_t index) const override { return files_[index].path; }
+  std::string place(int64_t index, size_t /*field*/) const override { return sample_file(index); }
 
- private:
-  void number_classes() {
-    ClassNumbers classes;
-    for (const ImageFile& file : files_) {
-      if (file.class_name.empty()) {
-        throw invalid("the image has no class; name a folder that holds one folder for each class")
-            .at(file.path);
-      }
-      labels_.push_back(classes.number_of(file.class_name));
-    }
-    class_names_ = classes.names();
-    layout_.labels = {{layout_.inputs.front().name, DType::kI64}};
+  std::string sample_file(int64_t index) const override {
+    const Record image = record(index);
+    std::string path(image.path_bytes, '\0');
+    paths_.read(image.path_offset, path.data(), image.path_bytes);
+    return path;
   }
 
-  void decode(const std::string& path, uint8_t* pixels) const {
-    const Shape& shape = layout_.inputs.front().shape;
+ private:
+  struct Record {
+    int64_t path_offset;
+    int64_t path_bytes;
+    int64_t label;
+  };
+
+  Record record(int64_t index) const {
+    Record image{};
+    records_.read(index * int64_t{sizeof image}, &image, sizeof image);
+    return image;
+  }
+
+  void list(const std::vector<std::string>& paths) {
+    const bool labelled = !layout_.labels.empty();
+    ClassNumbers classes;
+    size_ = 0;
+    const ImageVisitor add = [&](const std::string& path, const std::string& class_name) {
+      if (labelled && class_name.empty()) {
+        throw invalid("the image has no class; name a folder that holds one folder for each class")
+            .at(path);
+      }
+      const Record image{paths_.size(), static_cast<int64_t>(path.size()),
+                         labelled ? classes.number_of(class_name) : 0};
+      paths_.append(path.data(), image.path_bytes);
+      records_.append(&image, sizeof image);
+      ++size_;
+    };
+    for (const std::string& path : paths) list_images(path, memory_limit_, add);
+    if (size_ == 0) throw invalid("the folder holds no PNG or JPEG images");
+    class_names_ = classes.names();
+  }
+
+  /// A refusal names the image that needs most, so that its advice serves for all of them.
+  void read_headers() {
+    int64_t most = 0;
+    int64_t neediest = 0;
+    for (int64_t index = 0; index < size_; ++index) {
+      with_image(index, [&](ImageFile& image) {
+        if (image.level_bytes() > 1) layout_.inputs.front().dtype = DType::kF32;
+        if (bytes_needed(image) <= most) return;
+        most = bytes_needed(image);
+        neediest = index;
+      });
+    }
+    with_image(neediest, [&](ImageFile& image) { require_room(image); });
+  }
+
+  void with_image(int64_t index, const std::function<void(ImageFile&)>& action) const {
+    const std::string path = sample_file(index);
     try {
-      const DecodedImage image = decode_image(InputFile(path).read_all(kMaxImageFileBytes),
-                                              kDecodeMargin * std::max(shape[1], shape[2]));
-      std::vector<float> resized(shape.count());
-      ImageResizer(image.layout, shape).resize(image.pixels.data(), resized.data());
-      for (const float level : resized) *pixels++ = static_cast<uint8_t>(std::lrint(level));
+      action(*open_image(path, kDecodeMargin * std::max(shape_[1], shape_[2])));
     } catch (const Error& error) {
       throw error.at(path);
     }
   }
 
-  std::vector<ImageFile> files_;
-  std::vector<int64_t> labels_;
+  int64_t window_bytes(const ImageFile& image) const {
+    return ImageResizer::window_levels(image.layout(), shape_) * image.level_bytes();
+  }
+
+  int64_t bytes_needed(const ImageFile& image) const {
+    return image.decoder_bytes() + ImageResizer::own_bytes(image.layout(), shape_) +
+           window_bytes(image) + shape_.count() * size_of(DType::kF32);
+  }
+
+  void require_room(const ImageFile& image) const {
+    require_memory(bytes_needed(image), memory_limit_, "decoding the image");
+  }
+
+  void decode(int64_t index, void* sample) const {
+    with_image(index, [&](ImageFile& image) {
+      const bool deep = image.level_bytes() > 1;
+      const bool as_bytes = layout_.inputs.front().dtype == DType::kU8;
+      if (deep && as_bytes) throw Error(Code::kIo, "the file was replaced while it was in use");
+      require_room(image);
+      const int64_t count = shape_.count();
+      const Pages pages(count * size_of(DType::kF32) + window_bytes(image));
+      auto* levels = pages.as<float>();
+      const auto next_row = [&](void* row) { image.read_row(row); };
+      ImageResizer resizer(image.layout(), shape_);
+      if (deep) {
+        resizer.resize_rows(next_row, reinterpret_cast<uint16_t*>(levels + count), levels);
+      } else {
+        resizer.resize_rows(next_row, reinterpret_cast<uint8_t*>(levels + count), levels);
+      }
+      for (int64_t i = 0; i < count; ++i) {
+        if (as_bytes) {
+          static_cast<uint8_t*>(sample)[i] = static_cast<uint8_t>(std::lrint(levels[i]));
+        } else {
+          static_cast<float*>(sample)[i] =
+              deep ? levels[i] / UINT16_MAX : std::rint(levels[i]) / UINT8_MAX;
+        }
+      }
+    });
+  }
+
+  Shape shape_;
+  int64_t memory_limit_;
+  Spool paths_;
+  Spool records_;
   Spool resized_;
 };
 
 }  // namespace
-
-bool is_folder(const std::string& path) {
-  std::error_code error;
-  return fs::is_directory(path, error);
-}
-
-bool is_image_name(const std::string& path) {
-  const std::string extension = extension_of(path);
-  return extension == ".png" || extension == ".jpg" || extension == ".jpeg";
-}
 
 std::shared_ptr<Dataset> open_images(const std::vector<std::string>& paths,
                                      const SampleRequest& request) {

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "data/images/image_list.h"
 #include "data/preprocessing/sample_request.h"
 
 namespace nntrainer {
 
-bool is_folder(const std::string& path);
-bool is_image_name(const std::string& path);
 /// Image files and folders of them, resized to the first input. A folder's folders are its classes.
+/// Opening reads their headers, and the first `read` their pixels. Between reads the dataset holds
+/// only fixed buffers.
 std::shared_ptr<Dataset> open_images(const std::vector<std::string>& paths,
                                      const SampleRequest& request);
 

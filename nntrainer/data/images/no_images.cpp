@@ -2,7 +2,7 @@
 
 namespace nntrainer {
 
-DecodedImage decode_image(std::string_view /*bytes*/, int64_t /*enough*/) {
+std::unique_ptr<ImageFile> open_image(const std::string& /*path*/, int64_t /*enough*/) {
   throw Error(Code::kNotSupported,
               "this build reads no images; use .npy, or build with -Dimages=enabled");
 }

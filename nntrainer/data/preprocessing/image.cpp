@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 
 #include "base/error.h"
 
@@ -10,6 +11,11 @@ namespace nntrainer {
 namespace {
 
 constexpr std::array<float, 3> kLuma = {0.299F, 0.587F, 0.114F};  // ITU-R BT.601
+
+/// The filter reaches one cell of the coarser grid each way. One more allows for rounding.
+int64_t most_taps(int64_t from, int64_t to) {
+  return std::min(from, ceil_div(2 * std::max(from, to), to) + 1);
+}
 
 }  // namespace
 
@@ -31,6 +37,7 @@ ImageLayout ImageLayout::oriented(int orientation) const {
   if (orientation >= 5) {
     std::swap(seen.shape[1], seen.shape[2]);
     std::swap(seen.strides[1], seen.strides[2]);
+    seen.row_axis = 2;
   }
   const int turn = (orientation - 1) % 4;
   if (turn == 1 || turn == 2) mirror(2);
@@ -52,9 +59,11 @@ std::vector<ImageResizer::Taps> ImageResizer::taps_for(int64_t from, int64_t to)
   const double scale = static_cast<double>(from) / static_cast<double>(to);
   const double reach = std::max(scale, 1.0);
   std::vector<Taps> all;
+  all.reserve(to);
   for (int64_t cell = 0; cell < to; ++cell) {
     const double centre = (static_cast<double>(cell) + 0.5) * scale - 0.5;
     Taps taps{std::max<int64_t>(0, static_cast<int64_t>(std::floor(centre - reach)) + 1), {}};
+    taps.weights.reserve(most_taps(from, to));
     double total = 0;
     for (int64_t k = taps.first; k < from && static_cast<double>(k) < centre + reach; ++k)
       total += taps.weights.emplace_back(1 - std::abs(static_cast<double>(k) - centre) / reach);
@@ -65,27 +74,29 @@ std::vector<ImageResizer::Taps> ImageResizer::taps_for(int64_t from, int64_t to)
 }
 
 template <typename Pixel>
-void ImageResizer::resize(const Pixel* from, float* to) {
+void ImageResizer::resize_part(const Pixel* from, int64_t origin, std::span<const Taps> rows,
+                               std::span<const Taps> columns, float* to) {
   const int64_t mixed = from_.shape[0] > channels_ ? from_.shape[0] : 1;
   const int64_t distinct = std::min(from_.shape[0], channels_);
-  const int64_t width = from_.shape[2];
+  const int64_t left = columns.front().first;
+  const int64_t right = columns.back().end();
   const int64_t step = from_.strides[2];
   float* line = line_.data();
-  float* next = to;
   for (int64_t channel = 0; channel < distinct; ++channel) {
-    for (const Taps& row : rows_) {
-      std::fill_n(line, width, 0.0F);
+    for (const Taps& row : rows) {
+      std::fill(line + left, line + right, 0.0F);
       for (int64_t part = 0; part < mixed; ++part) {
-        int64_t start =
-            from_.first + (channel + part) * from_.strides[0] + row.first * from_.strides[1];
+        int64_t start = origin + (channel + part) * from_.strides[0] + row.first * from_.strides[1];
         for (const float tap : row.weights) {
           const float weight = mixed == 1 ? tap : tap * kLuma[part];
-          for (int64_t x = 0; x < width; ++x)
+          for (int64_t x = left; x < right; ++x)
             line[x] += weight * static_cast<float>(from[start + x * step]);
           start += from_.strides[1];
         }
       }
-      for (const Taps& column : columns_) {
+      const int64_t result_row = channel * std::ssize(rows_) + (&row - rows_.data());
+      float* next = to + result_row * std::ssize(columns_) + (columns.data() - columns_.data());
+      for (const Taps& column : columns) {
         float sum = 0;
         const float* cell = line + column.first;
         for (const float weight : column.weights) sum += weight * *cell++;
@@ -93,12 +104,59 @@ void ImageResizer::resize(const Pixel* from, float* to) {
       }
     }
   }
-  const int64_t filled = next - to;
-  for (int64_t channel = distinct; channel < channels_; ++channel)
-    next = std::copy_n(to, filled, next);
 }
 
-template void ImageResizer::resize(const uint8_t* from, float* to);
+void ImageResizer::repeat_grey(float* to) const {
+  const int64_t plane = std::ssize(rows_) * std::ssize(columns_);
+  for (int64_t channel = from_.shape[0]; channel < channels_; ++channel)
+    std::copy_n(to, plane, to + channel * plane);
+}
+
+template <typename Pixel>
+void ImageResizer::resize(const Pixel* from, float* to) {
+  resize_part(from, from_.first, rows_, columns_, to);
+  repeat_grey(to);
+}
+
+template <typename Pixel>
+void ImageResizer::resize_rows(const std::function<void(void*)>& next_row, Pixel* window,
+                               float* to) {
+  const bool turned = from_.row_axis == 2;
+  const bool mirrored = from_.strides[from_.row_axis] < 0;
+  const int64_t row_levels = std::abs(from_.strides[from_.row_axis]);
+  const int64_t stored_rows = from_.shape[from_.row_axis];
+  const std::span<const Taps> cells = turned ? columns_ : rows_;
+  int64_t top = 0;  // the window holds the stored rows from `top` to before `bottom`
+  int64_t bottom = 0;
+  for (size_t k = 0; k < cells.size(); ++k) {
+    const std::span<const Taps> cell = cells.subspan(mirrored ? cells.size() - 1 - k : k, 1);
+    const int64_t first = mirrored ? stored_rows - cell[0].end() : cell[0].first;
+    std::memmove(window, window + (first - top) * row_levels,
+                 (bottom - first) * row_levels * sizeof(Pixel));
+    for (top = first; bottom - top < std::ssize(cell[0].weights); ++bottom)
+      next_row(window + (bottom - top) * row_levels);
+    resize_part(window, from_.first - top * row_levels, turned ? rows_ : cell,
+                turned ? cell : columns_, to);
+  }
+  repeat_grey(to);
+}
+
+int64_t ImageResizer::window_levels(const ImageLayout& from, const Shape& to) {
+  const int axis = from.row_axis;
+  return most_taps(from.shape[axis], to[axis]) * std::abs(from.strides[axis]);
+}
+
+int64_t ImageResizer::own_bytes(const ImageLayout& from, const Shape& to) {
+  constexpr int64_t kFloatBytes = sizeof(float);
+  constexpr int64_t kCellBytes = sizeof(Taps) + 32;  // with what malloc adds to its weights
+  int64_t bytes = from.shape[2] * kFloatBytes;
+  for (const int axis : {1, 2})
+    bytes += to[axis] * (kCellBytes + most_taps(from.shape[axis], to[axis]) * kFloatBytes);
+  return bytes;
+}
+
 template void ImageResizer::resize(const float* from, float* to);
+template void ImageResizer::resize_rows(const std::function<void(void*)>&, uint8_t*, float*);
+template void ImageResizer::resize_rows(const std::function<void(void*)>&, uint16_t*, float*);
 
 }  // namespace nntrainer

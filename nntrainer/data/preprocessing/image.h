@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <span>
 #include <vector>
 
 #include "base/shape.h"
@@ -11,6 +13,7 @@ struct ImageLayout {
   Shape shape;      // channels, height, width
   Strides strides;  // of those; negative ones mirror
   int64_t first = 0;
+  int row_axis = 1;  // along which the stored rows follow each other
 
   static ImageLayout channels_first(int64_t channels, int64_t height, int64_t width);
   static ImageLayout channels_last(int64_t channels, int64_t height, int64_t width);
@@ -25,18 +28,34 @@ class ImageResizer {
   /// Throws unless the channels agree, or are one and three.
   ImageResizer(const ImageLayout& from, const Shape& to);
 
-  /// For `uint8_t` and `float`.
+  /// For `float`.
   template <typename Pixel>
   void resize(const Pixel* from, float* to);
+
+  /// The same bits, for channels-last `uint8_t` or `uint16_t` that `next_row` gives a stored row at
+  /// a time. `window` has room for `window_levels`, which is a few rows for each one of the result.
+  template <typename Pixel>
+  void resize_rows(const std::function<void(void*)>& next_row, Pixel* window, float* to);
+
+  static int64_t window_levels(const ImageLayout& from, const Shape& to);
+  /// The most that such a resizer allocates.
+  static int64_t own_bytes(const ImageLayout& from, const Shape& to);
 
  private:
   /// The weights of the source cells from `first` on, for one cell of the result.
   struct Taps {
     int64_t first;
     std::vector<float> weights;
+
+    int64_t end() const { return first + static_cast<int64_t>(weights.size()); }
   };
 
   static std::vector<Taps> taps_for(int64_t from, int64_t to);
+  /// Fills some of `rows_` and `columns_`. `origin` stands for `from_.first`.
+  template <typename Pixel>
+  void resize_part(const Pixel* from, int64_t origin, std::span<const Taps> rows,
+                   std::span<const Taps> columns, float* to);
+  void repeat_grey(float* to) const;
 
   ImageLayout from_;
   int64_t channels_;

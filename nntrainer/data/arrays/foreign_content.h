@@ -1,0 +1,11 @@
+#pragma once
+
+#include "base/file.h"
+
+namespace nntrainer {
+
+/// Records have no header, so any file could pass for them. This throws for text and for known
+/// formats, unless the same bytes also read as floats of ordinary size.
+void refuse_foreign_content(const InputFile& file);
+
+}  // namespace nntrainer

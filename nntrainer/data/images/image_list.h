@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+namespace nntrainer {
+
+bool is_folder(const std::string& path);
+bool is_image_name(const std::string& path);
+
+/// Gets an image's path, and the name of its class folder or else nothing.
+using ImageVisitor = std::function<void(const std::string& path, const std::string& class_name)>;
+
+/// Visits the images under a folder in the order of their names, or else `path` itself.
+void list_images(const std::string& path, int64_t memory_limit, const ImageVisitor& visit);
+
+}  // namespace nntrainer
