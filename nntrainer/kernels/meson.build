@@ -27,6 +27,7 @@ core_sources += files(
   'matrix/gemm_tiles.cpp',
   'matrix/quantized.cpp',
   'operands/strided.cpp',
+  'reduction/accumulate.cpp',
   'reduction/batch_norm.cpp',
   'reduction/layer_norm.cpp',
   'reduction/partial_sums.cpp',

@@ -192,20 +192,23 @@ class StopGradient final : public Op {
 
 class DimValue final : public Op {
  public:
-  explicit DimValue(Dim dim) : dim_(std::move(dim)) {}
+  DimValue(Dim dim, DType dtype) : dim_(std::move(dim)), dtype_(dtype) {}
   const Dim& dim() const { return dim_; }
   std::string_view name() const override { return "dim_value"; }
-  std::string attributes() const override { return to_string(dim_); }
+  std::string attributes() const override { return cat(dim_, " ", dtype_); }
   std::vector<Type> infer(std::span<const Type> /*inputs*/) const override {
-    return {{DType::kF32, {}}};
+    return {{dtype_, {}}};
   }
   Kernel prepare(const Signature& signature) const override {
-    const auto number = static_cast<float>(dim_.bind(signature.bindings));
-    return {[number](const Call& call) { *call.out() = number; }};
+    const Scalar number = dim_.bind(signature.bindings);
+    return {[number, dtype = dtype_](const Call& call) {
+      number.store(call.outputs[0].raw(), dtype);
+    }};
   }
 
  private:
   Dim dim_;
+  DType dtype_;
 };
 
 }  // namespace
@@ -305,9 +308,9 @@ Value concat(const Values& parts, int axis) {
 
 Value stop_gradient(Value x) { return emit<StopGradient>({x}).output(); }
 
-Value dim_value(Graph& graph, const Dim& dim) {
-  if (dim.is_constant()) return scalar(graph, static_cast<double>(dim.value()));
-  return graph.add(std::make_shared<DimValue>(dim), {}).output();
+Value dim_value(Graph& graph, const Dim& dim, DType dtype) {
+  if (dim.is_constant()) return scalar(graph, dim.value(), dtype);
+  return graph.add(std::make_shared<DimValue>(dim, dtype), {}).output();
 }
 
 std::optional<Dim> dim_of(Value y) {

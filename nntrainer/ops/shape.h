@@ -40,8 +40,8 @@ Value concat(const Values& parts, int axis);
 /// `x`, but no gradient flows back through it.
 Value stop_gradient(Value x);
 
-/// What `dim` is once the plan binds it, as a float32 of rank 0.
-Value dim_value(Graph& graph, const Dim& dim);
+/// What `dim` is once the plan binds it, at rank 0.
+Value dim_value(Graph& graph, const Dim& dim, DType dtype = DType::kF32);
 /// The symbolic extent, if `y` is the result of `dim_value`.
 std::optional<Dim> dim_of(Value y);
 
