@@ -17,6 +17,7 @@ test_sources = files(
   'model/trainer_test.cpp',
   'onnx/import_test.cpp',
   'onnx/personalise_test.cpp',
+  'ops/accumulate_test.cpp',
   'ops/attention_test.cpp',
   'ops/batch_norm_test.cpp',
   'ops/convolution_test.cpp',

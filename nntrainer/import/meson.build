@@ -1,6 +1,7 @@
 core_sources += files(
   'graph/evaluate.cpp',
   'graph/fixed_batch.cpp',
+  'graph/pieces.cpp',
   'onnx/backbone.cpp',
   'onnx/export/translate_ops.cpp',
   'onnx/export/translation.cpp',
@@ -10,11 +11,15 @@ core_sources += files(
   'onnx/file/source_file.cpp',
   'onnx/file/writer.cpp',
   'onnx/importer.cpp',
+  'onnx/input_use.cpp',
+  'onnx/operators/axis_use.cpp',
   'onnx/operators/elementwise_operators.cpp',
   'onnx/operators/fold.cpp',
   'onnx/operators/image_operators.cpp',
   'onnx/operators/matrix_operators.cpp',
+  'onnx/operators/reduction_operators.cpp',
   'onnx/operators/shape_operators.cpp',
   'onnx/operators/site.cpp',
   'onnx/recognise.cpp',
+  'onnx/tokens.cpp',
 )

@@ -201,9 +201,8 @@ class DimValue final : public Op {
   }
   Kernel prepare(const Signature& signature) const override {
     const Scalar number = dim_.bind(signature.bindings);
-    return {[number, dtype = dtype_](const Call& call) {
-      number.store(call.outputs[0].raw(), dtype);
-    }};
+    return {
+        [number, dtype = dtype_](const Call& call) { number.store(call.outputs[0].raw(), dtype); }};
   }
 
  private:

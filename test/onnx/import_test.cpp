@@ -5,7 +5,9 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <filesystem>
+#include <fstream>
 #include <protozero/pbf_writer.hpp>
 
 #include "graph/leaf.h"
@@ -155,6 +157,78 @@ TEST_F(OnnxImport, ExternalDataStaysInTheModelsFolder) {
     EXPECT_THAT(refusal(with_external_weight(location)), HasSubstr("not inside the model's folder"))
         << location;
   }
+}
+
+TEST_F(OnnxImport, TheNetworkNamesEveryFileThatItReads) {
+  folder.write("m.data", std::string(128, '\0'));
+  const Model loaded = load(with_external_weight("m.data"));
+  std::set<std::string> names;
+  for (const InputFile& file : loaded.network().files)
+    names.insert(std::filesystem::path(file.name()).filename());
+  EXPECT_EQ(names, (std::set<std::string>{"m.data", "m.onnx"}));
+}
+
+TEST_F(OnnxImport, NoTensorComesFromARewrittenFile) {
+  // Mapped, copied because it is small, and in the other file.
+  for (const std::string name : {"first.weight", "first.bias", "last.weight"}) {
+    folder.write("m.data", std::string(128, '\0'));
+    Model loaded = load(with_external_weight("m.data"));
+    const std::string path = folder.path(name == "last.weight" ? "m.data" : "m.onnx");
+    const auto later = std::filesystem::last_write_time(path) + std::chrono::seconds(1);
+    std::fstream(path, std::ios::in | std::ios::out).put('x');
+    std::filesystem::last_write_time(path, later);
+    EXPECT_THAT(error_of([&] { loaded.tensor("net." + name); }), HasSubstr("written into")) << name;
+  }
+}
+
+/// Rows of a table for the input `ids`, and then `nodes`, which make y of them and of `second`.
+std::string with_second_input(const std::string& second, onnx::Element element,
+                              const std::vector<onnx::FileNode>& nodes) {
+  const std::vector<onnx::Extent> extents = {"n", int64_t{4}};
+  onnx::File file{
+      .opset = 12,
+      .nodes = {{"Gather", {"table", "ids"}, {"rows"}},
+                {"Cast", {second}, {"number"}, {{"to", int64_t{1}}}},
+                {"Unsqueeze", {"number"}, {"column"}, {{"axes", std::vector<int64_t>{2}}}}},
+      .initializers = {weights("table", {9, 3}), onnx::StoredTensor::of("one", Tensor::full({}, 1)),
+                       onnx::StoredTensor::of("low", Tensor::full({}, -1e9))},
+      .inputs = {{"ids", onnx::Element::kInt64, extents}, {second, element, extents}},
+      .outputs = {{"y"}},
+      .metadata = {}};
+  file.nodes.insert(file.nodes.end(), nodes.begin(), nodes.end());
+  return serialized(file);
+}
+
+TEST_F(OnnxImport, MarksOnlyWhatIsSurelyAMask) {
+  using onnx::Element;
+  using Nodes = std::vector<onnx::FileNode>;
+  const Nodes hides = {{"Sub", {"one", "column"}, {"padding"}},
+                       {"Mul", {"padding", "low"}, {"penalty"}},
+                       {"Add", {"rows", "penalty"}, {"scores"}},
+                       {"Softmax", {"scores"}, {"y"}}};
+  const Nodes shifts = {{"Add", {"rows", "column"}, {"scores"}}, {"Softmax", {"scores"}, {"y"}}};
+  const Nodes lowers = {{"Mul", {"column", "low"}, {"cost"}}, {"Add", {"rows", "cost"}, {"y"}}};
+  const Nodes scales = {{"Mul", {"rows", "column"}, {"y"}}};
+  const Nodes indexes = {{"Gather", {"table", "mask"}, {"more"}}, {"Add", {"rows", "more"}, {"y"}}};
+  const std::vector<std::tuple<std::string, Element, Nodes, bool>> cases = {
+      {"input.1", Element::kInt64, hides, true},
+      {"input.1", Element::kFloat, hides, true},
+      {"mask", Element::kInt64, scales, true},
+      {"counts", Element::kInt64, scales, false},
+      {"soft_mask", Element::kFloat, scales, false},
+      {"attention_mask", Element::kFloat, shifts, false},
+      {"price", Element::kInt64, lowers, false},
+      {"mask", Element::kInt64, indexes, false},
+  };
+  for (const auto& [name, element, nodes, is_mask] : cases) {
+    const Model loaded = load(with_second_input(name, element, nodes));
+    EXPECT_FALSE(loaded.network().inputs[0].is_mask);
+    EXPECT_EQ(loaded.network().inputs[1].is_mask, is_mask) << name << " " << nodes[0].type;
+  }
+  const std::string counted = with_second_input("counts", Element::kInt64, scales);
+  EXPECT_TRUE(load(counted, "pool=mean mask=counts").network().inputs[1].is_mask);
+  EXPECT_THAT(refusal(counted, "pool=mean mask=count"), HasSubstr("did you mean counts?"));
+  EXPECT_THAT(refusal(counted, "mask=counts"), HasSubstr("needs pool"));
 }
 
 TEST_F(OnnxImport, DamagedFilesGiveAnError) {

@@ -34,10 +34,17 @@ std::map<int, const Node*> gather_nodes(Value value, int64_t element_limit, bool
   return nodes;
 }
 
-std::vector<Tensor> run(const Node& node, const std::vector<Tensor>& inputs) {
+}  // namespace
+
+std::vector<Tensor> run_now(const Node& node, const std::vector<Tensor>& inputs) {
   Signature signature;
-  for (const Tensor& x : inputs) signature.inputs.push_back({x.dtype(), x.shape()});
-  for (const Type& y : node.types) signature.outputs.push_back({y.dtype, bind_dims(y.dims, {})});
+  std::vector<Type> types;
+  for (const Tensor& x : inputs) {
+    signature.inputs.push_back({x.dtype(), x.shape()});
+    types.push_back({x.dtype(), to_dims(x.shape())});
+  }
+  for (const Type& y : node.op->infer(types))
+    signature.outputs.push_back({y.dtype, bind_dims(y.dims, {})});
   if (node.op->is_view(signature)) return {inputs[0].reshaped(signature.out())};
   std::vector<Tensor> outputs;
   outputs.reserve(signature.outputs.size());
@@ -50,8 +57,6 @@ std::vector<Tensor> run(const Node& node, const std::vector<Tensor>& inputs) {
       {inputs, outputs, {pool, scratch.raw(), scratch.raw() + scratch_bytes(kernel.scratch, 0)}});
   return outputs;
 }
-
-}  // namespace
 
 bool can_evaluate(Value value, int64_t element_limit, bool with_states) {
   return !gather_nodes(value, element_limit, with_states).empty();
@@ -69,7 +74,7 @@ std::optional<Tensor> evaluate(Value value, int64_t element_limit, const StateLo
     }
     std::vector<Tensor> inputs;
     for (const Value x : node->inputs) inputs.push_back(results[x.node().id][x.index()]);
-    results[id] = run(*node, inputs);
+    results[id] = run_now(*node, inputs);
   }
   return results[value.node().id][value.index()];
 }

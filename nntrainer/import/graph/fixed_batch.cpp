@@ -79,6 +79,15 @@ Value FixedBatch::split_samples(Value x, int axis) const {
   return nntrainer::reshape(x, dims);
 }
 
+Value FixedBatch::with_batch_axis(Value y) const {
+  if (!is_single()) return y;
+  Dims dims = y.dims();
+  while (!dims.empty() && dims.front() == 1) dims.erase(dims.begin());
+  if (dims.empty() || !has_samples(dims[0]) || outer_factor(dims[0]) != 1) return y;
+  y = nntrainer::reshape(y, dims);
+  return dims[0] == batch() ? y : split_samples(y, 0);
+}
+
 Value FixedBatch::repeat_like(Value x, const Dims& like) const {
   Dims dims = x.dims();
   // What the file repeated for its own samples can be repeated for any number.

@@ -17,6 +17,7 @@ class FixedBatch {
   /// `size` is 0 if the file's batch is symbolic.
   explicit FixedBatch(int64_t size = 0) : size_(size) {}
 
+  bool is_single() const { return size_ == 1; }
   /// As the file has them.
   Dims as_exported(Dims dims) const;
   /// `dims` are as the file has them.
@@ -24,6 +25,8 @@ class FixedBatch {
   /// If `axis` of `x` holds the samples of a file for one sample, gives `x` with that axis split
   /// into the batch and the rest. Else absent.
   Value split_samples(Value x, int axis) const;
+  /// `y` with the batch as its first axis, if a file for one sample has squeezed that away.
+  Value with_batch_axis(Value y) const;
   /// `x` repeated for each sample wherever `like` has the batch and `x` has the file's size.
   Value repeat_like(Value x, const Dims& like) const;
 

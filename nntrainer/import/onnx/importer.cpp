@@ -6,6 +6,7 @@
 #include "import/onnx/operators/operators.h"
 #include "import/onnx/recognise.h"
 #include "ops/elementwise.h"
+#include "ops/guard.h"
 #include "ops/shape.h"
 
 namespace nntrainer::onnx {
@@ -17,8 +18,8 @@ constexpr int64_t kLargeExtent = 1024;
 const std::map<std::string_view, Operator>& operators() {
   static const auto table = [] {
     std::map<std::string_view, Operator> all;
-    for (const auto family :
-         {elementwise_operators, image_operators, matrix_operators, shape_operators}) {
+    for (const auto family : {elementwise_operators, image_operators, matrix_operators,
+                              reduction_operators, shape_operators}) {
       for (const Operator& entry : family()) all.emplace(entry.type, entry);
     }
     return all;
@@ -98,6 +99,10 @@ Value own_input(Import& import, const FilePort& port) {
   return import.scope.model_input(port.name, {computed_type(port.element), dims});
 }
 
+Value below_exact_limit(Value x, const std::string& message) {
+  return guarded(x, less(abs(x), scalar_like(x, kExactFloatLimit)), message);
+}
+
 /// Layers give four axes, of which a file with fewer takes the last ones.
 Value fitted_input(Value x, const FilePort& port) {
   const std::vector<Extent>& extents = extents_of(port);
@@ -119,7 +124,13 @@ Value fitted_input(Value x, const FilePort& port) {
   }
   if (!fits)
     throw invalid("the input ", port.name, " takes ", wanted, ", but ", x.dims(), " arrives");
-  return cast(x, computed_type(port.element));
+  const DType dtype = computed_type(port.element);
+  if (is_float(x.dtype()) && is_integer(dtype)) {
+    x = below_exact_limit(
+        x, cat("the input ", port.name, " takes integers, but they arrive as float32, which ",
+               "rounds them from 2^24 on; make this the first layer, without input_shape"));
+  }
+  return cast(x, dtype);
 }
 
 void define_inputs(Import& import) {
@@ -136,8 +147,14 @@ void define_inputs(Import& import) {
       throw invalid("the inputs ", ports[0].name, " and ", ports[k].name,
                     " differ in their first axis, which must be the batch");
     }
-    import.define(ports[k].name,
-                  given.empty() ? own_input(import, ports[k]) : fitted_input(given[k], ports[k]));
+    Value x = given.empty() ? own_input(import, ports[k]) : fitted_input(given[k], ports[k]);
+    if (ports[k].element == Element::kDouble) {
+      x = below_exact_limit(x, cat("the input ", ports[k].name,
+                                   " takes doubles, which are computed as float32 and so ",
+                                   "lose whole digits from 2^24 on; subtract an offset first, or "
+                                   "export it with float inputs"));
+    }
+    import.define(ports[k].name, x);
   }
 }
 
@@ -166,7 +183,7 @@ void import_node(Import& import, const FileNode& node) {
 
 }  // namespace
 
-Values import_graph(Scope& scope, const Excerpt& excerpt) {
+Imported import_graph(Scope& scope, const Excerpt& excerpt) {
   require_supported(excerpt);
   Import import{scope, excerpt, FixedBatch(), {{std::string(kBatchSymbol), kLargeExtent}}};
   define_inputs(import);
@@ -181,13 +198,22 @@ Values import_graph(Scope& scope, const Excerpt& excerpt) {
   scope.graph().set_origin({scope.name()});
   Values outputs;
   for (const std::string& name : excerpt.outputs) {
-    const Value y = outputs.emplace_back(import.value_of(name));
+    const Value y = outputs.emplace_back(import.batch.with_batch_axis(import.value_of(name)));
     if (y.rank() == 0 || y.dim(0) != Dim::symbol(kBatchSymbol)) {
       throw invalid(name, " has the shape ", y.dims(),
                     ", whose first axis is not the batch; set cut to a tensor where it is");
     }
   }
-  return recognise_composites(outputs);
+  Imported imported;
+  if (!excerpt.mask.empty()) outputs.push_back(import.value_of(excerpt.mask));
+  imported.outputs = recognise_composites(outputs);
+  if (!excerpt.mask.empty()) {
+    imported.named_mask = imported.outputs.back();
+    imported.outputs.pop_back();
+  }
+  for (const FilePort& port : excerpt.inputs)
+    imported.inputs.push_back(find_use(import, port.name));
+  return imported;
 }
 
 std::vector<std::string_view> supported_operators() {

@@ -4,11 +4,11 @@
 
 namespace nntrainer::kernels {
 
-// These take the elements of an axis one after another. Integers wrap.
+// These take the elements of an axis one after another.
 
-enum class Accumulation : uint8_t { kSum, kLargest, kSmallest, kLength };
+enum class Accumulation : uint8_t { kSum, kMean, kLargest, kSmallest, kLength };
 
-/// A length is computed in double precision, and loses its fraction.
+/// Drops fractions, and saturates. Only a length is rounded, to double precision.
 int64_t accumulate(Accumulation kind, const int64_t* x, int64_t count);
 
 struct RunningSum {
@@ -16,7 +16,7 @@ struct RunningSum {
   bool reverse = false;
 };
 
-/// `y` has the shape of `x`.
+/// `y` has the shape of `x`. Integers wrap.
 void running_sum(const RunningSum& kind, const Reduction& shape, const float* x, float* y);
 void running_sum(const RunningSum& kind, const Reduction& shape, const uint64_t* x, uint64_t* y);
 

@@ -6,10 +6,12 @@
 #include "ops/convolution.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
+#include "ops/integer.h"
 #include "ops/layer_norm.h"
 #include "ops/matmul.h"
 #include "ops/pooling.h"
 #include "ops/reduce.h"
+#include "ops/running_sum.h"
 #include "ops/shape.h"
 
 namespace nntrainer::onnx {
@@ -133,17 +135,33 @@ Translated translate_concat(Translation& out, Value y) {
           layout};
 }
 
-Translated translate_sum(Translation& out, Value y) {
+Translated translate_reduction(Translation& out, Value y, const std::string& type) {
   const Translated x = out.translated(in(y));
   Dims axes;
   for (int axis = 0; axis < y.rank(); ++axis) {
     if (in(y).dim(axis) != y.dim(axis)) axes.emplace_back(position(x.layout, axis));
   }
-  return {out.add("ReduceSum", {x.name, out.integers(axes)}), x.layout};
+  // Without axes, ONNX would reduce them all.
+  if (axes.empty()) axes.emplace_back(position(x.layout, y.rank() - 1));
+  return {out.add(type, {x.name, out.integers(axes)}), x.layout};
+}
+
+Translated translate_accumulation(Translation& out, Value y) {
+  // In the order of `Accumulation`.
+  constexpr std::array kTypes = {"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceL2"};
+  return translate_reduction(out, y, kTypes[static_cast<size_t>(*accumulation_of(y))]);
 }
 
 std::string scalar_integer(Translation& out, const Dim& number) {
   return out.add("Squeeze", {out.integers({number})});
+}
+
+Translated translate_running_sum(Translation& out, Value y) {
+  const auto [axis, kind] = *running_sum_call(y);
+  const Translated x = out.translated(in(y));
+  return {out.add("CumSum", {x.name, scalar_integer(out, position(x.layout, axis))},
+                  {{"exclusive", int64_t{kind.exclusive}}, {"reverse", int64_t{kind.reverse}}}),
+          x.layout};
 }
 
 Translated translate_iota(Translation& out, Value y) {
@@ -270,7 +288,14 @@ const std::map<std::string_view, Translate>& translations() {
       {"reshape", translate_reshape},
       {"slice", translate_slice},
       {"concat", translate_concat},
-      {"sum", translate_sum},
+      {"sum", [](Translation& out, Value y) { return translate_reduction(out, y, "ReduceSum"); }},
+      {"accumulate", translate_accumulation},
+      {"running_sum", translate_running_sum},
+      {"integer_power",
+       [](Translation& out, Value y) -> Translated {
+         return {out.add("Pow", operands_in(out, y, {}))};
+       }},
+      {"guard", [](Translation& out, Value y) { return out.translated(in(y)); }},
       {"iota", translate_iota},
       {"gather", translate_gather},
       {"matmul", translate_matmul},

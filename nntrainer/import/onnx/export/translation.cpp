@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "import/graph/pieces.h"
 #include "ops/quantized.h"
 #include "ops/shape.h"
 
@@ -57,8 +58,23 @@ size_t last_outside_brackets(std::string_view formula, std::string_view operator
   return std::string_view::npos;
 }
 
-Tensor as_bytes(const Tensor& tensor) {
-  return tensor.view_bytes(0, {static_cast<int64_t>(tensor.bytes())}, DType::kU8);
+/// The first rows, which share no scale and no byte of codes with later ones.
+Quantization first_band(Quantization format) {
+  format.rows = std::min(format.rows, round_up(format.block_rows, 2));
+  return format;
+}
+
+void stream_quantized(const Tensor& matrix, const Quantization& format, bool wants_codes,
+                      const Sink& sink) {
+  Quantization band = first_band(format);
+  std::vector<uint8_t> codes(band.code_bytes());
+  std::vector<float> scales(band.scale_shape().count());
+  for (int64_t row = 0; row < format.rows; row += band.rows) {
+    band.rows = std::min(band.rows, format.rows - row);
+    kernels::quantize(band, matrix.data() + row * format.columns, codes.data(), scales.data());
+    sink(wants_codes ? std::as_bytes(std::span(codes).first(band.code_bytes()))
+                     : std::as_bytes(std::span(scales).first(band.scale_shape().count())));
+  }
 }
 
 }  // namespace
@@ -194,13 +210,19 @@ std::string Translation::store(StoredTensor tensor) {
   return file_.initializers.emplace_back(std::move(tensor)).name;
 }
 
-std::string Translation::store(Value fixed) {
-  const auto read = [states = states_](Value x) {
-    return [states, x] { return as_bytes(*evaluate(x, kMaxElements, states)); };
+std::function<void(const Sink&)> Translation::stream_of(Value fixed) {
+  working_bytes_ = std::max(working_bytes_, undivided_bytes(fixed));
+  return [states = states_, fixed](const Sink& sink) {
+    evaluate_in_pieces(fixed, states, kPieceBytes,
+                       [&](const Tensor& piece) { sink({piece.raw(), piece.bytes()}); });
   };
+}
+
+std::string Translation::store(Value fixed) {
   const Shape shape = bind_dims(fixed.dims(), {});
   const std::optional<Quantization> format = quantization_of(fixed);
-  if (!format) return store({stored_name(fixed), element_of(fixed.dtype()), shape, read(fixed)});
+  if (!format)
+    return store({stored_name(fixed), element_of(fixed.dtype()), shape, stream_of(fixed)});
   Value scales = fixed.node().inputs[1];
   // DequantizeLinear has blocks along one axis only.
   Quantization blocks = *format;
@@ -208,8 +230,8 @@ std::string Translation::store(Value fixed) {
     blocks.block_columns = 1;
     scales = broadcast_to(scales, to_dims(blocks.scale_shape()));
   }
-  return dequantized({stored_name(fixed), {}, shape, read(fixed.node().inputs[0])}, store(scales),
-                     blocks);
+  return dequantized({stored_name(fixed), {}, shape, stream_of(fixed.node().inputs[0])},
+                     store(scales), blocks);
 }
 
 std::string Translation::store_quantized(Value fixed, int block_axis) {
@@ -217,13 +239,18 @@ std::string Translation::store_quantized(Value fixed, int block_axis) {
   Shape block = {1, 1};
   block[block_axis] = block_length(bits_);
   const Quantization format{bits_, shape[0], shape[1], block[0], block[1]};
-  Tensor codes = Tensor::uninitialized({format.code_bytes()}, DType::kU8);
-  const Tensor scales = Tensor::uninitialized(format.scale_shape());
-  kernels::quantize(format, evaluate(fixed, kMaxElements, states_)->data(), codes.data<uint8_t>(),
-                    scales.data());
+  const Quantization band = first_band(format);
+  working_bytes_ = std::max(working_bytes_,
+                            band.code_bytes() + band.scale_shape().count() * size_of(DType::kF32));
+  const auto stream = [&](bool wants_codes) {
+    return [states = states_, fixed, format, wants_codes](const Sink& sink) {
+      stream_quantized(states(*fixed.made_by<Leaf>()), format, wants_codes, sink);
+    };
+  };
   const std::string name = stored_name(fixed);
-  return dequantized({name, {}, shape, [codes] { return codes; }},
-                     store(StoredTensor::of(cat(name, ".scales"), scales)), format);
+  return dequantized(
+      {name, {}, shape, stream(true)},
+      store({cat(name, ".scales"), Element::kFloat, format.scale_shape(), stream(false)}), format);
 }
 
 std::string Translation::dequantized(StoredTensor codes, const std::string& scales,

@@ -24,7 +24,10 @@ class Translation {
   Translation(const Network& network, StateLookup states, int bits);
 
   /// `outputs` stand for the network's own, one for each.
+  /// No weight is read or computed before the file is written.
   File finish(const Values& outputs);
+  /// What writing the finished file holds at most beside the states and a few `kPieceBytes`.
+  int64_t working_bytes() const { return working_bytes_; }
 
   // For the functions that translate one op.
   const Translated& translated(Value x);
@@ -47,6 +50,7 @@ class Translation {
   std::string unique(const std::string& wanted);
   std::string store(StoredTensor tensor);
   std::string store(Value fixed);
+  std::function<void(const Sink&)> stream_of(Value fixed);
   std::string dequantized(StoredTensor codes, const std::string& scales,
                           const kernels::Quantization& format);
   std::string store_quantized(Value fixed, int block_axis);
@@ -59,6 +63,7 @@ class Translation {
   StateLookup states_;
   int bits_;
   bool quantized_any_ = false;
+  int64_t working_bytes_ = 0;
   File file_;
   std::string origin_;
   std::set<std::string> names_;

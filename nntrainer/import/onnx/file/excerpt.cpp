@@ -97,6 +97,20 @@ std::vector<std::string> choose_outputs(const File& file, const std::vector<File
   return outputs;
 }
 
+void choose_mask(Excerpt& excerpt, const Properties& keys) {
+  constexpr std::string_view kNot = "not ";
+  if (!keys.has("mask") || lower_case(keys.text("mask")) == "none") return;
+  excerpt.mask = keys.text("mask");
+  excerpt.mask_is_negated = excerpt.mask.starts_with(kNot);
+  if (excerpt.mask_is_negated) excerpt.mask.erase(0, kNot.size());
+  std::vector<std::string_view> names;
+  for (const FilePort& port : excerpt.file->inputs) names.push_back(port.name);
+  for (const FileNode& node : excerpt.nodes)
+    names.insert(names.end(), node.outputs.begin(), node.outputs.end());
+  if (excerpt.mask.empty() || std::count(names.begin(), names.end(), excerpt.mask) == 0)
+    throw keys.error("mask", "names no input or tensor; ", suggest(excerpt.mask, names));
+}
+
 std::vector<FileNode> named_nodes(const File& file) {
   std::vector<FileNode> nodes = file.nodes;
   for (FileNode& node : nodes) {
@@ -110,12 +124,15 @@ std::vector<FileNode> named_nodes(const File& file) {
 /// Drops the nodes that no output needs, and returns the names that are still read.
 std::set<std::string> prune(Excerpt& excerpt) {
   std::set<std::string> needed(excerpt.outputs.begin(), excerpt.outputs.end());
+  needed.insert(excerpt.mask);
   std::vector<FileNode> kept;
   for (auto node = excerpt.nodes.rbegin(); node != excerpt.nodes.rend(); ++node) {
     const auto is_needed = [&](const std::string& name) {
       return !name.empty() && needed.contains(name);
     };
-    while (!node->outputs.empty() && !is_needed(node->outputs.back()) && node->type != "Split")
+    // For these two, the number of results decides what the first one is.
+    const bool keeps_all = is_among(" BatchNormalization Split ", *node);
+    while (!node->outputs.empty() && !is_needed(node->outputs.back()) && !keeps_all)
       node->outputs.pop_back();
     if (std::none_of(node->outputs.begin(), node->outputs.end(), is_needed)) continue;
     needed.insert(node->inputs.begin(), node->inputs.end());
@@ -245,6 +262,10 @@ std::string full_name(const FileNode& node) {
   return node.module.empty() ? node.name : cat(node.module, "/", node.name);
 }
 
+bool is_among(std::string_view types, const FileNode& node) {
+  return types.find(cat(" ", node.type, " ")) != std::string_view::npos;
+}
+
 Keys excerpt_keys() {
   return {
       {"cut", Kind::kText, kOptional,
@@ -262,6 +283,7 @@ Excerpt take_excerpt(const std::shared_ptr<const File>& file, const Properties& 
   excerpt.file = file;
   excerpt.nodes = named_nodes(*file);
   excerpt.outputs = choose_outputs(*file, excerpt.nodes, keys);
+  choose_mask(excerpt, keys);
   const std::set<std::string> needed = prune(excerpt);
   std::set<std::string> stored;
   for (const StoredTensor& tensor : file->initializers) {

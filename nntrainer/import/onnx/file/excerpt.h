@@ -15,6 +15,8 @@ struct Excerpt {
   std::map<std::string, const StoredTensor*> tensors;
   std::vector<FilePort> inputs;
   std::vector<std::string> outputs;
+  std::string mask;  // the input or tensor that the key names, if any
+  bool mask_is_negated = false;
 
   std::set<std::string> trained_tensors;
   bool trains_biases = false;
@@ -28,5 +30,8 @@ Excerpt take_excerpt(const std::shared_ptr<const File>& file, const Properties& 
 
 /// The node's name, behind its PyTorch module if the file notes one.
 std::string full_name(const FileNode& node);
+
+/// `types` has a space before and after each type.
+bool is_among(std::string_view types, const FileNode& node);
 
 }  // namespace nntrainer::onnx

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/file.h"
 #include "tensor/tensor.h"
 
 namespace nntrainer::onnx {
@@ -39,18 +40,36 @@ int bits_of(Element element);
 DType computed_type(Element element);
 Element element_of(DType dtype);
 
+using Sink = std::function<void(std::span<const std::byte>)>;
+
+/// What is read, converted or computed at a time, so that no tensor is in memory twice.
+inline constexpr int64_t kPieceBytes = 128 << 10;
+
 /// A tensor whose bytes are only read, or made, when they are asked for.
 struct StoredTensor {
   std::string name;
   Element element;
   Shape shape;
-  /// Each call gives new storage, which may be a private mapping of the file.
-  std::function<Tensor()> read_bytes;
+  /// Hands over all the bytes in order, in pieces of whole elements.
+  std::function<void(const Sink&)> stream;
+  /// If set, each call gives the bytes as a new private mapping of the file.
+  std::function<Tensor()> map{};
+  std::shared_ptr<std::weak_ptr<Tensor>> in_use = std::make_shared<std::weak_ptr<Tensor>>();
 
   static StoredTensor of(std::string name, const Tensor& tensor);
   int64_t byte_count() const { return ceil_div(shape.count() * bits_of(element), 8); }
-  /// As `computed_type(element)`. It must have at least one element.
+
+  // Each call of these gives new storage. The tensor must have at least one element.
+  Tensor read_bytes() const;
+  /// As `computed_type(element)`, and mapped if it can be.
   Tensor load() const;
+  /// The same, but never mapped. Floats may have their axes in the order `layout`.
+  Tensor copy(const Axes& layout = {}) const;
+
+  /// Like `load`, but all who hold the result share it, so it must not be changed.
+  Tensor load_constant() const;
+  /// Of a tensor of floats.
+  bool is_finite() const;
 };
 
 /// Empty for the kinds that no supported operator takes, such as graphs.
@@ -83,6 +102,7 @@ struct File {
   std::vector<FilePort> inputs;
   std::vector<FilePort> outputs;
   std::map<std::string, std::string> metadata;
+  std::vector<InputFile> sources{};  // what the reader takes tensors from
 };
 
 inline constexpr int64_t kMaxFileBytes = (int64_t{1} << 31) - 1;  // Protocol Buffers' own limit
@@ -91,7 +111,7 @@ inline constexpr size_t kMaxEntries = 100'000;                    // in any list
 /// While a result is alive and its files are unchanged, asking again gives the same one.
 std::shared_ptr<const File> read_file(const std::string& path);
 
-/// Hands the file to `sink` piece by piece, so only one tensor is in memory at a time.
-void write_file(const File& file, const std::function<void(std::span<const std::byte>)>& sink);
+/// Hands the file to `sink` piece by piece.
+void write_file(const File& file, const Sink& sink);
 
 }  // namespace nntrainer::onnx

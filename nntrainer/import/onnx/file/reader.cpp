@@ -1,3 +1,5 @@
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
@@ -17,6 +19,7 @@ namespace fs = std::filesystem;
 using protozero::pbf_wire_type;
 
 constexpr size_t kMaxDataFiles = 400;  // each stays open
+constexpr int64_t kSmallestMapping = 65536;
 
 Error damaged(std::string_view cause) {
   return invalid("this is not an ONNX model, or it is damaged or cut short: ", cause);
@@ -34,6 +37,7 @@ class Message {
     return pending_;
   }
   uint32_t field() const { return reader_.tag(); }
+  bool packed() const { return reader_.wire_type() == pbf_wire_type::length_delimited; }
 
   int64_t integer() { return take(pbf_wire_type::varint).get_int64(); }
   float real() { return take(pbf_wire_type::fixed32).get_float(); }
@@ -64,7 +68,6 @@ class Message {
   }
 
  private:
-  bool packed() const { return reader_.wire_type() == pbf_wire_type::length_delimited; }
   protozero::pbf_reader& take(pbf_wire_type type) {
     if (reader_.wire_type() != type) throw damaged("a field has the wrong type");
     pending_ = false;
@@ -143,6 +146,7 @@ std::string innermost_module(std::string_view scopes) {
 /// The ways in which a TensorProto can hold its numbers.
 struct TensorData {
   std::optional<std::string_view> raw;
+  std::optional<std::string_view> varints;
   std::vector<float> floats;
   std::vector<double> doubles;
   std::vector<int64_t> integers;  // also the bits of 16-bit floats, and pairs of 4-bit numbers
@@ -157,17 +161,85 @@ void check_size(const StoredTensor& tensor, int64_t found) {
   }
 }
 
-std::function<Tensor()> listed_numbers(const StoredTensor& tensor, const TensorData& data) {
+using Stream = std::function<void(const Sink&)>;
+
+int64_t element_bytes(const StoredTensor& tensor) { return ceil_div(bits_of(tensor.element), 8); }
+
+bool lists_reals(uint32_t number) {
+  return number == field::tensor::kFloats || number == field::tensor::kDoubles;
+}
+
+bool lists_integers(uint32_t number) {
+  return number == field::tensor::kInt32s || number == field::tensor::kInt64s ||
+         number == field::tensor::kUint64s;
+}
+
+/// Whether a tensor lists its numbers in one stretch of the file, as writers do, where they can
+/// stay.
+bool has_one_list(Message tensor) {
+  int lists = 0;
+  while (tensor.next()) {
+    if (!lists_reals(tensor.field()) && !lists_integers(tensor.field())) continue;
+    if (!tensor.packed() || ++lists > 1) return false;
+  }
+  return lists == 1;
+}
+
+Stream scattered_numbers(const StoredTensor& tensor, const TensorData& data) {
   const auto bytes = std::make_shared<std::string>();
   const auto append = [&](const void* from, size_t count) {
     if (count > 0) bytes->append(static_cast<const char*>(from), count);
   };
   append(data.floats.data(), data.floats.size() * sizeof(float));
   append(data.doubles.data(), data.doubles.size() * sizeof(double));
-  for (const int64_t& number : data.integers) append(&number, ceil_div(bits_of(tensor.element), 8));
+  for (const int64_t& number : data.integers) append(&number, element_bytes(tensor));
   check_size(tensor, std::ssize(*bytes));
-  return
-      [bytes] { return Tensor::borrow(bytes->data(), {std::ssize(*bytes)}, DType::kU8).clone(); };
+  return [bytes](const Sink& sink) { sink(std::as_bytes(std::span(*bytes))); };
+}
+
+Stream stretch(const std::shared_ptr<const SourceFile>& file, int64_t offset, int64_t count) {
+  return [=](const Sink& sink) {
+    std::vector<std::byte> piece;
+    for (int64_t done = 0; done < count; done += kPieceBytes) {
+      piece.resize(std::min(kPieceBytes, count - done));
+      file->read(offset + done, piece);
+      sink(piece);
+    }
+  };
+}
+
+/// The tensor's bytes from the varints in `encoded`, of which there are never more than it takes.
+Stream decoded_varints(const StoredTensor& tensor, const Stream& encoded) {
+  return [encoded, width = element_bytes(tensor), total = tensor.byte_count()](const Sink& sink) {
+    std::vector<std::byte> piece;
+    int64_t done = 0;
+    uint64_t number = 0;
+    int shift = 0;
+    encoded([&](std::span<const std::byte> bytes) {
+      for (const std::byte byte : bytes) {
+        if (shift >= 64) throw damaged("a number is too long");
+        number |= (std::to_integer<uint64_t>(byte) & 0x7f) << shift;
+        shift += 7;
+        if (byte >= std::byte{0x80}) continue;
+        for (int64_t k = 0; k < width; ++k)
+          piece.push_back(static_cast<std::byte>(number >> 8 * k));
+        number = shift = 0;
+        done += width;
+        if (done > total) throw damaged("a tensor lists more numbers than its shape takes");
+        if (std::ssize(piece) < kPieceBytes && done < total) continue;
+        sink(piece);
+        piece.clear();
+      }
+    });
+    if (done < total || shift > 0) throw damaged("a tensor lists too few numbers");
+  };
+}
+
+void place(StoredTensor& tensor, const std::shared_ptr<const SourceFile>& file, int64_t offset) {
+  const int64_t count = tensor.byte_count();
+  tensor.stream = stretch(file, offset, count);
+  if (count >= kSmallestMapping && offset % element_bytes(tensor) == 0)
+    tensor.map = [=] { return file->map(offset, count); };
 }
 
 struct ParsedFile {
@@ -188,7 +260,7 @@ class Parser {
     if (main_->size() == 0) throw damaged("the file is empty");
     if (main_->size() > kMaxFileBytes)
       throw invalid("an ONNX file holds at most 2 GiB; export it with external data");
-    contents_ = main_->bytes(0, main_->size(), 1);
+    contents_ = main_->map(0, main_->size());
     const std::string_view text(reinterpret_cast<const char*>(contents_.raw()), contents_.bytes());
     if (text.starts_with("version https://git-lfs"))
       throw invalid("this is a Git LFS pointer; fetch the model itself with git lfs pull");
@@ -199,6 +271,9 @@ class Parser {
     }
     if (parsed_.file.outputs.empty()) throw damaged("it has no graph with outputs");
     if (parsed_.file.opset <= 0) throw damaged("it names no version of the operator set");
+    main_->file().require_unchanged();
+    for (const auto& [path, source] : parsed_.sources)
+      parsed_.file.sources.push_back(source->file());
     return std::move(parsed_);
   }
 
@@ -299,35 +374,51 @@ class Parser {
     StoredTensor tensor{};
     std::vector<int64_t> extents;
     TensorData data;
+    const bool stays = has_one_list(message);
     while (message.next()) {
       const uint32_t number = message.field();
       if (number == f::kDims) message.append_to(extents);
       if (number == f::kElement) tensor.element = element_from(message.integer());
       if (number == f::kName) tensor.name = message.text();
       if (number == f::kRaw) data.raw = message.bytes();
-      if (number == f::kFloats) message.append_to(data.floats);
-      if (number == f::kDoubles) message.append_to(data.doubles);
-      if (number == f::kInt32s || number == f::kInt64s || number == f::kUint64s)
-        message.append_to(data.integers);
+      if (stays && lists_reals(number) && !data.raw) data.raw = message.bytes();
+      if (stays && lists_integers(number)) data.varints = message.bytes();
+      if (!stays && number == f::kFloats) message.append_to(data.floats);
+      if (!stays && number == f::kDoubles) message.append_to(data.doubles);
+      if (!stays && lists_integers(number)) message.append_to(data.integers);
       if (number == f::kExternal) add_entry(data.external, message.message());
       if (number == f::kLocation) data.is_external = message.integer() == 1;
     }
     tensor.shape = Shape(extents);
     tensor.shape.count();
     // A type that we do not know is an error only if something reads the tensor.
-    if (bits_of(tensor.element) != 0) tensor.read_bytes = locate(tensor, data);
+    if (bits_of(tensor.element) != 0) locate(tensor, data);
+    // Reading a tensor's description brings the pages around it in, which would add up.
+    if (tensor.byte_count() >= kSmallestMapping)
+      madvise(contents_.raw(), contents_.bytes(), MADV_DONTNEED);
     return tensor;
   }
 
-  std::function<Tensor()> locate(const StoredTensor& tensor, TensorData& data) {
-    if (data.is_external) return external_range(tensor, data.external);
-    if (!data.raw) return listed_numbers(tensor, data);
-    check_size(tensor, std::ssize(*data.raw));
-    return range(tensor, main_, data.raw->data() - reinterpret_cast<const char*>(contents_.raw()));
+  int64_t offset_of(std::string_view bytes) const {
+    return bytes.data() - reinterpret_cast<const char*>(contents_.raw());
   }
 
-  std::function<Tensor()> external_range(const StoredTensor& tensor,
-                                         std::map<std::string, std::string>& keys) {
+  void locate(StoredTensor& tensor, TensorData& data) {
+    if (data.is_external) return locate_external(tensor, data.external);
+    if (data.raw) {
+      check_size(tensor, std::ssize(*data.raw));
+      place(tensor, main_, offset_of(*data.raw));
+    } else if (data.varints) {
+      tensor.stream = decoded_varints(
+          tensor, stretch(main_, offset_of(*data.varints), std::ssize(*data.varints)));
+      // Damage shows now, before room is made for the shape that the file claims.
+      tensor.stream([](std::span<const std::byte> /*piece*/) {});
+    } else {
+      tensor.stream = scattered_numbers(tensor, data);
+    }
+  }
+
+  void locate_external(StoredTensor& tensor, std::map<std::string, std::string>& keys) {
     const std::shared_ptr<const SourceFile> file = source(data_path(keys["location"]));
     const int64_t offset = keys.contains("offset") ? parse_integer(keys["offset"]) : 0;
     if (keys.contains("length")) check_size(tensor, parse_integer(keys["length"]));
@@ -336,7 +427,7 @@ class Parser {
                     " takes ", tensor.byte_count(), " from offset ", offset,
                     "; it is cut short or belongs to another model");
     }
-    return range(tensor, file, offset);
+    place(tensor, file, offset);
   }
 
   /// A model must not be able to pass off the user's other files as its weights. Links may lead
@@ -361,15 +452,6 @@ class Parser {
     }
     throw invalid("its weights are said to be in \"", location,
                   "\", which is not inside the model's folder");
-  }
-
-  static std::function<Tensor()> range(const StoredTensor& tensor,
-                                       const std::shared_ptr<const SourceFile>& file,
-                                       int64_t offset) {
-    return [file, offset, count = tensor.byte_count(),
-            alignment = ceil_div(bits_of(tensor.element), 8)] {
-      return file->bytes(offset, count, alignment);
-    };
   }
 
   std::string path_;

@@ -1,5 +1,4 @@
 #include <protozero/pbf_writer.hpp>
-#include <utility>
 
 #include "base/error.h"
 #include "import/onnx/file/fields.h"
@@ -150,7 +149,7 @@ std::string initializer_start(const StoredTensor& tensor, int64_t offset) {
 
 }  // namespace
 
-void write_file(const File& file, const std::function<void(std::span<const std::byte>)>& sink) {
+void write_file(const File& file, const Sink& sink) {
   const std::string model = model_bytes(file);
   const std::string graph = graph_bytes(file);
   const int64_t graph_offset = std::ssize(model) + kHeaderBytes;
@@ -167,10 +166,13 @@ void write_file(const File& file, const std::function<void(std::span<const std::
   write(model + field_header(field::model::kGraph, end - graph_offset) + graph);
   for (size_t k = 0; k < starts.size(); ++k) {
     write(starts[k]);
-    const Tensor numbers = file.initializers[k].read_bytes();
-    ensure(std::cmp_equal(numbers.bytes(), file.initializers[k].byte_count()),
+    int64_t written = 0;
+    file.initializers[k].stream([&](std::span<const std::byte> piece) {
+      written += std::ssize(piece);
+      sink(piece);
+    });
+    ensure(written == file.initializers[k].byte_count(),
            "a stored tensor has the size that it announced");
-    sink({numbers.raw(), numbers.bytes()});
   }
 }
 

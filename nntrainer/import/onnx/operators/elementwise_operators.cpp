@@ -1,18 +1,17 @@
+#include <algorithm>
 #include <limits>
-#include <utility>
 
 #include "import/onnx/operators/operators.h"
 #include "layers/activation.h"
 #include "ops/elementwise.h"
-#include "ops/pooling.h"
-#include "ops/reduce.h"
+#include "ops/integer.h"
 #include "ops/shape.h"
 #include "ops/softmax.h"
 
 namespace nntrainer::onnx {
 namespace {
 
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr float kLargestFloat = std::numeric_limits<float>::max();
 
 template <Value (*kFunction)(Value)>
 Results unary(Site& site) {
@@ -54,7 +53,13 @@ Results power(Site& site) {
   const Value x = site.in(0);
   const Value exponent = site.in(1);
   if (scalar_of(exponent) == 2 && exponent.rank() <= x.rank()) return x * x;
-  return pow(x, cast(exponent, x.dtype()));
+  if (!is_float(x.dtype())) {
+    const Value base = cast(x, DType::kI64);
+    return cast(is_float(exponent.dtype()) ? integer_power(base, exponent)
+                                           : pow(base, cast(exponent, DType::kI64)),
+                x.dtype());
+  }
+  return pow(x, exact_float(exponent, "the exponent of Pow"));
 }
 
 Results clip(Site& site) {
@@ -62,11 +67,14 @@ Results clip(Site& site) {
   const auto bound = [&](int k, std::string_view attribute, float none) -> std::optional<double> {
     return site.has(k) ? scalar_of(site.in(k)) : site.real(attribute, none);
   };
-  const std::optional<double> low = bound(1, "min", -kInfinity);
-  const std::optional<double> high = bound(2, "max", kInfinity);
+  const std::optional<double> low = bound(1, "min", -kLargestFloat);
+  const std::optional<double> high = bound(2, "max", kLargestFloat);
   if (x.dtype() == DType::kF32 && low && high && *low <= *high) return clamp(x, *low, *high);
-  if (site.has(1)) x = maximum(x, site.in(1));
-  return site.has(2) ? minimum(x, site.in(2)) : x;
+  if (site.has(1) || site.has("min"))
+    x = maximum(x, site.has(1) ? site.in(1) : scalar_like(x, *low));
+  if (site.has(2) || site.has("max"))
+    x = minimum(x, site.has(2) ? site.in(2) : scalar_like(x, *high));
+  return x;
 }
 
 Value hard_sigmoid(Value x, double slope, double offset) { return clamp(x * slope + offset, 0, 1); }
@@ -82,8 +90,32 @@ Results gelu_operator(Site& site) {
   return activate(site.text("approximate", "none") == "tanh" ? "tanh_gelu" : "gelu", site.in());
 }
 
+/// Whether no node computes with the result, so that its type matters for its rounding alone.
+bool is_only_cast_back(const Site& site) {
+  const std::vector<FileNode>& nodes = site.excerpt().nodes;
+  return std::all_of(nodes.begin(), nodes.end(), [&](const FileNode& node) {
+    return node.type == "Cast" ||
+           std::count(node.inputs.begin(), node.inputs.end(), site.node().outputs[0]) == 0;
+  });
+}
+
+/// The gradient passes as if nothing were rounded, since 16 bits would lose a small one.
+Value rounded(Value x, DType narrow) {
+  const Value y = cast(cast(x, narrow), DType::kF32);
+  return x + stop_gradient(where(equal(x, y), zero(x), y - x));
+}
+
 Results cast_operator(Site& site) {
-  return cast(site.in(), computed_type(static_cast<Element>(site.integer("to", 0))));
+  const Value x = site.in();
+  const auto to = static_cast<Element>(site.integer("to", 0));
+  const DType dtype = computed_type(to);
+  if (to == Element::kDouble)
+    return exact_float(x, cat("the Cast to double ", full_name(site.node())));
+  if ((to == Element::kFloat16 || to == Element::kBFloat16) && is_only_cast_back(site))
+    return rounded(cast(x, dtype), to == Element::kFloat16 ? DType::kF16 : DType::kBF16);
+  // Other engines wrap a float that a narrow integer cannot hold, where our cast saturates.
+  const bool wraps = is_float(x.dtype()) && is_integer(dtype) && size_of(dtype) <= 2;
+  return cast(wraps ? cast(x, DType::kI32) : x, dtype);
 }
 
 Results dropout_operator(Site& site) {
@@ -108,54 +140,9 @@ Results along_axis(Site& site) {
   return reshape(kFunction(reshape(x, dims)), x.dims());
 }
 
-Value largest(Value x, const Axes& axes) {
-  for (const int64_t axis : axes) {
-    Dims dims = x.dims();
-    const Dim outer = product({dims.begin(), dims.begin() + axis});
-    const Dim inner = product({dims.begin() + axis + 1, dims.end()});
-    const Dim length = std::exchange(dims[axis], 1);
-    x = reshape(global_max_pool(reshape(x, {outer, length, 1, inner})), dims);
-  }
-  return x;
-}
-
-Value smallest(Value x, const Axes& axes) { return -largest(-x, axes); }
-Value length(Value x, const Axes& axes) { return sqrt(sum(x * x, axes)); }
-Value sum_of_magnitudes(Value x, const Axes& axes) { return sum(abs(x), axes); }
-
-/// Integers, which exporters reduce only to count tokens, go through float32.
-template <Value (*kFunction)(Value, const Axes&)>
-Results reduce(Site& site) {
-  const Value x = site.in();
-  const std::vector<int64_t> listed = site.integers(1, "axes");
-  if (listed.empty() && site.integer("noop_with_empty_axes", 0) != 0) return x;
-  std::vector<bool> reduced(x.rank(), listed.empty());
-  for (const int64_t axis : listed) reduced[resolve_axis(axis, x.rank())] = true;
-  Axes axes;
-  Dims kept;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (reduced[axis]) {
-      axes.push_back(axis);
-    } else {
-      kept.push_back(x.dim(axis));
-    }
-  }
-  const Value y = cast(kFunction(cast(x, DType::kF32), axes), x.dtype());
-  return site.integer("keepdims", 1) != 0 ? y : reshape(y, kept);
-}
-
-Results normalize_length(Site& site) {
-  const Value x = site.in();
-  const Axes axes = {site.axis(x, -1)};
-  site.batch().require_within_sample(x.dim(site.axis(x, -1)));
-  const Value norm = site.integer("p", 2) == 1 ? sum_of_magnitudes(x, axes) : length(x, axes);
-  return x / where(equal(norm, zero(norm)), scalar_like(x, 1), norm);
-}
-
 }  // namespace
 
 Operators elementwise_operators() {
-  constexpr std::string_view kReduction = "axes keepdims noop_with_empty_axes";
   return {
       {"Identity", [](Site& s) -> Results { return s.in(); }},
       {"Dropout", dropout_operator, "ratio seed"},
@@ -226,15 +213,6 @@ Operators elementwise_operators() {
 
       {"Softmax", along_axis<softmax>, "axis"},
       {"LogSoftmax", along_axis<log_softmax>, "axis"},
-      {"ReduceSum", reduce<sum>, kReduction},
-      {"ReduceMean", reduce<mean>, kReduction},
-      {"ReduceMax", reduce<largest>, kReduction},
-      {"ReduceMin", reduce<smallest>, kReduction},
-      {"ReduceL1", reduce<sum_of_magnitudes>, kReduction},
-      {"ReduceL2", reduce<length>, kReduction},
-      {"ReduceProd", [](Site& /*s*/) -> Results { throw unsupported("ReduceProd of data"); },
-       kReduction},
-      {"LpNormalization", normalize_length, "axis p"},
   };
 }
 

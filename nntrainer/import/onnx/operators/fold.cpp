@@ -10,6 +10,10 @@ using Number = std::optional<Dim>;  // absent if it cannot be told in symbols
 
 const Known& known(const Site& site, int index = 0) { return *site.operand(index).known; }
 
+bool fits_32_bits(const Dim& x) {
+  return !x.is_constant() || x.value() == static_cast<int32_t>(x.value());
+}
+
 /// Applies `function` to one element of each of `arity` operands, which broadcast.
 Folded map(const Site& site, int arity, const std::function<Number(const Dims&)>& function) {
   if (site.size() != arity) return std::nullopt;
@@ -30,7 +34,7 @@ Folded map(const Site& site, int arity, const std::function<Number(const Dims&)>
       arguments.push_back(elements[i % elements.size()]);
     }
     const Number element = function(arguments);
-    if (!element) return std::nullopt;
+    if (!element || (result.dtype == DType::kI32 && !fits_32_bits(*element))) return std::nullopt;
     result.elements.push_back(*element);
   }
   return result;
@@ -38,7 +42,9 @@ Folded map(const Site& site, int arity, const std::function<Number(const Dims&)>
 
 /// ONNX rounds a quotient towards zero and a Dim rounds down, which agree for these.
 bool are_natural(const Site& site, const Dims& x) {
-  return !site.is_negative(x[0]) && !site.is_negative(x[1]);
+  if (site.is_negative(x[0]) || site.is_negative(x[1])) return false;
+  for (const Dim& number : x) site.note_dividend(number);
+  return true;
 }
 
 Folded fold_equal(Site& site) {
@@ -56,11 +62,8 @@ Folded fold_equal(Site& site) {
 Folded fold_cast(Site& site) {
   Known result = known(site);
   const auto to = static_cast<Element>(site.integer("to", 0));
-  const bool fits_32_bits =
-      std::all_of(result.elements.begin(), result.elements.end(), [](const Dim& x) {
-        return !x.is_constant() || x.value() == static_cast<int32_t>(x.value());
-      });
-  if (to != Element::kInt64 && (to != Element::kInt32 || !fits_32_bits)) return std::nullopt;
+  const bool fits = std::all_of(result.elements.begin(), result.elements.end(), fits_32_bits);
+  if (to != Element::kInt64 && (to != Element::kInt32 || !fits)) return std::nullopt;
   result.dtype = computed_type(to);
   return result;
 }
@@ -137,7 +140,9 @@ const std::map<std::string_view, Folded (*)(Site&)>& folds() {
       {"Reshape", [](Site& s) { return with_rank(s, true, s.list(1).size()); }},
       {"ReduceProd",
        [](Site& s) -> Folded {
-         return Known{{product(known(s).elements)}, s.integer("keepdims", 1) == 0, known(s).dtype};
+         const Known& x = known(s);
+         if (s.list(1, "axes").empty() && s.integer("noop_with_empty_axes", 0) != 0) return x;
+         return Known{{product(x.elements)}, x.is_scalar || s.integer("keepdims", 1) == 0, x.dtype};
        }},
   };
   return table;

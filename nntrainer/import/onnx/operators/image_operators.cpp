@@ -51,9 +51,13 @@ Integers per_axis(const Site& site, std::string_view attribute, int64_t neutral,
   return numbers;
 }
 
+/// The cells from the last stride's start to the end, without padding.
+int64_t covered_by_last(const WindowAxis& axis, const Dim& extent) {
+  return axis.stride == 1 ? 1 : (extent.value() - 1) % axis.stride + 1;
+}
+
 void pad_to_keep_size(WindowAxis& axis, const Dim& extent, bool more_after) {
-  const int64_t covered = axis.stride == 1 ? 1 : (extent.value() - 1) % axis.stride + 1;
-  const int64_t total = std::max<int64_t>(axis.reach() - covered, 0);
+  const int64_t total = std::max<int64_t>(axis.reach() - covered_by_last(axis, extent), 0);
   axis.before = more_after ? total / 2 : total - total / 2;
   axis.after = total - axis.before;
 }
@@ -103,12 +107,24 @@ Results transposed_convolution_operator(Site& site) {
                                    groups(site), {extra[0], extra[1]}));
 }
 
+/// ONNX Runtime places such windows elsewhere than the standard does.
+void require_undisputed_padding(const Site& site, const WindowAxis& axis, const Dim& extent) {
+  const std::string mode = site.text("auto_pad", "NOTSET");
+  if (!mode.starts_with("SAME")) return;
+  const int64_t unread = covered_by_last(axis, extent) - axis.reach();
+  if (axis.reach() != axis.size || unread > (mode == "SAME_UPPER" ? 1 : 2))
+    throw unsupported("auto_pad with dilations, or with strides far beyond the window,");
+}
+
 template <Value (*kPool)(Value, const Window&, const PoolingOptions&)>
 Results pool(Site& site) {
   const PoolingOptions options{site.integer("ceil_mode", 0) != 0,
                                site.integer("count_include_pad", 0) != 0};
-  return like_input(site,
-                    kPool(images(site), window(site, per_axis(site, "kernel_shape", 1)), options));
+  const Value x = images(site);
+  const Window cells = window(site, per_axis(site, "kernel_shape", 1));
+  require_undisputed_padding(site, cells.rows, x.dim(1));
+  require_undisputed_padding(site, cells.columns, x.dim(2));
+  return like_input(site, kPool(x, cells, options));
 }
 
 template <Value (*kPool)(Value)>
@@ -153,6 +169,9 @@ int64_t padded_source(const std::string& mode, int64_t position, int64_t extent)
 }
 
 Value pad_axis(const Site& site, Value x, int axis, Dim before, Dim after) {
+  const Dim cut_before = site.is_negative(before) ? 0 - std::exchange(before, 0) : 0;
+  const Dim cut_after = site.is_negative(after) ? 0 - std::exchange(after, 0) : 0;
+  x = slice(x, axis, cut_before, x.dim(axis) - cut_before - cut_after);
   const std::string mode = site.text("mode", "constant");
   if (mode != "constant") {
     const int64_t extent = x.dim(axis).value();
@@ -164,9 +183,6 @@ Value pad_axis(const Site& site, Value x, int axis, Dim before, Dim after) {
       sources.push_back(padded_source(mode, (i - before).value(), extent));
     return gather(x, vector_value(site.graph(), sources), axis);
   }
-  const Dim cut_before = site.is_negative(before) ? 0 - std::exchange(before, 0) : 0;
-  const Dim cut_after = site.is_negative(after) ? 0 - std::exchange(after, 0) : 0;
-  x = slice(x, axis, cut_before, x.dim(axis) - cut_before - cut_after);
   const Value fill = site.has(2) ? reshape(site.in(2), {}) : scalar_like(x, site.real("value", 0));
   const auto filled = [&](const Dim& length) {
     Dims dims = x.dims();
@@ -209,34 +225,48 @@ struct Scaling {
   float factor;
 };
 
-float source_coordinate(const Site& site, const Scaling& scaling, int64_t position) {
-  const std::string mode = site.text("coordinate_transformation_mode", "half_pixel");
+std::string coordinate_mode(const Site& site) {
+  std::string mode = site.text("coordinate_transformation_mode", "half_pixel");
+  for (const std::string_view known : {"align_corners", "asymmetric", "half_pixel",
+                                       "half_pixel_symmetric", "pytorch_half_pixel"}) {
+    if (mode == known) return mode;
+  }
+  throw unsupported("the mode ", mode);
+}
+
+float source_coordinate(const std::string& mode, const Scaling& scaling, int64_t position) {
   const auto i = static_cast<float>(position);
+  const auto from = static_cast<float>(scaling.from);
+  const auto to = static_cast<float>(scaling.to);
   if (mode == "asymmetric") return i / scaling.factor;
-  if (scaling.to == 1 && mode != "half_pixel") return 0;
-  if (mode == "align_corners")
-    return i * static_cast<float>(scaling.from - 1) / static_cast<float>(scaling.to - 1);
-  if (mode != "half_pixel" && mode != "pytorch_half_pixel") throw unsupported("the mode ", mode);
-  return (i + 0.5F) / scaling.factor - 0.5F;
+  if (mode == "align_corners") return scaling.to == 1 ? 0 : i * (from - 1) / (to - 1);
+  if (mode == "pytorch_half_pixel" && scaling.to == 1) return 0;
+  if (mode != "half_pixel_symmetric") return (i + 0.5F) / scaling.factor - 0.5F;
+  const float shift = from / 2 * (1 - to / (scaling.factor * from));
+  return static_cast<float>(shift + (i + 0.5) / scaling.factor - 0.5);
 }
 
 float nearest_cell(const Site& site, float coordinate) {
   const std::string mode = site.text("nearest_mode", "round_prefer_floor");
   if (mode == "floor") return std::floor(coordinate);
   if (mode == "ceil") return std::ceil(coordinate);
-  return mode == "round_prefer_ceil" ? std::floor(coordinate + 0.5F) : std::ceil(coordinate - 0.5F);
+  // A rounded factor puts a tie a little to either side.
+  constexpr float kTie = 1e-6F;
+  if (std::abs(coordinate - std::floor(coordinate) - 0.5F) > kTie) return std::round(coordinate);
+  return mode == "round_prefer_ceil" ? std::ceil(coordinate) : std::floor(coordinate);
 }
 
 Value resize_axis(const Site& site, Value x, int axis, const Scaling& scaling) {
   if (scaling.from < 1 || scaling.to < 1 || scaling.to > kLargestExtent)
     throw unsupported("resizing ", scaling.from, " cells to ", scaling.to);
   const bool nearest = site.text("mode", "nearest") == "nearest";
+  const std::string coordinates = coordinate_mode(site);
   Integers below;
   Integers above;
   std::vector<float> shares;
   for (int64_t i = 0; i < scaling.to; ++i) {
-    const float at =
-        std::clamp(source_coordinate(site, scaling, i), 0.0F, static_cast<float>(scaling.from - 1));
+    const float at = std::clamp(source_coordinate(coordinates, scaling, i), 0.0F,
+                                static_cast<float>(scaling.from - 1));
     below.push_back(static_cast<int64_t>(nearest ? nearest_cell(site, at) : at));
     above.push_back(std::min(below.back() + 1, scaling.from - 1));
     shares.push_back(at - std::floor(at));
@@ -256,6 +286,7 @@ Results resize(Site& site) {
       site.text("keep_aspect_ratio_policy", "stretch") != "stretch") {
     throw unsupported("Resize with antialias, a kept aspect ratio or before operator set 11");
   }
+  coordinate_mode(site);  // which may crop an axis even where it keeps its size
   Value x = site.in();
   const Dims dims = site.batch().as_exported(x.dims());
   const std::vector<int> axes = listed_axes(site, site.size());
@@ -263,6 +294,7 @@ Results resize(Site& site) {
   const Dims sizes = factors.empty() ? site.list(3) : Dims();
   if (factors.size() + sizes.size() != axes.size())
     throw invalid("Resize needs a size for each axis");
+  bool changes_size = false;
   for (size_t k = 0; k < axes.size(); ++k) {
     if (factors.empty() ? sizes[k] == dims[axes[k]] : factors[k] == 1) continue;
     const int64_t from = x.dim(axes[k]).value();
@@ -276,8 +308,10 @@ Results resize(Site& site) {
     x = edit_axis(x, axes[k], [&](Value source, int axis) {
       return resize_axis(site, source, axis, {from, to, factor});
     });
+    changes_size = changes_size || to != from;
   }
-  return x;
+  // As in ONNX Runtime and PyTorch, factors that change no size change nothing.
+  return changes_size ? x : site.in();
 }
 
 Results depth_to_space(Site& site) {

@@ -5,10 +5,10 @@
 #include "import/onnx/operators/operators.h"
 #include "ops/attention.h"
 #include "ops/elementwise.h"
-#include "ops/gather.h"
 #include "ops/layer_norm.h"
 #include "ops/matmul.h"
 #include "ops/quantized.h"
+#include "ops/running_sum.h"
 #include "ops/shape.h"
 
 namespace nntrainer::onnx {
@@ -38,13 +38,29 @@ Value multiply_by_matrix(const Site& site, Value x, Value matrix) {
   return site.is_adapted() ? y + adapter(site, x, y.dim(-1)) : y;
 }
 
+/// Holds every product at once, which suits the small tensors that integers come in.
+Value multiply_integers(Value a, Value b) {
+  if (a.dtype() != b.dtype() || a.dim(-1) != b.dim(-2))
+    throw invalid("MatMul cannot multiply ", a.type(), " by ", b.type());
+  const auto with_axis = [](Value x, int from_end) {
+    Dims dims = x.dims();
+    dims.insert(dims.end() - from_end, 1);
+    return cast(reshape(x, dims), DType::kI64);
+  };
+  const Value products = with_axis(a, 1) * with_axis(move_axis(b, -1, -2), 2);
+  const Value sums = slice(running_sum(products, -1, {.reverse = true}), -1, 0, 1);
+  return cast(reshape(sums, {sums.dims().begin(), sums.dims().end() - 1}), a.dtype());
+}
+
 Results matmul_operator(Site& site) {
   const Value a = site.in();
   const Value b = site.weight(1, Role::kWeight);
   if (a.rank() == 0 || b.rank() == 0) throw invalid("MatMul got a scalar");
-  if (b.rank() == 2) return multiply_by_matrix(site, a, b);
+  if (b.rank() == 2 && is_float(b.dtype())) return multiply_by_matrix(site, a, b);
   if (site.is_adapted()) throw unsupported("an adapter on a weight of the shape ", b.dims());
-  const Value y = matmul(with_rank(a, 2), b.rank() == 1 ? reshape(b, {b.dim(0), 1}) : b);
+  const Value columns = b.rank() == 1 ? reshape(b, {b.dim(0), 1}) : b;
+  const Value y = is_float(b.dtype()) ? matmul(with_rank(a, 2), columns)
+                                      : multiply_integers(with_rank(a, 2), columns);
   Dims dims = y.dims();
   if (a.rank() == 1) dims.erase(dims.end() - 2);
   if (b.rank() == 1) dims.pop_back();
@@ -58,20 +74,11 @@ Results gemm(Site& site) {
   const Value a = oriented(site.in(), "transA");
   const Value y = multiply_by_matrix(site, a, oriented(site.weight(1, Role::kWeight), "transB")) *
                   site.real("alpha", 1);
-  return site.has(2) ? y + site.bias(2) * site.real("beta", 1) : y;
-}
-
-/// As a product with a triangle. Models use it to number tokens, so the axis is short.
-Results running_sum(Site& site) {
-  if (site.integer("exclusive", 0) != 0 || site.integer("reverse", 0) != 0)
-    throw unsupported("an exclusive or reversed CumSum");
-  const Value x = site.in();
-  const int axis = resolve_axis(product(site.list(1)).value(), x.rank());
-  site.batch().require_within_sample(x.dim(axis));
-  const Value index = iota(site.graph(), x.dim(axis));
-  const Value triangle = cast(less_equal(reshape(index, {x.dim(axis), 1}), index), DType::kF32);
-  const Value sums = matmul(move_axis(cast(x, DType::kF32), axis, -1), triangle);
-  return cast(move_axis(sums, -1, axis), x.dtype());
+  const Value bias = site.bias(2);
+  const double beta = site.real("beta", 1);
+  if (!bias) return y;
+  // A factor of 0 drops an infinity too. The bias stays in the graph, since it may be trained.
+  return y + (beta != 0 ? bias * beta : clamp(bias, 0, 0));
 }
 
 template <bool kCentered>
@@ -106,6 +113,8 @@ Results attention_operator(Site& site) {
   Value mask = site.has(3) ? site.in(3) : Value();
   if (mask && mask.dtype() == DType::kBool)
     mask = where(mask, scalar_like(q, 0), scalar_like(q, -std::numeric_limits<double>::infinity()));
+  if (mask && site.opset() >= 24 && mask.dim(-1) != k.dim(2))
+    throw unsupported("a mask that is shorter than the keys");
   const double scale = site.real("scale", 1 / std::sqrt(static_cast<float>(q.dim(3).value())));
   const Value y = attention_by_head(q, k, by_head(2, "kv_num_heads"), mask, scale,
                                     site.integer("is_causal", 0) != 0);
@@ -147,7 +156,8 @@ Results dequantize_operator(Site& site) {
     if (!codes.value || codes.value.dtype() != DType::kU8) {
       Parameter parameter{site.node().inputs[0], Role::kStatistic, {format->code_bytes()}};
       parameter.dtype = DType::kU8;
-      parameter.stored = codes.stored->read_bytes;
+      parameter.stored = [held = std::shared_ptr<const StoredTensor>(
+                              site.excerpt().file, codes.stored)] { return held->read_bytes(); };
       codes.value = site.scope().parameter(std::move(parameter), false);
     }
     return dequantize(codes.value, reshape(site.in(1), to_dims(format->scale_shape())), *format);
@@ -180,7 +190,6 @@ Operators matrix_operators() {
   return {
       {"MatMul", matmul_operator},
       {"Gemm", gemm, "alpha beta transA transB"},
-      {"CumSum", running_sum, "exclusive reverse"},
       {"LayerNormalization", normalize_rows<true>, "axis epsilon stash_type"},
       {"RMSNormalization", normalize_rows<false>, "axis epsilon stash_type"},
       {"Attention", attention_operator,

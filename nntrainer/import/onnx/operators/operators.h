@@ -7,6 +7,7 @@ namespace nntrainer::onnx {
 struct Results {
   Results(Value value) : operands{value} {}
   Results(Known known) : operands{Operand(std::move(known))} {}
+  Results(Operand operand) : operands{std::move(operand)} {}
   Results(const Values& values) : operands(values.begin(), values.end()) {}
 
   std::vector<Operand> operands;
@@ -26,6 +27,7 @@ using Operators = std::vector<Operator>;
 Operators elementwise_operators();
 Operators image_operators();
 Operators matrix_operators();
+Operators reduction_operators();
 Operators shape_operators();
 
 /// The node's result, if it is shape arithmetic on known operands.

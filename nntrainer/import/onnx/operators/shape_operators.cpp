@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "import/onnx/operators/axis_use.h"
 #include "import/onnx/operators/operators.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
+#include "ops/guard.h"
 #include "ops/shape.h"
 
 namespace nntrainer::onnx {
@@ -14,12 +16,7 @@ Dims part(const Dims& dims, int first, int end) {
 }
 Dims exported_dims(const Site& site, Value x) { return site.batch().as_exported(x.dims()); }
 
-/// A stored tensor is not made a parameter just to be measured.
-Dims operand_dims(const Site& site) {
-  const Operand& x = site.operand(0);
-  if (x.known) return x.known->is_scalar ? Dims() : Dims{std::ssize(x.known->elements)};
-  return x.stored != nullptr ? to_dims(x.stored->shape) : exported_dims(site, x.value);
-}
+Dims operand_dims(const Site& site) { return site.batch().as_exported(site.dims()); }
 
 Results shape_operator(Site& site) {
   const Dims dims = operand_dims(site);
@@ -37,18 +34,23 @@ Results constant_operator(Site& site) {
   if (site.has("value_float")) return scalar(site.graph(), site.real("value_float", 0));
   if (site.has("value_floats")) {
     const auto numbers = site.get<std::vector<float>>("value_floats", {});
-    return numbers.empty() ? Results(Known{}) : vector_value(site.graph(), numbers);
+    return numbers.empty() ? Results(Known{{}, false, DType::kF32})
+                           : vector_value(site.graph(), numbers);
   }
-  const auto tensor = site.get<StoredTensor>("value", {});
-  return tensor.shape.count() == 0 ? Results(Known{}) : constant(site.graph(), tensor.load());
+  const Attributes& attributes = site.node().attributes;
+  const auto* tensor =
+      site.has("value") ? std::get_if<StoredTensor>(&attributes.at("value")) : nullptr;
+  if (tensor == nullptr) throw invalid("the constant has no value");
+  if (tensor->shape.count() == 0) return Operand(*tensor);
+  return constant(site.graph(), tensor->load_constant());
 }
 
 Results constant_of_shape(Site& site) {
   const Dims dims = site.list(0);
-  if (dims == Dims{0}) return Known{};
   const Value fill = site.has("value")
                          ? constant(site.graph(), site.get<StoredTensor>("value", {}).load())
                          : scalar(site.graph(), 0);
+  if (dims == Dims{0}) return Known{{}, false, fill.dtype()};
   return broadcast_to(reshape(fill, {}), dims);
 }
 
@@ -98,17 +100,45 @@ Results flatten(Site& site) {
                               {product(part(from, 0, axis)), product(part(from, axis, x.rank()))});
 }
 
+/// Without axes, Squeeze drops whatever turns out to be 1, but our ranks are fixed beforehand. An
+/// axis that may be 1 stays, which for the batch is harmless unless later nodes count past it.
+Value squeeze_all(const Site& site) {
+  Value x = site.in();
+  const Dim batch = Dim::symbol(kBatchSymbol);
+  Dims dims = x.dims();
+  std::erase(dims, Dim(1));
+  const bool is_harmless = !dims.empty() && dims[0] == batch &&
+                           !depends_on_leading_axes(site.excerpt(), site.node().outputs[0]);
+  const Dims exported = site.batch().as_exported(dims);
+  for (size_t axis = is_harmless ? 1 : 0; axis < dims.size(); ++axis) {
+    if (exported[axis].is_constant()) continue;
+    const Value is_longer =
+        less(integer_value(site.graph(), 1), integer_value(site.graph(), exported[axis]));
+    x = guarded(x, is_longer,
+                cat("the Squeeze node ", full_name(site.node()), " has no axes, so it would also ",
+                    "drop ", dims[axis], ", which is 1 here; export it with the axes named, as in ",
+                    "x.squeeze(-1)"));
+  }
+  if (is_harmless || std::count(exported.begin(), exported.end(), Dim(1)) == 0)
+    return reshape(x, dims);
+  dims = exported;
+  std::erase(dims, Dim(1));
+  return site.batch().reshape(x, dims);
+}
+
 Results squeeze(Site& site) {
-  const Value x = site.in();
   const std::vector<int64_t> axes = site.integers(1, "axes");
-  std::vector<bool> listed(x.rank(), axes.empty());
+  if (axes.empty()) return squeeze_all(site);
+  const Value x = site.in();
+  std::vector<bool> listed(x.rank());
   for (const int64_t axis : axes) listed[resolve_axis(axis, x.rank())] = true;
   Dims dims;
+  bool drops_batch = false;
   for (int axis = 0; axis < x.rank(); ++axis) {
-    if (!listed[axis] || (axes.empty() && x.dim(axis) != 1)) dims.push_back(x.dim(axis));
-    if (listed[axis] && !axes.empty()) site.batch().require_within_sample(x.dim(axis));
+    if (!listed[axis]) dims.push_back(x.dim(axis));
+    drops_batch = drops_batch || (listed[axis] && x.dim(axis) != 1);
   }
-  return reshape(x, dims);
+  return drops_batch ? site.batch().reshape(x, site.batch().as_exported(dims)) : reshape(x, dims);
 }
 
 Results unsqueeze(Site& site) {
@@ -159,9 +189,12 @@ Results tile(Site& site) {
 }
 
 Results concat_operator(Site& site) {
-  Values parts(site.size());
-  for (int k = 0; k < site.size(); ++k) parts[k] = site.in(k);
-  const int axis = site.axis(site.in(), 0);
+  Values parts;
+  for (int k = 0; k < site.size(); ++k) {
+    if (product(site.dims(k)) != 0) parts.push_back(site.in(k));
+  }
+  if (parts.empty()) throw unsupported("joining only empty tensors");
+  const int axis = site.axis(parts[0], 0);
   for (const Value& other : parts) {
     site.batch().require_within_sample(other.dim(axis));
     parts[0] = site.batch().repeat_like(parts[0], other.dims());
@@ -183,6 +216,12 @@ Results slice_operator(Site& site) {
   for (const Stretch& stretch : stretches(site, dims)) {
     if (stretch.count == dims[stretch.axis] && stretch.first == 0 && stretch.step == 1) continue;
     site.batch().require_within_sample(x.dim(stretch.axis));
+    // Every other start outside the axis fails by itself, but this one would take nothing.
+    if (stretch.step < 0 && !stretch.first.is_constant()) {
+      x = guarded(x,
+                  less_equal(integer_value(x.graph(), 0), integer_value(x.graph(), stretch.first)),
+                  cat("the Slice node ", full_name(site.node()), " starts before its axis"));
+    }
     x = take(x, stretch);
   }
   return x;
@@ -261,7 +300,10 @@ Results gather_nd(Site& site) {
   for (int axis = 1; axis < depth; ++axis) {
     const Value extent = integer_value(site.graph(), from[axis]);
     const Value index = coordinate(axis);
-    flat = flat * extent + where(less(index, scalar_like(index, 0)), index + extent, index);
+    flat =
+        guarded(flat * extent + where(less(index, scalar_like(index, 0)), index + extent, index),
+                logical_and(less_equal(-extent, index), less(index, extent)),
+                cat("an index of the GatherND node ", full_name(site.node()), " is out of range"));
   }
   Dims rows = part(from, static_cast<int>(depth), table.rank());
   rows.insert(rows.begin(), product(part(from, 0, static_cast<int>(depth))));
@@ -309,7 +351,10 @@ std::vector<Stretch> stretches(const Site& site, const Dims& dims) {
     const int64_t step = std::clamp<int64_t>(steps[k], -INT32_MAX, INT32_MAX);
     const Dim high = step > 0 ? dims[axis] : dims[axis] - 1;
     const Dim first = slice_position(site, starts[k], dims[axis], 0, high);
-    const Dim end = slice_position(site, ends[k], dims[axis], step > 0 ? 0 : -1, high);
+    // ONNX Runtime takes the largest integer for "to the end" in either direction.
+    const bool runs_out = step < 0 && (ends[k] == INT32_MAX || ends[k] == INT64_MAX);
+    const Dim end =
+        runs_out ? -1 : slice_position(site, ends[k], dims[axis], step > 0 ? 0 : -1, high);
     result.push_back({axis, first, dims[axis] == 0 ? 0 : steps_between(first, end, step), step});
   }
   return result;

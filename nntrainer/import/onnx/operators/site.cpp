@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "import/graph/evaluate.h"
 #include "ops/elementwise.h"
+#include "ops/guard.h"
 #include "ops/shape.h"
 
 namespace nntrainer::onnx {
@@ -19,17 +20,27 @@ std::optional<Known> known_from(const Tensor& tensor) {
     return std::nullopt;
   std::vector<int64_t> numbers(tensor.count());
   decode_numbers(NumberFormat::of(tensor.dtype()), tensor.raw(), tensor.count(), numbers.data());
+  // Larger ones were not decoded exactly.
+  if (tensor.dtype() == DType::kU64 && std::count(numbers.begin(), numbers.end(), INT64_MAX) > 0)
+    return std::nullopt;
   return Known{{numbers.begin(), numbers.end()}, tensor.shape().rank() == 0, tensor.dtype()};
 }
 
-Value known_value(Graph& graph, const Known& known) {
+Value known_value(const Import& import, const Known& known) {
+  Graph& graph = import.scope.graph();
   if (known.elements.empty()) throw unsupported("computing with an empty tensor");
   Values parts;
   for (const Dim& element : known.elements)
     parts.push_back(reshape(integer_value(graph, element), {1}));
-  const Value all = cast(known.is_scalar ? reshape(parts[0], {}) : concat(parts, 0), known.dtype);
-  const std::optional<Tensor> numbers = evaluate(all, kLargestKnown);
-  return numbers ? constant(graph, *numbers) : all;
+  Value all = cast(known.is_scalar ? reshape(parts[0], {}) : concat(parts, 0), known.dtype);
+  if (const std::optional<Tensor> numbers = evaluate(all, kLargestKnown))
+    return constant(graph, *numbers);
+  if (to_string(known.elements).find('/') == std::string::npos) return all;
+  for (const Dim& dividend : import.dividends) {
+    all = guarded(all, less_equal(integer_value(graph, 0), integer_value(graph, dividend)),
+                  cat("Div or Mod of ", dividend, " is not supported where that is negative"));
+  }
+  return all;
 }
 
 void require_simple(const Dims& dims) {
@@ -44,23 +55,37 @@ void require_simple(const Dims& dims) {
 bool is_constant(const std::string& name, const StoredTensor& tensor, std::optional<Role> role) {
   if (computed_type(tensor.element) != DType::kF32 || tensor.shape.count() == 0) return true;
   if (role || name.ends_with("weight") || name.ends_with("bias")) return false;
-  if (tensor.shape.count() == 1) return true;
-  const Tensor numbers = tensor.load();
-  return find_non_finite(numbers.data(), numbers.count()).has_value();
+  return tensor.shape.count() == 1 || !tensor.is_finite();
 }
 
 }  // namespace
 
+Value exact_float(Value x, std::string_view what) {
+  const Value y = cast(x, DType::kF32);
+  if (!is_integer(x.dtype()) || size_of(x.dtype()) <= 2) return y;
+  return guarded(y, equal(cast(y, x.dtype()), x),
+                 cat(what, " has an integer that float32 would round; subtract an offset from it ",
+                     "first, or Cast it to float"));
+}
+
 Value integer_value(Graph& graph, const Dim& number) {
-  return number.is_constant() ? scalar(graph, number.value(), DType::kI64)
-                              : cast(dim_value(graph, number), DType::kI64);
+  return dim_value(graph, number, DType::kI64);
+}
+
+Operand::Operand(const StoredTensor& tensor) : stored(&tensor) {
+  if (tensor.shape == Shape{0}) {
+    known = Known{{}, false, computed_type(tensor.element)};
+  } else if (tensor.shape.count() > 0 && tensor.shape.count() <= kLargestKnown &&
+             tensor.element != Element::kInt4) {
+    known = known_from(tensor.load());
+  }
 }
 
 void Import::define(const std::string& name, Operand operand) {
   if (operand.known) {
     require_simple(operand.known->elements);
     if (std::ssize(operand.known->elements) > kLargestKnown)
-      operand = known_value(scope.graph(), *operand.known);
+      operand = known_value(*this, *operand.known);
   } else if (operand.value) {
     require_simple(operand.value.dims());
     if (const std::optional<Tensor> tensor = evaluate(operand.value, kLargestKnown)) {
@@ -77,24 +102,16 @@ Operand& Import::find(const std::string& name) {
   const auto stored = excerpt.tensors.find(name);
   if (stored == excerpt.tensors.end())
     throw invalid("the tensor ", name, " is read before any node makes it");
-  const StoredTensor& tensor = *stored->second;
-  Operand& operand = operands[name];
-  operand.stored = &tensor;
-  if (tensor.shape.count() == 0) {
-    operand.known = Known{};
-  } else if (tensor.shape.count() <= kLargestKnown && tensor.element != Element::kInt4) {
-    operand.known = known_from(tensor.load());
-  }
-  return operand;
+  return operands[name] = Operand(*stored->second);
 }
 
 Value Import::value_of(const std::string& name, std::optional<Role> role, const Axes& layout) {
   Operand& operand = find(name);
   if (operand.value) return operand.value;
-  if (operand.known) return operand.value = known_value(scope.graph(), *operand.known);
+  if (operand.known) return operand.value = known_value(*this, *operand.known);
   const StoredTensor& tensor = *operand.stored;
   if (is_constant(name, tensor, role))
-    return operand.value = constant(scope.graph(), tensor.load());
+    return operand.value = constant(scope.graph(), tensor.load_constant());
 
   const bool is_moved = layout.rank() > 0;
   if (is_moved) check_permutation(layout, tensor.shape.rank());
@@ -106,9 +123,7 @@ Value Import::value_of(const std::string& name, std::optional<Role> role, const 
   // Holding the file keeps it parsed for the network of the other mode.
   const std::shared_ptr<const StoredTensor> held(excerpt.file, &tensor);
   parameter.stored = [held, layout, is_moved, trains] {
-    const Tensor numbers = held->load();
-    if (is_moved) return numbers.permuted(layout).clone();
-    return trains ? numbers.clone() : numbers;
+    return is_moved || trains ? held->copy(layout) : held->load();
   };
   const Value kept = scope.parameter(std::move(parameter), trains);
   return operand.value = is_moved ? transpose(kept, inverse_permutation(layout)) : kept;
@@ -121,6 +136,22 @@ const std::string& Site::input_name(int index) const {
 
 bool Site::is_trained(int index) const {
   return import_.excerpt.trained_tensors.contains(input_name(index));
+}
+
+void Site::note_dividend(const Dim& number) const {
+  if (to_string(number).find('-') != std::string::npos) import_.dividends.push_back(number);
+}
+
+Dims Site::dims(int index) const {
+  const Operand& x = operand(index);
+  if (x.known) return x.known->is_scalar ? Dims() : Dims{std::ssize(x.known->elements)};
+  return x.stored != nullptr ? to_dims(x.stored->shape) : x.value.dims();
+}
+
+DType Site::dtype(int index) const {
+  const Operand& x = operand(index);
+  if (x.known) return x.known->dtype;
+  return x.stored != nullptr ? computed_type(x.stored->element) : x.value.dtype();
 }
 
 Value Site::weight(int index, Role role, const Axes& layout) const {
@@ -150,7 +181,7 @@ std::vector<int64_t> Site::integers(int index, std::string_view attribute) const
 std::vector<float> Site::reals(int index) const {
   if (!has(index)) return {};
   const Operand& given = operand(index);
-  if (given.known && given.known->elements.empty()) return {};
+  if (product(dims(index)) == 0) return {};
   const std::optional<Tensor> tensor =
       given.stored != nullptr ? given.stored->load() : evaluate(in(index), kLargestKnown);
   if (!tensor) throw unsupported(input_name(index), " depends on the data, which");

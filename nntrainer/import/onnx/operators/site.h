@@ -20,6 +20,7 @@ struct Known {
 struct Operand {
   Operand(Value computed = {}) : value(computed) {}
   Operand(Known numbers) : known(std::move(numbers)) {}
+  explicit Operand(const StoredTensor& tensor);
 
   Value value;
   std::optional<Known> known;
@@ -33,6 +34,8 @@ struct Import {
   FixedBatch batch;
   Bindings large_extents;  // for telling the sign of a symbolic number
   std::map<std::string, Operand> operands{};
+  /// Symbolic numbers that were divided as if they were never negative.
+  Dims dividends{};
 
   /// Gives the name its meaning. Whatever small result can be computed now is.
   void define(const std::string& name, Operand operand);
@@ -50,14 +53,19 @@ class Site {
   Scope& scope() const { return import_.scope; }
   Graph& graph() const { return scope().graph(); }
   int64_t opset() const { return import_.excerpt.file->opset; }
+  const Excerpt& excerpt() const { return import_.excerpt; }
   FixedBatch& batch() const { return import_.batch; }
   bool is_adapted() const { return import_.excerpt.adapted_nodes.contains(&node_); }
   bool is_negative(const Dim& number) const { return number.bind(import_.large_extents) < 0; }
+  void note_dividend(const Dim& number) const;
 
   int size() const { return static_cast<int>(node_.inputs.size()); }
   bool has(int index) const { return index < size() && !node_.inputs[index].empty(); }
   Operand& operand(int index) const { return import_.find(input_name(index)); }
   bool is_trained(int index) const;
+  // These two make no parameter of a stored tensor, and also serve an empty one.
+  Dims dims(int index = 0) const;
+  DType dtype(int index = 0) const;
   Value in(int index = 0) const { return import_.value_of(input_name(index)); }
   /// The operand with its axes in the order `layout`. If it is stored, that is how it is kept.
   Value weight(int index, Role role, const Axes& layout = {}) const;
@@ -102,6 +110,12 @@ template <typename... Parts>
 Error unsupported(const Parts&... parts) {
   return Error(Code::kNotSupported, parts..., " is not supported");
 }
+
+/// From here on, float32 lacks some integers.
+inline constexpr int64_t kExactFloatLimit = int64_t{1} << 24;
+
+/// As float32. An integer that this would round is an error, which names `what`, when it is met.
+Value exact_float(Value x, std::string_view what);
 
 /// As an i64 of rank 0.
 Value integer_value(Graph& graph, const Dim& number);
