@@ -1,0 +1,99 @@
+"""Importing and exporting hold each weight once."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+from onnx_parity import output_error, run_onnx
+from support import PROGRAM, write_safetensors
+
+MIB = 1 << 20
+WEIGHT_BYTES = 36 * MIB
+# Well below a second copy of the one weight, even as int4 codes with their scales (5.6 MiB).
+ALLOWANCE = 4 * MIB
+
+
+def write_model(kind, width):
+    """One weight, of WEIGHT_BYTES as float32 at a width of 1024. Gives a sample."""
+    convolves = kind == "conv"
+    shape = (width, width, 3, 3) if convolves else (3 * width, 3 * width)
+    weight = np.random.default_rng(0).standard_normal(shape, "f4") / width
+    x = np.ones((1, width, 3, 3) if convolves else (1, 3 * width), "f4")
+    halves = kind.startswith("half")
+    weight = weight.astype("f2") if halves else weight
+    tensor = numpy_helper.from_array(weight, "w")
+    if kind.endswith("listed"):
+        tensor.ClearField("raw_data")
+        numbers = weight.view("u2") if halves else weight
+        (tensor.int32_data if halves else tensor.float_data).extend(numbers.ravel().tolist())
+    if kind == "unaligned":
+        Path("w.data").write_bytes(b"." + tensor.raw_data)
+        onnx.external_data_helper.set_external_data(tensor, "w.data", 1)
+        tensor.ClearField("raw_data")
+    prepare = helper.make_node("Cast", ["w"], ["v"], to=onnx.TensorProto.FLOAT)
+    if kind == "transposed":
+        prepare = helper.make_node("Transpose", ["w"], ["v"])
+    product = helper.make_node("MatMul", ["x", "v"], ["y"], "product")
+    nodes = [helper.make_node("Conv", ["x", "w"], ["y"])] if convolves else [prepare, product]
+    ports = [
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, extents)]
+        for name, extents in (("x", ["N", *x.shape[1:]]), ("y", None))
+    ]
+    graph = helper.make_graph(nodes, "net", *ports, [tensor])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=8)
+    Path("model.onnx").write_bytes(model.SerializeToString())
+    return x
+
+
+def peak_bytes(*arguments):
+    command = ["/usr/bin/time", "-o", "peak.txt", "-f", "%M", PROGRAM, *arguments]
+    subprocess.run(command, check=True, capture_output=True)
+    return int(Path("peak.txt").read_text()) * 1024
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        *((kind, []) for kind in ("conv", "unaligned", "half", "listed", "half listed")),
+        ("transposed", ["--set", "backbone.trainable=true"]),
+        ("plain", ["--set", "backbone.lora=product"]),
+        ("plain", ["--quantize", "int8"]),
+        ("plain", ["--quantize", "int4"]),
+    ],
+)
+def test_a_large_weight_is_held_once(tool, kind, options):
+    command = ["export", "model.onnx", "--output", "ours.onnx", *options]
+    write_model(kind, 16)
+    small = peak_bytes(*command)
+    inputs = {"x": write_model(kind, 1024)}
+    assert peak_bytes(*command) - small < WEIGHT_BYTES + ALLOWANCE
+    if "--quantize" not in options:
+        (expected,) = run_onnx("model.onnx", inputs)
+        assert output_error(run_onnx("ours.onnx", inputs)[0], expected) < 1e-5
+
+
+@pytest.mark.parametrize(("precision", "largest"), [("int8", 127), ("int4", 7)])
+@pytest.mark.parametrize("transposed", [0, 1])
+def test_codes_and_adapters_are_right_in_every_piece(tool, precision, largest, transposed):
+    """Odd extents, so that pieces, blocks and bytes of codes all end in different places."""
+    random = np.random.default_rng(0)
+    weight = random.standard_normal((301, 301), "f4")
+    ports = [[helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, ["N", 301])] for n in "xy"]
+    node = helper.make_node("Gemm", ["x", "w"], ["y"], "product", transB=transposed)
+    graph = helper.make_graph([node], "net", *ports, [numpy_helper.from_array(weight, "w")])
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)]), "model.onnx")
+    identity = {"x": np.eye(301, dtype="f4")}
+    tool.run("export", "model.onnx", "--quantize", precision, "--output", "base.onnx")
+    (base,) = run_onnx("base.onnx", identity)
+    error = np.abs(base - (weight.T if transposed else weight)).max()
+    assert error <= np.abs(weight).max() / largest / 2
+
+    down, up = random.standard_normal((8, 301), "f4"), random.standard_normal((301, 8), "f4")
+    name = "backbone.product/Gemm.lora_{}.weight"
+    write_safetensors("lora.safetensors", {name.format("A"): down, name.format("B"): up})
+    adapted = ["--set", "backbone.lora=product", "--weights", "lora.safetensors", "--partial"]
+    tool.run("export", "base.onnx", *adapted, "--output", "merged.onnx")
+    assert output_error(run_onnx("merged.onnx", identity)[0], base + (up @ down).T) < 1e-5
