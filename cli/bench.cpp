@@ -85,7 +85,8 @@ void print_profile(const Profile& profile, int64_t steps, bool as_json) {
 int bench(const Arguments& arguments) {
   if (arguments.has("--instruction-set"))
     kernels::use_instruction_set(lower_case(arguments.text("--instruction-set")));
-  Model model(describe(arguments));
+  Session session(describe(arguments));
+  Model& model = session.model();
   const Task task = arguments.has("--predict") ? Task::kPredict : Task::kTrain;
   const int64_t steps = arguments.integer("--steps", kDefaultSteps);
   const int64_t length = arguments.integer("--length", kDefaultLength);

@@ -5,6 +5,7 @@
 
 #include "model/model.h"
 
+#include "model/trained.h"
 #include "output.h"
 
 namespace nntrainer::cli {
@@ -33,6 +34,7 @@ void print_memory(const MemoryUse& use, const StagedPlan& plan, int64_t smallest
                {"scratch", byte_size(use.scratch)},
                {"samples", byte_size(use.samples)},
                {"plans", byte_size(use.plans)},
+               {"runtime", byte_size(use.runtime)},
                {"total", byte_size(use.total())}});
   if (plan.parts) {
     print(plan.parts->join == BatchSplit::Join::kAverage ? "Gradients are made "
@@ -44,9 +46,13 @@ void print_memory(const MemoryUse& use, const StagedPlan& plan, int64_t smallest
 }
 
 int check(const Arguments& arguments) {
-  Model model(describe(arguments));
+  Session session(describe(arguments));
+  Model& model = session.model();
+  if (arguments.has("--plot")) session.check_output(arguments.text("--plot"));
   const Task task =
-      model.optimizer() != nullptr && model.network().loss ? Task::kTrain : Task::kPredict;
+      model.optimizer() != nullptr && model.network().loss && !trained_parameters(model).empty()
+          ? Task::kTrain
+          : Task::kPredict;
   const MemoryUse use = model.memory(task, model.batch_size());
   const int64_t smallest_budget = model.smallest_budget(task, model.batch_size());
   const StagedPlan& plan = model.plan(task, model.batch_size());
@@ -69,6 +75,7 @@ int check(const Arguments& arguments) {
               .add("scratch_bytes", use.scratch)
               .add("sample_bytes", use.samples)
               .add("plan_bytes", use.plans)
+              .add("runtime_bytes", use.runtime)
               .add("smallest_budget_bytes", smallest_budget));
     return kDone;
   }

@@ -1,7 +1,6 @@
 #include "command.h"
 
 #include "base/file.h"
-#include "data/samples/sections.h"
 #include "formats/ini.h"
 #include "import/onnx/backbone.h"
 
@@ -61,7 +60,7 @@ Options common_options() {
        "model.threads"},
       {"--seed", "N", "Decides initial weights, sample order and dropout", Kind::kInteger,
        "model.seed"},
-      {"--memory-budget", "SIZE", "The most memory that the model may hold, such as 96M",
+      {"--memory-budget", "SIZE", "The most memory that the process may use, such as 96M",
        Kind::kBytes, "model.memory_budget"},
       {.name = "--set",
        .value = "SECTION.KEY=VALUE",
@@ -116,8 +115,15 @@ Description describe(const Arguments& arguments) {
       assign(description, assignment);
     }
   }
-  check_data_sections(description);
   return description;
+}
+
+DatasetPtr open_test_samples(Session& session, Use use) {
+  for (const std::string_view name : {"test_set", "valid_set"}) {
+    if (DatasetPtr samples = session.open(name, use)) return samples;
+  }
+  throw invalid("there are no samples; give --data, or a path under [test_set]")
+      .at(session.model().description().file);
 }
 
 }  // namespace nntrainer::cli

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/properties.h"
+#include "model/session/session.h"
 
 namespace nntrainer::cli {
 
@@ -63,5 +64,8 @@ void check_option(const Option& option, const std::string& value);
 
 /// Reads the model file and applies the options that stand for keys.
 Description describe(const Arguments& arguments);
+
+/// Those of `--data`, or else of the model's [test_set] or [valid_set].
+DatasetPtr open_test_samples(Session& session, Use use);
 
 }  // namespace nntrainer::cli

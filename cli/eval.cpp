@@ -1,8 +1,9 @@
 #include "base/json.h"
+#include "command.h"
 #include "data/samples/class_names.h"
 #include "import/onnx/backbone.h"
+#include "model/session/session.h"
 #include "output.h"
-#include "session.h"
 
 namespace nntrainer::cli {
 namespace {
@@ -37,8 +38,8 @@ void print_json(const Scores& scores, const std::vector<std::string>& names) {
   }
   JsonObject line;
   line.add("samples", scores.samples).add("loss", scores.loss).add("accuracy", scores.accuracy);
-  if (scores.classifies) line.add("classes", objects);
-  if (scores.classifies && classes.size() <= kMostClassesInJson)
+  if (!classes.empty()) line.add("classes", objects);
+  if (!classes.empty() && classes.size() <= kMostClassesInJson)
     line.add("confusion", confusion_matrix(scores, classes));
   print(line);
 }
@@ -71,13 +72,12 @@ void print_classes(const Scores& scores, const std::vector<std::string>& names) 
 int eval(const Arguments& arguments) {
   Description description = describe(arguments);
   if (extension_of(arguments.model) == ".onnx") onnx::add_default_loss(description);
-  Model model(std::move(description));
-  Trainer trainer(model);
-  plan_ahead(model, Task::kEvaluate);
-  load_trained_weights(trainer);
-  const std::shared_ptr<Dataset> samples = open_test_samples(trainer, Use::kEvaluate);
-  const Scores scores = *trainer.evaluate(*samples);
-  std::vector<std::string> names = trainer.class_names();
+  Session session(std::move(description));
+  session.plan_ahead(Task::kEvaluate);
+  session.load_result();
+  const DatasetPtr samples = open_test_samples(session, Use::kEvaluate);
+  const Scores scores = *session.evaluate(*samples);
+  std::vector<std::string> names = session.trainer().class_names();
   if (names.empty()) sort_class_names(names = samples->class_names());
   if (arguments.has("--json")) {
     print_json(scores, names);
@@ -85,7 +85,7 @@ int eval(const Arguments& arguments) {
   }
   print(scores.samples, " samples  loss ", brief(scores.loss),
         scores.classifies ? cat("  accuracy ", percent(scores.accuracy)) : "");
-  if (scores.classifies) print_classes(scores, names);
+  if (!scores.confusion.empty()) print_classes(scores, names);
   return kDone;
 }
 

@@ -1,6 +1,5 @@
-#include "model/session/onnx_export.h"
-#include "output.h"
-#include "session.h"
+#include "command.h"
+#include "model/session/session.h"
 
 namespace nntrainer::cli {
 namespace {
@@ -14,8 +13,7 @@ int quantized_bits(const Arguments& arguments) {
 }
 
 int export_model(const Arguments& arguments) {
-  Model model(describe(arguments));
-  Trainer trainer(model);
+  Session session(describe(arguments));
   const std::string path = arguments.text("--output");
   const std::string extension = extension_of(path);
   if (extension != ".onnx" && extension != ".safetensors" && extension != ".bin")
@@ -23,14 +21,14 @@ int export_model(const Arguments& arguments) {
   const int bits = quantized_bits(arguments);
   if (bits != 0 && (extension != ".onnx" || arguments.has("--only-trained")))
     throw invalid("--quantize writes a whole model as ONNX; end the name in .onnx").at(path);
-  require_destination(model, path);
-  if (!load_any_weights(trainer)) note("without --weights, these are the model's initial weights");
+  session.check_output(path);
+  session.load_result(arguments.has("--initial"));
   if (arguments.has("--only-trained")) {
-    trainer.save_delta(path);
+    session.save_delta(path);
   } else if (extension == ".onnx") {
-    export_onnx(trainer, path, {bits});
+    session.export_onnx(path, {bits});
   } else {
-    trainer.save(path);
+    session.save(path);
   }
   return kDone;
 }
@@ -45,6 +43,7 @@ Command export_command() {
        .required = true},
       {"--quantize", "int8|int4", "Stores frozen matrices in an .onnx file as blocks of integers"},
       {"--only-trained", "", "Writes a delta: what trains, and a hash of the rest"},
+      {"--initial", "", "Writes the weights that training starts from, seeded ones included"},
   };
   return {"export", "Writes a model as ONNX, or its weights in another format",
           own + weight_options(), export_model};

@@ -23,15 +23,13 @@ void clear_status() {
 }
 
 /// Messages quote users' files, whose control characters must not drive the terminal.
-bool write_line(std::string_view line, std::FILE* stream) {
+bool write_text(std::string text, std::FILE* stream) {
   clear_status();
-  std::string text(line);
   std::replace_if(
       text.begin(), text.end(),
       [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 127; }, '?');
-  text += '\n';
   return std::fwrite(text.data(), 1, text.size(), stream) == text.size() &&
-         std::fflush(stream) == 0;
+         (!text.ends_with('\n') || std::fflush(stream) == 0);
 }
 
 size_t characters(std::string_view utf8) {
@@ -46,11 +44,12 @@ std::string formatted(const char* format, int precision, double number) {
 
 }  // namespace
 
-void print_line(std::string_view line) {
-  if (!write_line(line, stdout)) print_failure = errno;
+void print_text(std::string_view text) {
+  if (!write_text(std::string(text), stdout)) print_failure = errno;
 }
 
-void note_line(std::string_view line) { write_line(line, stderr); }
+void print_line(std::string_view line) { print_text(cat(line, "\n")); }
+void note_line(std::string_view line) { write_text(cat(line, "\n"), stderr); }
 
 void show_status(std::string_view line) {
   winsize window{};

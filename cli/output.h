@@ -7,6 +7,8 @@
 
 namespace nntrainer::cli {
 
+/// On standard output, without ending the line.
+void print_text(std::string_view text);
 void print_line(std::string_view line);
 void note_line(std::string_view line);
 

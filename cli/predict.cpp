@@ -1,31 +1,37 @@
+#include "command.h"
 #include "data/samples/sections.h"
 #include "formats/predictions.h"
+#include "model/session/session.h"
 #include "output.h"
-#include "session.h"
 
 namespace nntrainer::cli {
 namespace {
 
 int predict(const Arguments& arguments) {
-  Model model(describe(arguments));
-  Trainer trainer(model);
+  Session session(describe(arguments));
+  const Model& model = session.model();
   const std::string path = path_of(model.description(), model.settings(), "output");
-  const PredictionFormat format = path.empty() ? PredictionFormat::kCsv : prediction_format(path);
-  if (!path.empty()) require_destination(model, path);
-  plan_ahead(model, Task::kPredict);
-  load_trained_weights(trainer);
-  const std::shared_ptr<Dataset> samples = open_test_samples(trainer, Use::kPredict);
+  const bool json = arguments.has("--json");
+  if (json && !path.empty())
+    throw invalid("--json prints the predictions; leave it or the output file out").at(path);
+  const PredictionFormat format = !path.empty() ? prediction_format(path)
+                                  : json        ? PredictionFormat::kJson
+                                                : PredictionFormat::kCsv;
+  if (!path.empty()) session.check_output(path);
+  session.plan_ahead(Task::kPredict);
+  session.load_result();
+  const DatasetPtr samples = open_test_samples(session, Use::kPredict);
 
   Predictions predictions;
-  trainer.predict(*samples, [&](int64_t /*first*/, std::span<const Tensor> outputs) {
+  session.predict(*samples, [&](int64_t /*first*/, std::span<const Tensor> outputs) {
     predictions.add(outputs);
   });
-  Predictions::Captions captions{trainer.class_names()};
+  Predictions::Captions captions{session.trainer().class_names()};
   if (!samples->sample_file(0).empty())
     captions.file = [&](int64_t index) { return samples->sample_file(index); };
   if (path.empty()) {
-    predictions.write(format, captions, [](const void* line, int64_t count) {
-      print_line({static_cast<const char*>(line), static_cast<size_t>(count - 1)});
+    predictions.write(format, captions, [](const void* text, int64_t count) {
+      print_text({static_cast<const char*>(text), static_cast<size_t>(count)});
     });
     return kDone;
   }

@@ -1,9 +1,11 @@
+#include <array>
 #include <csignal>
 
 #include "base/json.h"
+#include "command.h"
+#include "model/session/session.h"
 #include "output.h"
 #include "progress.h"
-#include "session.h"
 
 namespace nntrainer::cli {
 namespace {
@@ -13,35 +15,34 @@ constexpr int kSignalStatusBase = 128;  // as in a shell
 std::atomic<Trainer*> interruptible = nullptr;
 std::atomic<int> caught_signal = 0;
 
-/// While it lives, SIGINT and SIGTERM cancel the trainer, which finishes its step and saves.
+/// While it lives, SIGINT, SIGTERM and SIGHUP cancel the trainer, which finishes its step and
+/// saves.
 class SignalScope {
  public:
   explicit SignalScope(Trainer& trainer) {
     interruptible = &trainer;
-    handle_with([](int number) {
-      caught_signal = number;
-      if (Trainer* running = interruptible) running->cancel();
-    });
+    for (const int number : kSignals) {
+      // As under nohup, a hangup that was to be ignored stays so.
+      if (std::signal(number, cancel) == SIG_IGN && number == SIGHUP) std::signal(number, SIG_IGN);
+    }
   }
   ~SignalScope() {
-    handle_with(SIG_DFL);
+    for (const int number : kSignals) {
+      if (std::signal(number, SIG_DFL) == SIG_IGN) std::signal(number, SIG_IGN);
+    }
     interruptible = nullptr;
   }
   SignalScope(const SignalScope&) = delete;
   SignalScope& operator=(const SignalScope&) = delete;
 
  private:
-  static void handle_with(void (*handler)(int)) {
-    for (const int number : {SIGINT, SIGTERM}) std::signal(number, handler);
+  static constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP};
+
+  static void cancel(int number) {
+    caught_signal = number;
+    if (Trainer* running = interruptible) running->cancel();
   }
 };
-
-std::string starting_weights(const Model& model, const FitOptions& options) {
-  const bool continues =
-      options.continue_train && !options.save_path.empty() && path_exists(options.save_path);
-  return continues && !model.settings().has("weights") ? options.save_path
-                                                       : weights_path(model, false);
-}
 
 void print_epoch(const EpochStats& stats, int64_t epochs, bool json) {
   if (json) {
@@ -65,8 +66,7 @@ void report_ending(const FitResult& result, const FitOptions& options) {
     note("kept the starting weights: no epoch had a lower validation loss");
   if (result.kept_epoch > 0)
     note("kept the weights of epoch ", *result.kept_epoch, ", with the lowest validation loss");
-  if (result.saved && !options.save.empty()) note("saved ", options.save);
-  if (result.saved && !options.save_delta.empty()) note("saved ", options.save_delta);
+  for (const std::string& path : result.files) note("saved ", path);
 }
 
 void report_test(const Scores& scores, bool json) {
@@ -78,20 +78,18 @@ void report_test(const Scores& scores, bool json) {
 }
 
 int train(const Arguments& arguments) {
-  Model model(describe(arguments));
-  Trainer trainer(model);
+  Session session(describe(arguments));
+  Trainer& trainer = session.trainer();
   const bool json = arguments.has("--json");
-  FitOptions options = fit_options(model.description());
-  plan_ahead(model, Task::kTrain);
-  if (const std::string path = starting_weights(model, options); !path.empty())
-    load_weights_from(trainer, path, options.continue_train);
-  load_delta(trainer);
+  FitOptions options = fit_options(session.model().description());
+  session.plan_ahead(Task::kTrain);
+  session.load_for_training();
+  session.check_destinations(options);
   if (arguments.has("--add-class")) {
     for (const std::string& name : arguments.given.at("--add-class")) trainer.add_class(name);
   }
-  const Datasets samples = trainer.open_all();
-  if (options.save.empty() && options.save_delta.empty() && options.save_path.empty() &&
-      options.save_best_path.empty() && options.checkpoint.empty())
+  const Datasets samples = session.open_all();
+  if (weight_destinations(options).empty())
     note("warning: the weights will not be saved; give --save or --checkpoint to keep them");
 
   ProgressBar bar;
@@ -99,11 +97,11 @@ int train(const Arguments& arguments) {
   options.on_epoch = [&](const EpochStats& stats) { print_epoch(stats, options.epochs, json); };
   const FitResult result = [&] {
     const SignalScope signals(trainer);
-    return trainer.fit(*samples.train, samples.valid.get(), options);
+    return session.fit(*samples.train, samples.valid.get(), options);
   }();
   report_ending(result, options);
   if (result.ending == Ending::kCancelled) return kSignalStatusBase + caught_signal;
-  if (samples.test && caught_signal == 0) report_test(*trainer.evaluate(*samples.test), json);
+  if (samples.test && caught_signal == 0) report_test(*session.evaluate(*samples.test), json);
   return kDone;
 }
 

@@ -13,7 +13,7 @@ namespace {
 static_assert(NNTRAINER_MAX_RANK == kMaxRank);
 constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
 // By nntrainer_type_e.
-constexpr std::array kTypes = {DType::kF32, DType::kI32, DType::kI64, DType::kU8};
+constexpr std::array kTypes = {DType::kF32, DType::kI32, DType::kI64, DType::kU8, DType::kU64};
 
 Shape shape_of(const nntrainer_array_s& array, size_t samples) {
   if (static_cast<uint64_t>(array.count) > kMaxElements) throw invalid("it is too large");
@@ -32,32 +32,35 @@ Shape shape_of(const nntrainer_array_s& array, size_t samples) {
   return shape;
 }
 
-std::vector<Tensor> borrow(const nntrainer_array_s* arrays, size_t count, size_t samples,
-                           const char* kind) {
-  std::vector<Tensor> tensors;
+/// Adds the arrays to `tensors`, which are those of `batch` that come last so far.
+void borrow(const nntrainer_array_s* arrays, size_t count, size_t samples, const char* kind,
+            std::vector<Tensor>& tensors, Batch& batch) {
   for (size_t k = 0; k < count; ++k) {
     try {
       const nntrainer_array_s& array = required(arrays, "the list")[k];
       const auto type = static_cast<size_t>(number_of(array.type));
       if (type >= kTypes.size()) throw invalid("its type is none of nntrainer_type_e");
       const Shape shape = shape_of(array, samples);
+      if (type == NNTRAINER_FLOAT64)
+        batch.doubles.push_back(batch.inputs.size() + batch.labels.size());
       tensors.push_back(
           Tensor::borrow(const_cast<void*>(required(array.data, "its data")), shape, kTypes[type]));
     } catch (const Error& error) {
       throw error.at(cat(kind, " ", k));
     }
   }
-  return tensors;
 }
 
 Batch inputs_of(const nntrainer_samples_s* samples) {
   if (required(samples, "samples")->count == 0) throw invalid("there are 0 samples");
-  return {borrow(samples->inputs, samples->input_count, samples->count, "input")};
+  Batch batch;
+  borrow(samples->inputs, samples->input_count, samples->count, "input", batch.inputs, batch);
+  return batch;
 }
 
 Batch batch_of(const nntrainer_samples_s* samples) {
   Batch batch = inputs_of(samples);
-  batch.labels = borrow(samples->labels, samples->label_count, samples->count, "label");
+  borrow(samples->labels, samples->label_count, samples->count, "label", batch.labels, batch);
   return batch;
 }
 
@@ -213,6 +216,20 @@ int nntrainer_model_set_tensor(ml_train_model_h model, const char* name, const f
 
 int nntrainer_model_add_class(ml_train_model_h model, const char* name) {
   return with_model(model, [&](train::Model& self) { self.addClass(name != nullptr ? name : ""); });
+}
+
+int nntrainer_model_match_columns(ml_train_model_h model, const char* const* names, size_t count,
+                                  bool training, size_t* order, size_t* used) {
+  return with_model(model, [&](train::Model& self) {
+    required(order, "order");
+    required(used, "used");
+    std::vector<std::string> given;
+    for (const char* name : std::span(required(names, "names"), count))
+      given.emplace_back(required(name, "a name"));
+    const std::vector<size_t> found = self.matchColumns(given, training);
+    if (found.size() > count) throw nntrainer::invalid("the model takes a column twice");
+    *used = std::ranges::copy(found, order).out - order;
+  });
 }
 
 int nntrainer_dataset_add_memory(ml_train_dataset_h dataset, ml_train_dataset_mode_e mode,

@@ -44,23 +44,11 @@ void require_distinct_names(const Parts& parts) {
   }
 }
 
-std::string named_path(const Description& description, std::string_view key) {
+/// The files of starting weights that [model] names.
+std::vector<std::string> weight_files(const Description& description) {
   const nntrainer::Properties settings(*description.find("model"), nntrainer::model_keys());
-  return nntrainer::path_of(description, settings, key);
-}
-
-/// The files of weights that [model] names, in the order of loading.
-std::vector<std::string> weight_files(const Description& description, bool in_save_path = false) {
-  std::vector<std::string> paths = {named_path(description, in_save_path ? "save_path" : "weights"),
-                                    named_path(description, "delta")};
-  std::erase(paths, "");
-  return paths;
-}
-
-void load_files(Compiled& compiled, const std::vector<std::string>& paths) {
-  const bool partial = compiled.model.settings().flag("partial_weights");
-  for (const std::string& path : paths)
-    compiled.trainer.load(nntrainer::InputFile(path), {.partial = partial});
+  return {nntrainer::path_of(description, settings, "weights"),
+          nntrainer::path_of(description, settings, "delta")};
 }
 
 Parts with_dataset(Parts parts, size_t mode, std::shared_ptr<Dataset> dataset) {
@@ -139,7 +127,7 @@ Description Parts::describe() const {
   return description;
 }
 
-Compiled::Compiled(const Description& source) : description(source), model(source) {
+Compiled::Compiled(const Description& source) : description(source), session(source) {
   list_tensors();
 }
 
@@ -165,10 +153,9 @@ void Model::State::update(const Parts& source) {
   idle().model.reconfigure(description);
   std::swap(built->description, description);
   built->list_tensors();
-  const std::vector<std::string> files = weight_files(built->description);
-  if (files == weight_files(description)) return;
+  if (weight_files(built->description) == weight_files(description)) return;
   try {
-    load_files(*built, files);
+    built->session.load_start();
   } catch (...) {
     built->model.reconfigure(description);
     built->description = std::move(description);
@@ -225,15 +212,14 @@ int Model::addLayer(std::shared_ptr<Layer> layer) {
 
 int Model::compile(ExecutionMode mode) {
   if (isCompiled()) throw invalid("the model is compiled already");
-  const Description description = state_->parts.describe();
-  nntrainer::check_data_sections(description);
-  auto built = std::make_unique<Compiled>(description);
+  auto built = std::make_unique<Compiled>(state_->parts.describe());
   if (mode == ExecutionMode::TRAIN && !state_->parts.optimizer) {
     throw invalid(
         "the model has no optimizer; set one, or to predict without one use "
         "nntrainer_model_compile or ExecutionMode::INFERENCE");
   }
-  load_files(*built, weight_files(description, state_->parts.weights_in_save_path));
+  state_->parts.weights_in_save_path ? built->session.load_save_path()
+                                     : built->session.load_start();
   state_->built = std::move(built);
   state_->cancellable = &state_->built->trainer;
   state_->follow_head();

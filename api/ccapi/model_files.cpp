@@ -4,7 +4,6 @@
 #include "data/samples/sections.h"
 #include "formats/ini.h"
 #include "import/onnx/backbone.h"
-#include "model/session/onnx_export.h"
 #include "model/settings.h"
 #include "model_state.h"
 
@@ -62,7 +61,7 @@ void save_bin(Compiled& compiled, const std::string& path) {
   nntrainer::SaveOptions options{nntrainer::save_path_format(path)};
   if (options.format == WeightFormat::kBin && compiled.model.optimizer() != nullptr)
     options.epoch = compiled.trainer.epoch();
-  compiled.trainer.save(path, options);
+  compiled.session.save(path, options);
 }
 
 void save_ini(Compiled& compiled, const std::string& path, bool with_bin) {
@@ -107,7 +106,7 @@ void Model::save(const std::string& path, ModelFormat format) {
     case MODEL_FORMAT_INI_WITH_BIN:
       return save_ini(compiled, path, format == MODEL_FORMAT_INI_WITH_BIN);
     case MODEL_FORMAT_ONNX:
-      return nntrainer::export_onnx(compiled.trainer, path);
+      return compiled.session.export_onnx(path);
     default:
       throw unsupported(format);
   }
@@ -115,8 +114,7 @@ void Model::save(const std::string& path, ModelFormat format) {
 
 void Model::load(const std::string& path, ModelFormat format) {
   if (format == MODEL_FORMAT_BIN) {
-    nntrainer::Trainer& trainer = state_->idle().trainer;
-    trainer.load(nntrainer::InputFile(path), {nntrainer::save_path_format(path)});
+    state_->idle().session.load(nntrainer::InputFile(path), {nntrainer::save_path_format(path)});
     return state_->follow_head();
   }
   if (format != MODEL_FORMAT_INI && format != MODEL_FORMAT_INI_WITH_BIN &&
@@ -132,17 +130,17 @@ void Model::load(const std::string& path, ModelFormat format) {
   state_->replace(std::move(parts));
 }
 
-void Model::saveWeights(const std::string& path) { state_->compiled().trainer.save(path); }
+void Model::saveWeights(const std::string& path) { state_->compiled().session.save(path); }
 
 void Model::saveCheckpoint(const std::string& path) {
-  nntrainer::Trainer& trainer = state_->idle().trainer;
-  trainer.save(path, {.epoch = trainer.epoch()});
+  Compiled& compiled = state_->idle();
+  compiled.session.save(path, {.epoch = compiled.trainer.epoch()});
 }
 
-void Model::saveDelta(const std::string& path) { state_->compiled().trainer.save_delta(path); }
+void Model::saveDelta(const std::string& path) { state_->compiled().session.save_delta(path); }
 
 void Model::loadWeights(const nntrainer::InputFile& file, bool partial) {
-  state_->idle().trainer.load(file, {.partial = partial});
+  state_->idle().session.load(file, {.partial = partial});
   state_->follow_head();
 }
 

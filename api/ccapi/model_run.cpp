@@ -23,47 +23,47 @@ constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
 /// Marks the model as running, and starts with no cancel pending.
 class Running {
  public:
-  Running(Compiled& idle, bool& flag) : trainer(idle.trainer), flag_(flag) {
-    trainer.clear_cancel();
+  Running(Compiled& idle, bool& flag) : session(idle.session), flag_(flag) {
+    idle.trainer.clear_cancel();
     flag_ = true;
   }
   ~Running() { flag_ = false; }
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
 
-  nntrainer::Trainer& trainer;
+  nntrainer::Session& session;
 
  private:
   bool& flag_;
 };
 
 /// Null for no dataset and for a file.
-Samples from_application(const nntrainer::Trainer& trainer, Dataset* dataset) {
-  return dataset != nullptr ? dataset->samples(sample_layout(trainer.model().network())) : nullptr;
+Samples from_application(nntrainer::Session& session, Dataset* dataset) {
+  return dataset != nullptr ? dataset->samples(sample_layout(session.model().network())) : nullptr;
 }
 
-Samples open(const nntrainer::Trainer& trainer, Dataset* dataset, Use use) {
-  if (Samples given = from_application(trainer, dataset); given || dataset == nullptr) return given;
+Samples open(nntrainer::Session& session, Dataset* dataset, Use use) {
+  if (Samples given = from_application(session, dataset); given || dataset == nullptr) return given;
   nntrainer::Section section = dataset->section();
   section.name = use == Use::kTrain ? "train_set" : "valid_set";
-  return trainer.open(section, use);
+  return session.open(section, use);
 }
 
 /// The model's own samples to score, or null if it has none for that mode.
-Samples open_own(const nntrainer::Trainer& trainer, const Parts& parts, size_t mode) {
-  if (Samples given = from_application(trainer, parts.datasets[mode].get())) return given;
-  return trainer.open(kDataSections[mode], Use::kEvaluate);
+Samples open_own(nntrainer::Session& session, const Parts& parts, size_t mode) {
+  if (Samples given = from_application(session, parts.datasets[mode].get())) return given;
+  return session.open(kDataSections[mode], Use::kEvaluate);
 }
 
-nntrainer::Datasets open_own(const nntrainer::Trainer& trainer, const Parts& parts) {
+nntrainer::Datasets open_own(nntrainer::Session& session, const Parts& parts) {
   const auto given = [&](size_t mode) {
-    return from_application(trainer, parts.datasets[mode].get());
+    return from_application(session, parts.datasets[mode].get());
   };
   if (Samples train = given(kTrain))
-    return {train, open_own(trainer, parts, kValid), open_own(trainer, parts, kTest)};
+    return {train, open_own(session, parts, kValid), open_own(session, parts, kTest)};
   if (!parts.datasets[kTrain] && parts.data_sections[kTrain]->getProperty("path").empty())
     throw invalid("the model has no samples to train on; give it a dataset");
-  nntrainer::Datasets files = trainer.open_all();
+  nntrainer::Datasets files = session.open_all();
   return {files.train, files.valid ? files.valid : given(kValid),
           files.test ? files.test : given(kTest)};
 }
@@ -75,7 +75,7 @@ RunStats make_stats(double loss, std::optional<double> accuracy, int64_t epoch, 
 
 /// The samples of the tensors along their axis 0.
 int64_t count_samples(const Batch& samples) {
-  return nntrainer::memory_dataset({samples.inputs})->size();
+  return nntrainer::memory_dataset({samples.inputs, {}, samples.doubles})->size();
 }
 
 bool is_fixed(const Shape& shape) { return std::ranges::count(shape, nntrainer::kUnknown) == 0; }
@@ -143,11 +143,11 @@ nntrainer::FitResult Model::fit(Dataset* train, Dataset* valid,
   const Running run(state.idle(), state.running);
   auto [training, validation, test] =
       train != nullptr
-          ? nntrainer::Datasets{open(run.trainer, train, Use::kTrain), nullptr, nullptr}
-          : open_own(run.trainer, state.parts);
-  if (valid != nullptr) validation = open(run.trainer, valid, Use::kEvaluate);
+          ? nntrainer::Datasets{open(run.session, train, Use::kTrain), nullptr, nullptr}
+          : open_own(run.session, state.parts);
+  if (valid != nullptr) validation = open(run.session, valid, Use::kEvaluate);
 
-  nntrainer::FitOptions options = nntrainer::fit_options(run.trainer.model().description());
+  nntrainer::FitOptions options = nntrainer::fit_options(run.session.model().description());
   const auto record = [&](const nntrainer::EpochStats& stats) {
     state.training = make_stats(stats.loss, {}, stats.epoch, options.epochs);
     state.validation = make_stats(stats.valid_loss.value_or(kNone), stats.valid_accuracy,
@@ -161,12 +161,12 @@ nntrainer::FitResult Model::fit(Dataset* train, Dataset* valid,
     record(stats);
     if (on_epoch) on_epoch(stats);
   };
-  nntrainer::FitResult result = run.trainer.fit(*training, validation.get(), options);
+  nntrainer::FitResult result = run.session.fit(*training, validation.get(), options);
   if (!result.history.empty()) record(result.history.back());
   if (!test || result.ending == nntrainer::Ending::kCancelled) return result;
-  if (const auto scores = run.trainer.evaluate(*test)) {
+  if (const auto scores = run.session.evaluate(*test)) {
     state.test = make_stats(scores->loss, scores->classifies ? scores->accuracy : kNone,
-                            run.trainer.epoch(), options.epochs);
+                            run.session.trainer().epoch(), options.epochs);
   } else {
     result.ending = nntrainer::Ending::kCancelled;
   }
@@ -175,17 +175,17 @@ nntrainer::FitResult Model::fit(Dataset* train, Dataset* valid,
 
 float Model::trainStep(const Batch& samples) {
   const Running run(state_->idle(), state_->running);
-  return state_->loss = run.trainer.train_step(samples);
+  return state_->loss = run.session.train_step(samples);
 }
 
 nntrainer::Scores Model::evaluate(Dataset* samples) {
   const Running run(state_->idle(), state_->running);
-  Samples source = open(run.trainer, samples, Use::kEvaluate);
+  Samples source = open(run.session, samples, Use::kEvaluate);
   for (const size_t mode : {kTest, kValid}) {
-    if (!source) source = open_own(run.trainer, state_->parts, mode);
+    if (!source) source = open_own(run.session, state_->parts, mode);
   }
   if (!source) throw invalid("the model has no test or validation samples; give it some");
-  std::optional<nntrainer::Scores> scores = run.trainer.evaluate(*source);
+  std::optional<nntrainer::Scores> scores = run.session.evaluate(*source);
   if (!scores) throw Cancelled();
   return std::move(*scores);
 }
@@ -198,7 +198,7 @@ std::vector<Shape> Model::predictionShapes(const Batch& samples) {
   if (!windowed && std::ranges::all_of(shapes, is_fixed)) return shapes;
 
   // One sample shows the extents that the samples decide, but only all show how many windows.
-  Batch trial;
+  Batch trial{.inputs = {}, .doubles = samples.doubles};
   for (const Tensor& input : samples.inputs)
     trial.inputs.push_back(input.slice(0, 0, windowed ? count : 1));
   const Running run(state_->idle(), state_->running);
@@ -208,7 +208,7 @@ std::vector<Shape> Model::predictionShapes(const Batch& samples) {
       shapes[k][0] = windowed ? first + shapes[k][0] : count;
     }
   };
-  if (!run.trainer.predict(*nntrainer::memory_dataset(trial), note)) throw Cancelled();
+  if (!run.session.predict(*nntrainer::memory_dataset(trial), note)) throw Cancelled();
   return shapes;
 }
 
@@ -225,7 +225,9 @@ void Model::predict(const Batch& samples, const std::vector<std::span<float>>& o
       if (needed[k] <= outputs[k].size()) copy_as_floats(results[k], outputs[k].data() + start);
     }
   };
-  if (!run.trainer.predict(*nntrainer::memory_dataset({samples.inputs}), store)) throw Cancelled();
+  if (!run.session.predict(*nntrainer::memory_dataset({samples.inputs, {}, samples.doubles}),
+                           store))
+    throw Cancelled();
   for (size_t k = 0; k < outputs.size(); ++k) {
     if (needed[k] == outputs[k].size()) continue;
     throw invalid("the output ", ports[k].name, " has room for ", outputs[k].size(),

@@ -6,6 +6,8 @@
 #include <atomic>
 #include <optional>
 
+#include "model/session/session.h"
+
 namespace ml::train {
 
 /// By `DatasetModeType`.
@@ -44,8 +46,9 @@ struct Compiled {
   void list_tensors();
 
   nntrainer::Description description;
-  nntrainer::Model model;
-  nntrainer::Trainer trainer{model};
+  nntrainer::Session session;
+  nntrainer::Model& model = session.model();
+  nntrainer::Trainer& trainer = session.trainer();
   std::vector<TensorInfo> inputs, labels, outputs, tensors;
   std::optional<std::vector<TensorInfo>> trained;  // listed when first asked for
 };

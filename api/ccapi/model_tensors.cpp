@@ -121,6 +121,10 @@ std::vector<std::string> Model::classNames() const {
   return state_->compiled().trainer.class_names();
 }
 
+std::vector<size_t> Model::matchColumns(const std::vector<std::string>& names, bool training) {
+  return state_->idle().trainer.match_columns(names, training);
+}
+
 std::vector<TensorDim> Model::getInputDimension() const {
   return with_batch(inputs(), state_->compiled().model.batch_size());
 }
@@ -142,9 +146,8 @@ void Model::setTensor(const std::string& name, std::span<const float> values) {
     throw invalid(name, " is of type ", parameter.dtype, "; only float32 tensors can be set");
   if (const auto position = nntrainer::find_non_finite(values.data(), std::ssize(values)))
     throw invalid(name, ": element ", *position, " is not finite");
-  const nntrainer::Tensor view = parameter.torch_view(compiled.model.tensor_to_fill(name));
+  const nntrainer::Tensor view = parameter.torch_view(compiled.session.tensor_to_set(name));
   view.assign(nntrainer::Tensor::borrow(const_cast<float*>(values.data()), view.shape()));
-  compiled.trainer.mark_pretrained();
 }
 
 std::vector<nntrainer::NamedTensor> Model::getWeights(const std::string& layer_name) {

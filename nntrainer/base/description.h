@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,11 +30,25 @@ struct Section {
   std::string place(std::string_view key = {}) const;
 };
 
+/// Where the numbers of an input or a label lie: (x - offset) / scale is near 1 in size.
+/// Each list has one number, or one for each position on the last axis.
+struct Measurement {
+  std::vector<double> offset;
+  std::vector<double> scale;
+
+  bool operator==(const Measurement& other) const = default;
+};
+
+/// By `Port::measured_as`.
+using Measurements = std::map<std::string, Measurement>;
+
 /// A model as text, before any of it is checked. INI files and API calls both produce one.
 struct Description {
   std::vector<Section> sections;
   std::string file{};       // for messages; empty if it came from calls
   std::string directory{};  // that relative paths start from; empty for the current one
+  /// Of the training samples. They come and go with the weights, never with the model file.
+  Measurements measurements{};
 
   const Section* find(std::string_view name) const;
   /// Adds the section if it is missing.

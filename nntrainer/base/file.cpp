@@ -143,6 +143,7 @@ bool path_exists(const std::string& path) {
 }
 
 bool same_path(const std::string& a, const std::string& b) {
+  if (std::error_code ignored; fs::equivalent(a, b, ignored)) return true;
   const auto resolved = [](const std::string& path) {
     std::error_code error;
     const fs::path found = fs::weakly_canonical(fs::absolute(follow_links(path), error), error);

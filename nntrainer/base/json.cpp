@@ -115,6 +115,12 @@ int64_t Json::integer() const {
   return number.get<int64_t>();
 }
 
+std::vector<double> Json::reals() const {
+  std::vector<double> all;
+  for (const Json& item : items()) all.push_back(item.real());
+  return all;
+}
+
 double Json::real() const { return as(value_, &Document::is_number, "a number").get<double>(); }
 
 std::string to_json(std::string_view text) {

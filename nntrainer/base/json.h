@@ -24,6 +24,7 @@ class Json {
   std::string text() const;
   int64_t integer() const;
   double real() const;
+  std::vector<double> reals() const;
 
  private:
   explicit Json(std::shared_ptr<const void> value) : value_(std::move(value)) {}

@@ -7,6 +7,7 @@ core_sources += files(
   'json.cpp',
   'log.cpp',
   'numbers.cpp',
+  'pages.cpp',
   'properties.cpp',
   'random.cpp',
   'shape.cpp',

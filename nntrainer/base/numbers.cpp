@@ -59,6 +59,19 @@ void decode_integers(NumberFormat format, const void* from, int64_t count, To* t
   decoders[std::countr_zero<unsigned>(format.bytes)](format.big_endian, from, count, to);
 }
 
+template <typename To>
+void decode_reals(NumberFormat format, const void* from, int64_t count, To* to) {
+  if (!format.is_float()) return decode_integers(format, from, count, to);
+  if (format.family == Family::kBFloat) return decode<BFloat16>(format.big_endian, from, count, to);
+  if (format.bytes == 2) return decode<Float16>(format.big_endian, from, count, to);
+  if (format.bytes == sizeof(To) && !format.big_endian) {
+    std::memcpy(to, from, count * sizeof(To));
+  } else {
+    (format.bytes == 8 ? decode<double, To> : decode<float, To>)(format.big_endian, from, count,
+                                                                 to);
+  }
+}
+
 }  // namespace
 
 NumberFormat NumberFormat::of(DType dtype) {
@@ -71,12 +84,11 @@ NumberFormat NumberFormat::of(DType dtype) {
 }
 
 void decode_numbers(NumberFormat format, const void* from, int64_t count, float* to) {
-  if (!format.is_float()) return decode_integers(format, from, count, to);
-  if (format.family == Family::kBFloat) return decode<BFloat16>(format.big_endian, from, count, to);
-  if (format.bytes == 2) return decode<Float16>(format.big_endian, from, count, to);
-  if (format.bytes == 8) return decode<double>(format.big_endian, from, count, to);
-  if (format.big_endian) return decode<float>(true, from, count, to);
-  std::memcpy(to, from, count * sizeof(float));
+  decode_reals(format, from, count, to);
+}
+
+void decode_numbers(NumberFormat format, const void* from, int64_t count, double* to) {
+  decode_reals(format, from, count, to);
 }
 
 void decode_numbers(NumberFormat format, const void* from, int64_t count, int64_t* to) {

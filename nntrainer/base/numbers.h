@@ -22,6 +22,7 @@ struct NumberFormat {
 
 /// Converts `count` numbers, which need no alignment. A double beyond float32 becomes infinite.
 void decode_numbers(NumberFormat format, const void* from, int64_t count, float* to);
+void decode_numbers(NumberFormat format, const void* from, int64_t count, double* to);
 /// For formats that are not floats. An unsigned number beyond int64 becomes the largest one.
 void decode_numbers(NumberFormat format, const void* from, int64_t count, int64_t* to);
 

@@ -199,13 +199,13 @@ std::optional<StagedPlan> plan_within(const Program& program, const Bindings& bi
                                       const CompileOptions& options, int64_t limit) {
   if (StagedPlan plan = plan_fastest(program, bindings, options); plan.arena_bytes <= limit)
     return plan;
-  StagedPlan least = plan_smallest(program, bindings, options);
-  if (least.arena_bytes > limit) return std::nullopt;
+  // It is made again if it is needed, rather than held during the search.
+  if (plan_smallest(program, bindings, options, limit).arena_bytes > limit) return std::nullopt;
   for (const CompileOptions& kernels : {options, with_frugal_kernels(options)}) {
     if (std::optional<StagedPlan> plan = cheapest_within(Stager(program, bindings, kernels), limit))
       return plan;
   }
-  return least;
+  return plan_smallest(program, bindings, options);
 }
 
 }  // namespace nntrainer

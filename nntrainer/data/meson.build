@@ -12,10 +12,12 @@ core_sources += files(
   'preprocessing/preprocessing.cpp',
   'preprocessing/reader_memory.cpp',
   'preprocessing/sample_request.cpp',
+  'preprocessing/statistics.cpp',
   'samples/batch_reader.cpp',
   'samples/class_names.cpp',
   'samples/dataset.cpp',
   'samples/sections.cpp',
+  'samples/split.cpp',
   'samples/views.cpp',
   'text/encoding.cpp',
 )

@@ -1,7 +1,10 @@
 #include "formats/predictions.h"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
+#include "base/json.h"
 #include "base/numbers.h"
 #include "data/arrays/array_file.h"
 #include "data/samples/class_names.h"
@@ -43,6 +46,36 @@ PredictionFormat prediction_format(const std::string& path) {
   throw invalid("predictions are written as .csv, .npy or .f32; use one of those").at(path);
 }
 
+std::vector<float> Predictions::Output::read(int64_t first, int64_t count) const {
+  std::vector<float> values(count);
+  numbers.read(first * size_of(DType::kF32), values.data(), count * size_of(DType::kF32));
+  return values;
+}
+
+std::string Predictions::Output::chosen(const Captions& captions, int64_t sample) const {
+  const int64_t width = shape.count();
+  const std::vector<float> row = read(sample * width, width);
+  if (find_non_finite(row.data(), width)) return "";
+  return class_name(captions.classes, chosen_class(row.data(), width));
+}
+
+void Predictions::Output::write_numbers(int64_t sample, bool as_json, const ByteSink& sink) const {
+  constexpr int64_t kPiece = 4096;
+  const int64_t width = shape.count();
+  for (int64_t first = 0; first < width; first += kPiece) {
+    std::string text;
+    for (const float x : read(sample * width + first, std::min(kPiece, width - first))) {
+      if (first > 0 || !text.empty()) text += ',';
+      text += as_json && !std::isfinite(x) ? "null" : cat(x);
+    }
+    write_text(sink, text);
+  }
+}
+
+bool Predictions::Output::chooses(const Captions& captions) const {
+  return !captions.classes.empty() && decision_width(shape) == shape.count();
+}
+
 void Predictions::add(std::span<const Tensor> outputs) {
   for (size_t k = 0; k < outputs.size(); ++k) {
     const Tensor& tensor = outputs[k];
@@ -73,6 +106,7 @@ Shape Predictions::array_shape() const {
 
 void Predictions::write(PredictionFormat format, const Captions& captions,
                         const ByteSink& sink) const {
+  if (format == PredictionFormat::kJson) return write_json(captions, sink);
   if (format == PredictionFormat::kNpy) write_text(sink, npy_header(DType::kF32, array_shape()));
   for (const Output& output : outputs_) {
     if (format == PredictionFormat::kCsv) {
@@ -87,16 +121,28 @@ void Predictions::write(PredictionFormat format, const Captions& captions,
 void Predictions::write_csv(const Output& output, const Captions& captions,
                             const ByteSink& sink) const {
   const int64_t width = output.shape.count();
-  const bool named = !captions.classes.empty() && decision_width(output.shape) == width;
+  const bool named = output.chooses(captions);
   if (named || captions.file) write_text(sink, csv_header(captions, width, named));
-  std::vector<float> row(width);
-  const int64_t row_bytes = width * size_of(DType::kF32);
   for (int64_t sample = 0; sample < samples_; ++sample) {
-    output.numbers.read(sample * row_bytes, row.data(), row_bytes);
-    std::string line = captions.file ? csv_cell(captions.file(sample)) + "," : "";
-    if (named && !find_non_finite(row.data(), width))
-      line += csv_cell(class_name(captions.classes, chosen_class(row.data(), width)));
-    write_text(sink, cat(line, named ? "," : "", join(row, ","), "\n"));
+    if (captions.file) write_text(sink, csv_cell(captions.file(sample)) + ",");
+    if (named) write_text(sink, csv_cell(output.chosen(captions, sample)) + ",");
+    output.write_numbers(sample, false, sink);
+    write_text(sink, "\n");
+  }
+}
+
+void Predictions::write_json(const Captions& captions, const ByteSink& sink) const {
+  for (int64_t sample = 0; sample < samples_; ++sample) {
+    std::string start =
+        captions.file ? cat("{\"file\":", to_json(captions.file(sample)), ",") : "{";
+    if (outputs_.front().chooses(captions))
+      start += cat("\"class\":", to_json(outputs_.front().chosen(captions, sample)), ",");
+    start += "\"outputs\":[[";
+    for (const Output& output : outputs_) {
+      write_text(sink, std::exchange(start, "],["));
+      output.write_numbers(sample, true, sink);
+    }
+    write_text(sink, "]]}\n");
   }
 }
 

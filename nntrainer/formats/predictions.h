@@ -8,7 +8,7 @@
 
 namespace nntrainer {
 
-enum class PredictionFormat { kCsv, kNpy, kRaw };
+enum class PredictionFormat { kCsv, kNpy, kRaw, kJson };
 
 /// By the extension: `.csv`, `.npy` or `.f32`.
 PredictionFormat prediction_format(const std::string& path);
@@ -17,7 +17,7 @@ PredictionFormat prediction_format(const std::string& path);
 /// float32.
 class Predictions {
  public:
-  /// What a CSV file shows before the numbers. It has a header if either is set.
+  /// What stands before the numbers in text. A CSV file has a header if either is set.
   struct Captions {
     std::vector<std::string> classes{};          // of the first output
     std::function<std::string(int64_t)> file{};  // by sample
@@ -30,10 +30,19 @@ class Predictions {
   struct Output {
     Shape shape;  // of one sample
     Spool numbers{};
+
+    std::vector<float> read(int64_t first, int64_t count) const;
+    /// Whether the numbers of a sample are one choice among these classes.
+    bool chooses(const Captions& captions) const;
+    /// Empty if a number is not finite.
+    std::string chosen(const Captions& captions, int64_t sample) const;
+    /// With commas between them, in pieces, since one sample may be large.
+    void write_numbers(int64_t sample, bool as_json, const ByteSink& sink) const;
   };
 
   Shape array_shape() const;
   void write_csv(const Output& output, const Captions& captions, const ByteSink& sink) const;
+  void write_json(const Captions& captions, const ByteSink& sink) const;
 
   std::deque<Output> outputs_;
   int64_t samples_ = 0;

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "graph/op.h"
 #include "layers/layer.h"
 #include "ops/elementwise.h"
+#include "ops/shape.h"
 #include "ops/softmax.h"
 
 namespace nntrainer {
@@ -25,6 +27,12 @@ Value tanh_gelu(Value x) {
   return 0.5 * x * (1 + tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
 }
 
+Value softmax_of_several(Value x) {
+  if (x.dim(-1) != 1) return softmax(x);
+  throw invalid("softmax works along the width, which is 1 in ", x.dims(),
+                ", so it would always give 1; use sigmoid for one output, or flatten first");
+}
+
 struct Activation {
   std::string_view name;
   Value (*apply)(Value);
@@ -38,7 +46,7 @@ constexpr auto kActivations = std::to_array<Activation>({
     {"sigmoid", sigmoid},
     {"hard_sigmoid", hard_sigmoid},
     {"tanh", tanh},
-    {"softmax", softmax},
+    {"softmax", softmax_of_several},
     {"swish", [](Value x) { return x * sigmoid(x); }},
     {"hard_swish", [](Value x) { return x * hard_sigmoid(x); }},
     {"gelu", gelu},
@@ -67,6 +75,20 @@ Value activate(std::string_view name, Value x) {
     if (activation.name == name) return activation.apply(x);
   }
   throw invalid("unknown activation ", name, "; use one of ", activation_names());
+}
+
+Value logits_of(std::string_view activation, Value y) {
+  const Node& node = y.node();
+  if (node.op->name() == activation) return node.inputs[0];
+  const std::optional<Axes> order = transpose_order(y);
+  if (!order && node.op->name() != "reshape") return {};
+  if (node.inputs[0].rank() == 0 || y.rank() == 0) return {};
+  const bool keeps_rows =
+      order ? (*order)[-1] == y.rank() - 1 : node.inputs[0].dim(-1) == y.dim(-1);
+  const Value x =
+      keeps_rows || activation != "softmax" ? logits_of(activation, node.inputs[0]) : Value();
+  if (!x) return {};
+  return order ? transpose(x, *order) : reshape(x, y.dims());
 }
 
 std::vector<LayerType> activation_layers() {

@@ -24,7 +24,7 @@ struct Assembly {
   };
 
   Mode mode;
-  std::string directory;
+  const Description& description;
   Network network{};
   std::map<std::string, Declaration> parameters{};
   Layer layer{};  // the one being built

@@ -24,6 +24,7 @@ Values batch_normalization(Scope& scope) {
   const Value bias = declare("bias", Role::kBias, "beta_initializer");
   const double epsilon = scope.real("epsilon");
 
+  if (scope.trainable()) scope.use_batch_statistics(product(x.dims()) / x.dim(-1));
   if (!scope.training() || !scope.trainable()) {
     return {move_axis(batch_norm(x, mean, variance, weight, bias, epsilon), -1, axis)};
   }

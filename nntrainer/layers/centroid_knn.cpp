@@ -38,7 +38,7 @@ Values centroid_knn(Scope& scope) {
   const Value centroids = statistic(scope, "centroids", {classes, x.dim(3).value()});
   const Value counts = statistic(scope, "counts", {classes});
   const Dims scores = {x.dim(0), 1, 1, classes};
-  const Value label = reshape(scope.label(scores), {x.dim(0), classes});
+  const Value label = reshape(scope.label(scores, Target::kDistribution), {x.dim(0), classes});
 
   const Value distance = distances(samples, centroids);
   scope.add_loss(sum_all(label * distance) / dim_value(scope.graph(), x.dim(0)));

@@ -14,7 +14,10 @@ Value one_if_zero(Value spread) {
   return where(equal(spread, scalar_like(spread, 0)), scalar_like(spread, 1), spread);
 }
 
-Value normalize(Value x) {
+/// NNTrainer's weights come without a range, and expect that of the batch.
+Value normalize(Scope& scope, Value x) {
+  if (const Measurement* range = scope.input_measurement())
+    return (x - range->offset[0]) / range->scale[0];
   const auto [low, high] = min_max(x);
   return (x - low) / one_if_zero(high - low);
 }
@@ -37,7 +40,7 @@ Value standardize(Scope& scope, Value x) {
 
 Values input(Scope& scope) {
   Value x = scope.input();
-  if (scope.flag("normalization")) x = normalize(x);
+  if (scope.flag("normalization")) x = normalize(scope, x);
   if (scope.flag("standardization")) return {standardize(scope, x)};
   if (scope.has("standardization_scale"))
     throw scope.error("standardization_scale", "needs standardization = true");
@@ -50,7 +53,9 @@ std::vector<LayerType> input_layers() {
   return {
       {"input",
        "Takes samples into the model.",
-       {{"normalization", Kind::kFlag, "false", "maps the range of the whole batch to 0..1"},
+       {{"normalization", Kind::kFlag, "false",
+         "maps the range of the training samples to 0..1, or for weights that hold none, that of "
+         "the batch"},
         {"standardization", Kind::kFlag, "false", "then gives each sample mean 0 and deviation 1"},
         {"standardization_scale", Kind::kPositive, "1",
          "the deviation instead; must be stated to use .bin files"}},

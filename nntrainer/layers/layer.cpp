@@ -30,7 +30,7 @@ Keys common_layer_keys() {
       {"weight_dtype", Kind::kChoice, "fp32", "the type of the weights", "fp32"},
       {"packed", Kind::kFlag, "true", "has no effect"},
       {"loss_scale", Kind::kReal, "1", "has no effect"},
-      {"engine", Kind::kName, "cpu", "has no effect"},
+      {"engine", Kind::kChoice, "cpu", "what computes the layer", "cpu"},
   };
 }
 
@@ -71,7 +71,7 @@ int Scope::axis(std::string_view key) const {
 }
 
 std::string Scope::path(std::string_view key) const {
-  return (std::filesystem::path(assembly_.directory) / text(key)).string();
+  return (std::filesystem::path(assembly_.description.directory) / text(key)).string();
 }
 
 void Scope::apply_keys(Parameter& parameter) const {
@@ -166,7 +166,7 @@ void Scope::set_typical_extent(std::string symbol, int64_t extent) {
   assembly_.network.typical_extents.emplace_back(std::move(symbol), extent);
 }
 
-Value Scope::label(const Dims& dims) {
+Value Scope::label(const Dims& dims, Target target) {
   const Dim& rows = assembly_.layer.distributed_rows;
   const Dims stored = rows == 0 ? dims : Dims{Dim::symbol(kBatchSymbol), 1, rows, dims.back()};
   // A layer with several outputs takes a label for each.
@@ -174,8 +174,33 @@ Value Scope::label(const Dims& dims) {
   const std::string output = earlier == 0 ? "" : cat("(", earlier, ")");
   const Value label =
       nntrainer::input(graph(), cat("the label of [", name_, "]", output), {DType::kF32, stored});
-  assembly_.network.labels.push_back({name_, label});
+  assembly_.network.labels.push_back({.layer = name_, .value = label, .target = target});
   return reshape(label, dims);
+}
+
+const Measurement* Scope::measurement(Port& port, std::string name) const {
+  const Measurements& known = assembly_.description.measurements;
+  const auto found = known.find(port.measured_as = std::move(name));
+  return found != known.end() ? &found->second : nullptr;
+}
+
+const Measurement* Scope::input_measurement() {
+  for (Port& port : assembly_.network.inputs) {
+    if (port.value == input()) return measurement(port, cat("input ", port.layer));
+  }
+  return nullptr;
+}
+
+const Measurement* Scope::label_measurement() {
+  return measurement(assembly_.network.labels.back(),
+                     cat("label ", assembly_.layer.labels - 1, " ", name_));
+}
+
+void Scope::use_batch_statistics(const Dim& values) {
+  const Dim each = values / Dim::symbol(kBatchSymbol);
+  std::optional<BatchStatistics>& fewest = assembly_.network.batch_statistics;
+  if (each.is_constant() && (!fewest || each.value() < fewest->values))
+    fewest = {section().place(), each.value()};
 }
 
 void Scope::add_loss(Value loss) {

@@ -58,7 +58,13 @@ class Scope : public Properties {
   /// The extent to assume for such a symbol when there are no samples, as in `check` and `bench`.
   void set_typical_extent(std::string symbol, int64_t extent);
   /// Makes this layer take a label with each sample.
-  Value label(const Dims& dims);
+  Value label(const Dims& dims, Target target = Target::kValues);
+  // What training measured of the model input that this layer takes, or of the label that it took
+  // last. Null if the weights came without that.
+  const Measurement* input_measurement();
+  const Measurement* label_measurement();
+  /// Says that training takes statistics over that many values of a batch.
+  void use_batch_statistics(const Dim& values);
   /// Adds a scalar, a mean over the batch, to the model's loss.
   void add_loss(Value loss);
 
@@ -67,6 +73,7 @@ class Scope : public Properties {
 
  private:
   void apply_keys(Parameter& parameter) const;
+  const Measurement* measurement(Port& port, std::string name) const;
 
   std::string name_;
   Values inputs_;

@@ -56,10 +56,32 @@ void order_ports(std::vector<Port>& ports, const Properties& settings, std::stri
   ports = std::move(ordered);
 }
 
+/// As in NNTrainer, a distributed layer keeps its rows whatever `flatten` says.
+bool flattens(const Properties& properties) {
+  return properties.flag("flatten") && !properties.flag("distribute");
+}
+
+bool gives_probabilities(std::string_view activation) {
+  return activation == "softmax" || activation == "sigmoid";
+}
+
+/// The one that the layer names, or else the one that has made `y`.
+std::string final_activation(const Properties& properties, Value y) {
+  std::string activation = properties.word("activation");
+  for (const std::string_view applied : {"softmax", "sigmoid"}) {
+    if (!logits_of(applied, y)) continue;
+    if (activation != "none" && activation != applied)
+      throw properties.error("activation", "would follow a ", applied, "; remove the key");
+    activation = applied;
+  }
+  if (gives_probabilities(activation) && !flattens(properties)) return activation;
+  throw invalid("loss = cross needs this output to end in activation = softmax or sigmoid");
+}
+
 class Builder {
  public:
   Builder(const Description& description, const Properties& settings, Mode mode, bool simplify)
-      : settings_(settings), assembly_{mode, description.directory} {
+      : settings_(settings), assembly_{mode, description} {
     refuse_other_formats(settings);
     std::vector<Section> sections = description.layers();
     if (sections.empty())
@@ -173,13 +195,12 @@ class Builder {
     return inputs;
   }
 
-  /// As in NNTrainer, a distributed layer keeps its rows whatever `flatten` says.
-  static bool flattens(const Properties& properties) {
-    return properties.flag("flatten") && !properties.flag("distribute");
-  }
-
   static Value finish(const Properties& properties, Value y) {
-    y = activate(properties.word("activation"), y);
+    const std::string activation = properties.word("activation");
+    // A backbone may end in the activation that its section names.
+    const bool applied =
+        properties.has("model_path") && gives_probabilities(activation) && logits_of(activation, y);
+    if (!applied) y = activate(activation, y);
     return flattens(properties) ? flatten_samples(y) : y;
   }
 
@@ -187,11 +208,7 @@ class Builder {
   Value finish_with_loss(const Properties& properties, Value y) {
     std::string loss = settings_.word("loss");
     if (loss == "cross") {
-      const std::string activation = properties.word("activation");
-      if ((activation != "softmax" && activation != "sigmoid") || flattens(properties)) {
-        throw invalid("loss = cross needs this output to end in activation = softmax or sigmoid");
-      }
-      loss = cat("cross_", activation);
+      loss = cat("cross_", final_activation(properties, y));
     } else {
       y = finish(properties, y);
     }

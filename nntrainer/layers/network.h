@@ -1,11 +1,13 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/file.h"
 #include "base/properties.h"
+#include "base/target.h"
 #include "graph/program.h"
 #include "layers/parameter.h"
 
@@ -18,6 +20,8 @@ struct Port {
   std::string layer;
   Value value;
   bool is_mask = false;  // an input that tells tokens from padding, so it holds only 0 and 1
+  Target target = Target::kValues;  // of a label
+  std::string measured_as{};        // its name among the measurements, if its layer can use one
 };
 
 /// What `check` and summaries show of a layer.
@@ -26,6 +30,12 @@ struct LayerSummary {
   std::string type;
   std::vector<std::string> sources;
   std::vector<Type> outputs;
+};
+
+/// A layer that trains on statistics of the batch.
+struct BatchStatistics {
+  std::string place;
+  int64_t values;  // that one sample adds to each statistic
 };
 
 /// The forward graph of a model in one mode. Both modes have the same parameters and ports.
@@ -43,6 +53,7 @@ struct Network {
   Bindings typical_extents;     // of the symbols besides the batch, for plans made without samples
   std::vector<InputFile>
       files;  // that parameters are read or mapped from while the model is in use
+  std::optional<BatchStatistics> batch_statistics;  // the one with the fewest values
   std::vector<BinTensor> bin_layout;
   std::string bin_refusal;  // why no .bin file can serve this model; usually empty
 };

@@ -19,8 +19,9 @@ int64_t largest_scratch(const Plan& plan) {
 }  // namespace
 
 Keys memory_keys() {
-  return {{"memory_budget", Kind::kBytes, kOptional,
-           "the most memory that the model may hold, such as 96M"}};
+  return {
+      {"memory_budget", Kind::kBytes, kOptional,
+       "the most memory that the tool may use, or the library add to an application, such as 96M"}};
 }
 
 std::string budget_text(int64_t bytes) { return cat(ceil_div(bytes, kKiB), "K"); }

@@ -11,10 +11,13 @@ struct MemoryUse {
   int64_t optimizer = 0;
   int64_t samples = 0;      // one batch, and what `Model::reserve_memory` adds
   int64_t plans = 0;        // an allowance for the graphs and lists of kernel calls
+  int64_t runtime = 0;      // an allowance for code, stacks and fixed buffers
   int64_t activations = 0;  // with their gradients: the arena, less the scratch
   int64_t scratch = 0;      // of the kernel that needs most
 
-  int64_t total() const { return weights + optimizer + samples + plans + activations + scratch; }
+  int64_t total() const {
+    return weights + optimizer + samples + plans + runtime + activations + scratch;
+  }
 };
 
 /// Rounded up to KiB, as `memory_budget` takes it: "2048K".

@@ -16,9 +16,16 @@ namespace {
 
 constexpr int kDefaultThreadLimit = 8;
 constexpr int kThreadLimit = 256;
-// Resident bytes of graphs, plans and planning for each node of the forward graph, as measured on
-// deep residual and fully connected models.
-constexpr int64_t kPlanBytesPerNode = 10 << 10;
+constexpr size_t kPlansOfARun = 4;  // a full and a short batch, to train and to validate
+// Resident bytes of graphs, plans and planning for each node of the largest graph, which for
+// training has the gradients and updates. Measured on deep models at their smallest budgets.
+constexpr int64_t kPlanBytesPerNode = 7 << 10;
+// Decoders finish before training allocates, so their buffers have room for this many nodes.
+constexpr int64_t kFreeTrainingNodes = 128;
+// The resident code of the tool and its libraries is up to 8 MiB. The rest is for the fixed buffers
+// of files and spools, and for `Model::kFreeSampleBytes`.
+constexpr int64_t kRuntimeBytes = 10 << 20;
+constexpr int64_t kStackBytes = 64 << 10;  // that a kernel touches on each thread
 
 Properties model_settings(const Description& description) {
   const Section* section = description.find("model");
@@ -58,6 +65,14 @@ void require_same_parameters(const Network& before, const Network& after) {
                   "; make a new model");
 }
 
+void require_batch_statistics(const Network& network, const Bindings& bindings) {
+  const std::optional<BatchStatistics>& fewest = network.batch_statistics;
+  if (!fewest || fewest->values * Dim::symbol(kBatchSymbol).bind(bindings) > 1) return;
+  throw invalid("a batch of one sample gives each channel one value, which normalises to 0; use ",
+                "a batch_size of 2 or more, layer_normalization, or trainable = false")
+      .at(fewest->place);
+}
+
 /// What a model has in common with its variants.
 struct Shared {
   Shared(Description source, const Checks& test_checks)
@@ -77,10 +92,30 @@ struct Shared {
 
   /// All but the batch and the arena.
   MemoryUse held(bool training) const {
-    return {weight_bytes, training ? slot_bytes : 0, reserved_bytes, plan_bytes};
+    return {weight_bytes, training ? slot_bytes : 0, reserved_bytes, plan_bytes,
+            kRuntimeBytes + threads * kStackBytes};
+  }
+
+  /// Before anything else grows, so that the two together stay within a budget.
+  void give_up_arena() {
+    if (!bounded) return;
+    arena.release();
+    return_freed_memory();
+  }
+
+  void require_files_unchanged() const {
+    for (const InputFile& file : files) file.require_unchanged();
+  }
+
+  void reset_optimizer(const Network& network) {
+    for (const Parameter& parameter : network.parameters) {
+      for (const std::string& slot : slot_names(parameter)) states.reset(slot);
+    }
+    step = 0;
   }
 
   void declare(const Network& network) {
+    files = network.files;
     plan_bytes = kPlanBytesPerNode * network.graph->size();
     for (const Parameter& parameter : network.parameters) {
       const BoundType type{parameter.dtype, parameter.shape};
@@ -100,7 +135,9 @@ struct Shared {
   uint64_t seed;
   std::optional<Optimizer> optimizer;
   Budget budget;
+  bool bounded = settings.has("memory_budget");
   StateStore states;
+  std::vector<InputFile> files;  // that the states come from
   int64_t step = 0;
   int64_t weight_bytes = 0;
   int64_t slot_bytes = 0;
@@ -138,8 +175,9 @@ class Model::Impl {
 
   /// What is held beside the arena.
   MemoryUse held(Task task, const Bindings& bindings, bool trains) {
+    const Values& inputs = program(task).inputs;
     MemoryUse use = shared->held(trains);
-    for (const Value x : program(task).inputs)
+    for (const Value x : inputs)
       use.samples += BoundType{x.dtype(), bind_dims(x.dims(), bindings)}.bytes();
     return use;
   }
@@ -147,8 +185,7 @@ class Model::Impl {
   int64_t smallest_budget(Task task, const Bindings& bindings) {
     const bool trains = shared->trains || task == Task::kTrain;
     const auto smallest = [&](Task each, int64_t at_least) {
-      const PlanCache::Entry* known =
-          shared->settings.has("memory_budget") ? nullptr : plans_.find(each, bindings);
+      const PlanCache::Entry* known = shared->bounded ? nullptr : plans_.find(each, bindings);
       return shared->budget.smallest(program(each), bindings, held(each, bindings, trains),
                                      at_least, known != nullptr ? &known->plan : nullptr);
     };
@@ -157,19 +194,26 @@ class Model::Impl {
   }
 
   PlanCache::Entry& planned(Task task, const Bindings& bindings) {
+    if (task == Task::kTrain) require_batch_statistics(network, bindings);
     const bool trains = shared->trains || task == Task::kTrain;
     const MemoryUse use = held(task, bindings, trains);
     PlanCache::Entry* entry = plans_.find(task, bindings);
     if (entry == nullptr || entry->plan.arena_bytes > shared->budget.arena_limit(use)) {
+      // Under a budget, planning has the arena's room to work in, and leaves nothing behind.
+      shared->give_up_arena();
       std::optional<StagedPlan> plan = shared->budget.plan(program(task), bindings, use);
       if (!plan) throw shared->budget.refusal(smallest_budget(task, bindings));
-      entry = &plans_.add(task, program(task), bindings, std::move(*plan));
+      entry = &plans_.add(task, program(task), bindings, std::move(*plan),
+                          shared->bounded ? kPlansOfARun : 2 * kPlansOfARun);
+      shared->give_up_arena();
     }
     shared->trains = trains;
     return *entry;
   }
 
   std::span<const Tensor> run(Task task, const Batch& batch) {
+    shared->states.require_intact();
+    shared->require_files_unchanged();
     gather_inputs(task, batch);
     MemoryUse use = shared->held(shared->trains || task == Task::kTrain);
     for (const Tensor& x : inputs_) use.samples += static_cast<int64_t>(x.bytes());
@@ -178,6 +222,8 @@ class Model::Impl {
     if (entry == nullptr || entry->plan.arena_bytes > limit)
       entry = &planned(task, bind_symbols(program(task).inputs, inputs_));
 
+    if (entry->arena_generation != shared->arena.generation() && shared->bounded)
+      return_freed_memory();
     const Tensor arena = shared->arena.block(entry->plan.arena_bytes, limit);
     if (entry->arena_generation != shared->arena.generation()) {
       entry->runner.emplace(entry->plan, arena, [&](const std::string& name, const BoundType&) {
@@ -186,21 +232,43 @@ class Model::Impl {
       entry->arena_generation = shared->arena.generation();
     }
     if (!shared->pool) shared->pool.emplace(shared->threads);
-    return entry->runner->run(inputs_, *shared->pool, {0, shared->profile, shared->checks.poison});
+    bool changed_state = false;
+    try {
+      const std::span<const Tensor> results = entry->runner->run(
+          inputs_, *shared->pool, {0, shared->profile, shared->checks.poison, &changed_state});
+      shared->require_files_unchanged();
+      return results;
+    } catch (...) {
+      if (changed_state) spoil_what_trains();
+      throw;
+    }
   }
 
-  /// Weights must not be allocated where no task could run.
-  void require_room_for_weights() {
-    if (shared->budget.arena_limit({shared->weight_bytes}) >= 0) return;
-    const Task task = shared->optimizer && network.loss ? Task::kTrain : Task::kPredict;
-    throw shared->budget.refusal(
-        smallest_budget(task, bindings_for(shared->settings.integer("batch_size"))));
+  /// A tensor must not be allocated where no task could run.
+  void require_room_for(const std::string& name) {
+    const bool starts_training = !shared->trains && shared->states.is_slot(name);
+    if (shared->budget.arena_limit(shared->held(shared->trains || starts_training)) < 0) {
+      const Task task = shared->optimizer && network.loss ? Task::kTrain : Task::kPredict;
+      throw shared->budget.refusal(
+          smallest_budget(task, bindings_for(shared->settings.integer("batch_size"))));
+    }
+    if (starts_training) shared->give_up_arena();
+    shared->trains |= starts_training;
   }
 
   std::shared_ptr<Shared> shared;
   Network network;
 
  private:
+  void spoil_what_trains() {
+    shared->reset_optimizer(network);
+    for (const Parameter& parameter : training_network_.parameters) {
+      if (parameter.trainable ||
+          std::ranges::count(training_network_.updates, parameter.value, &Update::state) > 0)
+        shared->states.spoil(parameter.name);
+    }
+  }
+
   const Program& program(Task task) {
     std::optional<Program>& program = programs_[static_cast<size_t>(task)];
     if (program) return *program;
@@ -210,7 +278,10 @@ class Model::Impl {
       if (!shared->optimizer)
         throw invalid("the model has no optimizer; add an [optimizer] section to train it");
       training_network_ = build_(Mode::kTraining);
-      return program.emplace(training_program(training_network_, *shared->optimizer));
+      program = training_program(training_network_, *shared->optimizer);
+      const int64_t nodes = training_network_.graph->size() - kFreeTrainingNodes;
+      shared->plan_bytes = std::max(shared->plan_bytes, kPlanBytesPerNode * nodes);
+      return *program;
     } catch (const Error& error) {
       throw error.at(shared->description.file);
     }
@@ -262,22 +333,18 @@ const Optimizer* Model::optimizer() const {
 }
 
 const Tensor& Model::tensor(const std::string& name) {
-  impl_->require_room_for_weights();
+  impl_->require_room_for(name);
+  impl_->shared->require_files_unchanged();
   return impl_->shared->states.get(name);
 }
 
 const Tensor& Model::tensor_to_fill(const std::string& name) {
-  impl_->require_room_for_weights();
+  impl_->require_room_for(name);
   return impl_->shared->states.get_to_fill(name);
 }
 
-void Model::reset_optimizer() {
-  for (const Parameter& parameter : network().parameters) {
-    for (const std::string& slot : impl_->shared->slot_names(parameter))
-      impl_->shared->states.reset(slot);
-  }
-  set_step(0);
-}
+void Model::spoil(const std::string& name) { impl_->shared->states.spoil(name); }
+void Model::reset_optimizer() { impl_->shared->reset_optimizer(network()); }
 
 float Model::train_step(const Batch& batch) {
   const float loss = *impl_->run(Task::kTrain, batch).front().data();
@@ -309,9 +376,14 @@ int64_t Model::smallest_budget(Task task, int64_t batch_size) {
 }
 
 void Model::reserve_memory(int64_t bytes) {
+  if (bytes > 0) impl_->shared->give_up_arena();
+  impl_->shared->reserved_bytes += bytes;
+}
+
+int64_t Model::spare_memory() {
   Shared& shared = *impl_->shared;
-  if (bytes > shared.reserved_bytes && shared.settings.has("memory_budget")) shared.arena.release();
-  shared.reserved_bytes = bytes;
+  shared.give_up_arena();
+  return std::max<int64_t>(0, shared.budget.arena_limit(shared.held(shared.trains)));
 }
 
 void Model::expect_extent(const std::string& symbol, int64_t extent) {
@@ -319,15 +391,24 @@ void Model::expect_extent(const std::string& symbol, int64_t extent) {
 }
 
 void Model::reconfigure(Description description) {
+  description.measurements = this->description().measurements;
   Model fresh = resized(std::move(description));
+  if (!std::ranges::equal(network().files, fresh.network().files, {}, &InputFile::name,
+                          &InputFile::name)) {
+    throw invalid("the change would take weights from another file; make a new model");
+  }
   require_same_parameters(network(), fresh.network());
   *this = std::move(fresh);
 }
 
 Model Model::resized(Description description) const {
-  const Shared& before = *impl_->shared;
+  Shared& before = *impl_->shared;
+  before.give_up_arena();
   std::unique_ptr<Impl> fresh = Impl::create(std::move(description), before.checks);
   fresh->shared->states.share(before.states);
+  fresh->shared->files = before.files;
+  fresh->shared->trains = before.trains;
+  fresh->shared->reserved_bytes = before.reserved_bytes;
   fresh->shared->step = before.step;
   fresh->shared->expected_extents = before.expected_extents;
   return Model(std::move(fresh));

@@ -34,6 +34,9 @@ struct Evaluation {
 /// nothing. Use it from one thread at a time.
 class Model {
  public:
+  /// What readers of samples may hold without reserving it.
+  static constexpr int64_t kFreeSampleBytes = 512 << 10;
+
   /// Checks the whole description. No weight is allocated until it is needed.
   explicit Model(Description description, const Checks& checks = {});
   Model(Model&& other) noexcept;
@@ -55,6 +58,9 @@ class Model {
   const Tensor& tensor(const std::string& name);
   /// Like `tensor`, but leaves new storage unset, for a caller that will fill all of it.
   const Tensor& tensor_to_fill(const std::string& name);
+  /// Marks a tensor as half written. The model refuses to run, or to give that tensor, until it has
+  /// been filled again.
+  void spoil(const std::string& name);
 
   /// Completed steps, which drive the learning rate, Adam's correction and dropout.
   int64_t step() const;
@@ -63,7 +69,8 @@ class Model {
   void reset_optimizer();
 
   /// Returns the loss before the update. Throws `Code::kDiverged` rather than store a number that
-  /// is not finite; some weights may then have taken the step and others not.
+  /// is not finite. If a step fails once its updates have begun, the optimizer is reset and all
+  /// that trains is spoilt.
   float train_step(const Batch& batch);
   // The outputs are views that hold until the model next runs.
   Evaluation evaluate(const Batch& batch);
@@ -76,8 +83,10 @@ class Model {
   MemoryUse memory(Task task, int64_t batch_size);
   /// For training, it covers validating too.
   int64_t smallest_budget(Task task, int64_t batch_size);
-  /// Counts `bytes` that the caller holds, besides one batch, against the budget from now on.
+  /// Counts `bytes` more that the caller holds against the budget, or if negative, fewer.
   void reserve_memory(int64_t bytes);
+  /// What the budget leaves for a caller to hold until the model next runs; vast without a budget.
+  int64_t spare_memory();
   /// What `plan` takes for a symbol besides the batch, such as a sequence length, in place of
   /// the network's typical extent.
   void expect_extent(const std::string& symbol, int64_t extent);
@@ -85,7 +94,8 @@ class Model {
   /// From now on, adds each kernel's time to `profile`. Null stops that.
   void profile_into(Profile* profile);
 
-  /// Changes settings, the optimizer or what trains, and keeps the tensors and the step count.
+  /// Changes settings, the optimizer or what trains, and keeps the tensors, their measurements and
+  /// the step count.
   /// Throws, and changes nothing, if the parameters would differ in name or shape.
   void reconfigure(Description description);
   /// A model of another description, which shares the tensors that keep their name and shape.
@@ -99,6 +109,21 @@ class Model {
   explicit Model(std::unique_ptr<Impl> impl);
 
   std::unique_ptr<Impl> impl_;
+};
+
+/// Counts memory against a model's budget while it lives.
+class Reservation {
+ public:
+  Reservation(Model& model, int64_t bytes) : model_(model), bytes_(bytes) {
+    model_.reserve_memory(bytes_);
+  }
+  ~Reservation() { model_.reserve_memory(-bytes_); }
+  Reservation(const Reservation&) = delete;
+  Reservation& operator=(const Reservation&) = delete;
+
+ private:
+  Model& model_;
+  int64_t bytes_;
 };
 
 }  // namespace nntrainer

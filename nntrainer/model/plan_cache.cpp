@@ -4,35 +4,23 @@
 
 #include <algorithm>
 #include <map>
-#include <memory>
 
 namespace nntrainer {
-namespace {
-
-/// Steps sweep the whole arena, so large pages save address translations and add no resident bytes.
-/// It is only advice, which a system may decline.
-void prefer_huge_pages(const Tensor& storage) {
-  constexpr size_t kHugePage = size_t{2} << 20;
-  void* first = storage.raw();
-  size_t bytes = storage.bytes();
-  if (std::align(kHugePage, kHugePage, first, bytes) != nullptr) {
-    madvise(first, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-  }
-}
-
-}  // namespace
 
 Tensor Arena::block(int64_t bytes, int64_t limit) {
-  if (storage_.empty() || storage_.count() < bytes || storage_.count() > limit) {
+  if (!pages_ || bytes_ < bytes || bytes_ > limit) {
     release();  // first, so that two are never held together
-    storage_ = Tensor::uninitialized({bytes}, DType::kU8);
-    prefer_huge_pages(storage_);
+    pages_.emplace(bytes);
+    bytes_ = bytes;
+    // Steps sweep the whole arena, so large pages save address translations and add no resident
+    // bytes. It is only advice, which a system may decline.
+    madvise(pages_->as<void>(), bytes, MADV_HUGEPAGE);
   }
-  return Tensor::borrow(storage_.raw(), storage_.shape(), DType::kU8);
+  return Tensor::borrow(pages_->as<void>(), {bytes_}, DType::kU8);
 }
 
 void Arena::release() {
-  storage_ = Tensor();
+  pages_.reset();
   ++generation_;
 }
 
@@ -59,11 +47,9 @@ PlanCache::Entry* PlanCache::find(Task task, const Bindings& bindings) {
 }
 
 PlanCache::Entry& PlanCache::add(Task task, const Program& program, const Bindings& bindings,
-                                 StagedPlan plan) {
-  // A full and a short batch for each task, and room to spare.
-  constexpr size_t kPlansKept = 8;
+                                 StagedPlan plan, size_t kept) {
   if (find(task, bindings) != nullptr) entries_.pop_front();
-  if (entries_.size() == kPlansKept) entries_.pop_back();
+  if (entries_.size() >= kept) entries_.pop_back();
   std::vector<Shape> shapes;
   for (const Value x : program.inputs) shapes.push_back(bind_dims(x.dims(), bindings));
   entries_.push_front({task, bindings, std::move(shapes), std::move(plan)});

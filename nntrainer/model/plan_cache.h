@@ -3,6 +3,7 @@
 #include <list>
 #include <optional>
 
+#include "base/pages.h"
 #include "model/task.h"
 #include "runtime/runner.h"
 
@@ -18,7 +19,8 @@ class Arena {
   int64_t generation() const { return generation_; }
 
  private:
-  Tensor storage_;
+  std::optional<Pages> pages_;
+  int64_t bytes_ = 0;
   int64_t generation_ = 0;
 };
 
@@ -38,8 +40,9 @@ class PlanCache {
   Entry* find(Task task, std::span<const Tensor> inputs);
   Entry* find(Task task, const Bindings& bindings);
 
-  /// Replaces the plan for the same task and shapes, or else perhaps the oldest.
-  Entry& add(Task task, const Program& program, const Bindings& bindings, StagedPlan plan);
+  /// Replaces the plan for the same task and shapes, or else the oldest once there are `kept`.
+  Entry& add(Task task, const Program& program, const Bindings& bindings, StagedPlan plan,
+             size_t kept);
 
  private:
   template <typename Matches>

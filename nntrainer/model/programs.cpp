@@ -79,6 +79,9 @@ Program training_program(const Network& network, const Optimizer& optimizer) {
   program.updates = optimizer.updates(network.parameters, gradients, scalars);
   for (size_t k = 0; k < network.updates.size(); ++k)
     program.updates.push_back({network.updates[k].state, roots[k + 1]});
+  if (program.updates.empty()) {
+    throw invalid("nothing in the model trains; give a layer that has weights trainable = true");
+  }
   return program;
 }
 

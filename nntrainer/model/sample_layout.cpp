@@ -52,10 +52,7 @@ SampleLayout sample_layout(const Network& network) {
   }
   for (const Port& port : network.labels) {
     layout.labels.push_back(field_of(port, "label"));
-    layout.labels.back().probability =
-        std::any_of(network.layers.begin(), network.layers.end(), [&](const LayerSummary& layer) {
-          return layer.name == port.layer && layer.type.starts_with("cross_");
-        });
+    layout.labels.back().target = port.target;
   }
   return layout;
 }

@@ -16,8 +16,10 @@ void StateStore::declare(const std::string& name, const BoundType& type) {
 void StateStore::share(const StateStore& other) {
   for (auto& [name, state] : states_) {
     const auto found = other.states_.find(name);
-    if (found != other.states_.end() && found->second.type == state.type)
-      state.tensor = found->second.tensor;
+    if (found == other.states_.end() || found->second.type != state.type) continue;
+    state.tensor = found->second.tensor;
+    state.stored = found->second.stored;  // its path may lead to another file by now
+    if (other.spoilt_.contains(name)) spoil(name);
   }
 }
 
@@ -27,7 +29,14 @@ void StateStore::add(const std::string& name, State state) {
   }
 }
 
+void StateStore::require_intact() const {
+  if (spoilt_.empty()) return;
+  throw invalid("a call that failed left ", *spoilt_.begin(),
+                " half changed; load weights or a checkpoint before using the model again");
+}
+
 const Tensor& StateStore::get(const std::string& name) {
+  if (spoilt_.contains(name)) require_intact();
   State& state = find(name);
   if (state.tensor.empty() && state.stored) state.tensor = state.stored();
   if (state.tensor.empty()) {
@@ -39,6 +48,7 @@ const Tensor& StateStore::get(const std::string& name) {
 
 const Tensor& StateStore::get_to_fill(const std::string& name) {
   State& state = find(name);
+  spoilt_.erase(name);
   if (state.tensor.empty()) state.tensor = Tensor::zeros(state.type.shape, state.type.dtype);
   return state.tensor;
 }

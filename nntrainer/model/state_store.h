@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "graph/op.h"
@@ -17,11 +18,17 @@ class StateStore {
   /// A tensor that starts at zero.
   void declare(const std::string& name, const BoundType& type);
 
+  /// Whether it was declared as one that starts at zero.
+  bool is_slot(const std::string& name) { return !find(name).initializer && !find(name).stored; }
   const Tensor& get(const std::string& name);
   /// Leaves new storage unset.
   const Tensor& get_to_fill(const std::string& name);
   /// Back to its initial values, in the same storage.
   void reset(const std::string& name);
+
+  /// Marks a tensor as half written. `get` refuses it until `get_to_fill` has given it out again.
+  void spoil(const std::string& name) { spoilt_.insert(name); }
+  void require_intact() const;
 
   /// Takes over the storage of the tensors that `other` has under the same name and type.
   void share(const StateStore& other);
@@ -39,6 +46,7 @@ class StateStore {
 
   uint64_t seed_;
   std::map<std::string, State> states_;
+  std::set<std::string> spoilt_;
 };
 
 }  // namespace nntrainer

@@ -38,6 +38,11 @@ Executor::Executor(const Plan& plan, const Tensor& arena, const FindState& find_
     const Instruction& instruction = schedule.instructions[position];
     ids.insert(ids.end(), instruction.inputs.begin(), instruction.inputs.end());
     ids.insert(ids.end(), instruction.outputs.begin(), instruction.outputs.end());
+    if (first_update_ == kNone && std::ranges::any_of(instruction.outputs, [&](ValueId id) {
+          return schedule.values[plan.root[id]].home == Home::kState;
+        })) {
+      first_update_ = static_cast<int>(position);
+    }
   }
   operands_.resize(ids.size());
   for (size_t k = 0; k < ids.size(); ++k) bind(ids[k], operands_[k]);
@@ -59,6 +64,8 @@ void Executor::run(std::span<const Tensor> inputs, ThreadPool& pool, const RunOp
     const Instruction& instruction = plan_.schedule.instructions[position];
     const size_t count = instruction.inputs.size() + instruction.outputs.size();
     if (options.poison) poison(&Buffer::first, position);
+    if (position == first_update_ && options.changed_state != nullptr)
+      *options.changed_state = true;
     try {
       run_step(position, operands.first(count), pool, options);
     } catch (const Error& error) {

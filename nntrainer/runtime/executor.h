@@ -15,6 +15,7 @@ struct RunOptions {
   /// Fills each buffer with NaN before and after its lifetime, so that a kernel that reads what it
   /// should not spoils the result. For tests.
   bool poison = false;
+  bool* changed_state = nullptr;  // set before the first kernel that writes a state
 };
 
 /// A plan tied to memory. Several executors may share an arena if they take turns.
@@ -51,6 +52,7 @@ class Executor {
   std::vector<Tensor> operands_;  // the inputs and then the outputs of each step that runs
   std::vector<Tensor> outputs_;
   std::vector<InputView> input_views_;
+  int first_update_ = kNone;  // the position of that kernel
 };
 
 }  // namespace nntrainer

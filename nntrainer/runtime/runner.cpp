@@ -43,6 +43,7 @@ std::span<const Tensor> Runner::run(std::span<const Tensor> inputs, ThreadPool& 
 
 void Runner::run_parts(std::span<const Tensor> inputs, ThreadPool& pool, RunOptions options) {
   const PartStage& stage = *plan_.parts;
+  options.changed_state = nullptr;  // the only states that parts write are the sums
   const bool averages = stage.join == BatchSplit::Join::kAverage;
   if (averages) {
     for (const Tensor& sum : joined_) std::memset(sum.raw(), 0, sum.bytes());

@@ -12,7 +12,7 @@ Arrays: TypeAlias = ArrayLike | tuple[ArrayLike, ...]
 """One array with the samples along axis 0, or a tuple with one for each input or label."""
 
 # In the order of nntrainer_type_e.
-_TYPES = [np.dtype(np.float32), np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.uint8)]
+_TYPES = [np.dtype(name) for name in ("float32", "int32", "int64", "uint8", "float64")]
 
 
 def as_array(values: ArrayLike, dtype: type[np.generic] | None = None) -> NDArray[Any]:
@@ -21,8 +21,20 @@ def as_array(values: ArrayLike, dtype: type[np.generic] | None = None) -> NDArra
     if array.dtype.kind not in "biuf":
         raise _native.Error(f"an array holds {array.dtype}; give real numbers")
     if dtype is None and array.dtype not in _TYPES:
-        dtype = np.int64 if np.can_cast(array.dtype, np.int64) else np.float32
+        dtype = np.int64 if np.can_cast(array.dtype, np.int64) else np.float64
     return np.require(array, dtype, ("C_CONTIGUOUS", "ALIGNED"))
+
+
+def column_names(values: object) -> list[str] | None:
+    """Those of a data frame, unless they are only its default numbers."""
+    names = list(getattr(values, "columns", ()))
+    return None if names == list(range(len(names))) else [str(name) for name in names]
+
+
+def take_columns(frame: Any, order: list[int]) -> NDArray[Any]:
+    """Column by column, since one that is left out may hold text."""
+    names = list(frame.columns)
+    return np.stack([as_array(frame[names[position]]) for position in order], axis=1)
 
 
 def _as_arrays(arrays: Arrays | None) -> list[NDArray[Any]]:

@@ -1,7 +1,12 @@
 """A Flower client. It needs the `flower` extra: pip install 'nntrainer[flower]'."""
 
+import contextlib
+import logging
 import math
+import weakref
+from collections.abc import Iterator
 
+import flwr.client
 import numpy as np
 from flwr.client import NumPyClient
 from flwr.common import NDArrays, Scalar
@@ -11,6 +16,10 @@ from nntrainer._samples import Arrays
 from nntrainer.model import Model
 
 Metrics = dict[str, Scalar]
+
+# What may leave each model under clipping. Flower can make a new client for every message, so
+# this goes with the model.
+_released: weakref.WeakKeyDictionary[Model, NDArrays] = weakref.WeakKeyDictionary()
 
 
 def get_parameters(model: Model) -> NDArrays:
@@ -45,12 +54,24 @@ def clip_update(before: NDArrays, after: NDArrays, limit: float) -> NDArrays:
     return clipped
 
 
+@contextlib.contextmanager
+def _errors_kept_private() -> Iterator[None]:
+    """Flower sends the server the text of an exception, and ours may quote samples."""
+    try:
+        yield
+    except CancelledError:
+        raise
+    except Error as error:
+        logging.getLogger("nntrainer").error("%s", error)
+        raise Error("the round failed; the device's log has the cause", error.code) from None
+
+
 class Client(NumPyClient):
     """Trains `model` on local samples, and exchanges only the tensors that training changes.
 
     A round is `epochs` passes, unless the server's configuration has a key of that name. The
     optimizer's state stays on the device and carries over from round to round. With `clip_norm`,
-    the update that leaves the device has at most that L2 norm.
+    the update that leaves the device has at most that L2 norm. Only `test` samples are scored.
     """
 
     def __init__(
@@ -66,27 +87,49 @@ class Client(NumPyClient):
             raise Error(f"clip_norm is {clip_norm}; use a number above 0")
         self._model = model
         self._train = train
-        self._test = test or train
+        self._test = test
         self._epochs = epochs
         self._clip_norm = clip_norm
-        # What `get_parameters` answers: with clipping, the model's own weights must not leave.
-        self._released = get_parameters(model) if clip_norm is not None else None
+        if clip_norm is not None and model not in _released and model.epoch == 0:
+            _released[model] = get_parameters(model)
+
+    def to_client(self) -> flwr.client.Client:
+        client = super().to_client()
+        if self._test is None:
+            # Flower's way to say that there is no score, which its strategies then leave out.
+            client.evaluate = flwr.client.Client().evaluate  # type: ignore[method-assign]
+        return client
 
     def get_parameters(self, config: Metrics) -> NDArrays:
-        return self._released or get_parameters(self._model)
+        if self._clip_norm is None:
+            return get_parameters(self._model)
+        if self._model not in _released:
+            raise Error("the model has trained without clipping; give the server initial weights")
+        return _released[self._model]
 
     def fit(self, parameters: NDArrays, config: Metrics) -> tuple[NDArrays, int, Metrics]:
+        if config.get("proximal_mu"):
+            raise Error("FedProx's proximal_mu is not supported; use FedAvg, or set it to 0")
         set_parameters(self._model, parameters)
         total = self._model.epoch + int(config.get("epochs", self._epochs))
-        history = self._model.fit(*self._train, epochs=total, continue_train=True)
-        if not history:
-            raise CancelledError("the round ended before its first epoch did")
+        try:
+            with _errors_kept_private():
+                history = self._model.fit(*self._train, epochs=total, continue_train=True)
+            if not history:
+                raise CancelledError("the round ended before its first epoch did")
+        except BaseException:
+            set_parameters(self._model, parameters)
+            raise
         trained = get_parameters(self._model)
         if self._clip_norm is not None:
-            trained = self._released = clip_update(parameters, trained, self._clip_norm)
+            trained = _released[self._model] = clip_update(parameters, trained, self._clip_norm)
+            set_parameters(self._model, trained)
         return trained, history[-1].epoch_samples, {"loss": history[-1].loss}
 
     def evaluate(self, parameters: NDArrays, config: Metrics) -> tuple[float, int, Metrics]:
         set_parameters(self._model, parameters)
-        score = self._model.evaluate(*self._test)
+        if self._test is None:
+            return 0.0, 0, {}
+        with _errors_kept_private():
+            score = self._model.evaluate(*self._test)
         return score.loss, score.samples, {"accuracy": score.accuracy}

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from nntrainer import _native
 from nntrainer._native import CancelledError, Error, List, Save, encode, library
-from nntrainer._samples import Arrays, as_array, samples
+from nntrainer._samples import Arrays, as_array, column_names, samples, take_columns
 
 Path: TypeAlias = str | os.PathLike[str]
 Value: TypeAlias = Path | bool | int | float | None
@@ -146,8 +146,8 @@ class Model:
         with _on_interrupt(lambda: stop(KeyboardInterrupt())), contextlib.suppress(CancelledError):
             library.nntrainer_model_fit(
                 self._handle,
-                None if x is None else samples(x, y),
-                None if valid is None else samples(*valid),
+                None if x is None else self._samples(x, y, training=True),
+                None if valid is None else self._samples(*valid),
                 _native.ProgressCallback(follow),
                 None,
             )
@@ -158,13 +158,14 @@ class Model:
     def train_step(self, x: Arrays, y: Arrays) -> float:
         """Take one step with all the samples as its batch. Return the loss before the update."""
         loss = ctypes.c_float()
-        library.nntrainer_model_train_step(self._handle, samples(x, y), loss)
+        library.nntrainer_model_train_step(self._handle, self._samples(x, y, training=True), loss)
         return loss.value
 
     def evaluate(self, x: Arrays | None = None, y: Arrays | None = None) -> Score:
         """Score the samples, or else the test or validation file that the model names."""
         score = _native.Score()
-        library.nntrainer_model_evaluate(self._handle, None if x is None else samples(x, y), score)
+        given = None if x is None else self._samples(x, y)
+        library.nntrainer_model_evaluate(self._handle, given, score)
         return Score(score.samples, score.loss, score.accuracy)
 
     def predict(self, x: Arrays) -> Floats:
@@ -175,7 +176,7 @@ class Model:
 
     def predict_all(self, x: Arrays) -> list[Floats]:
         """Compute every output, each shaped as by `predict`."""
-        given = samples(x)
+        given = self._samples(x)
         outputs = []
         for index, (_, declared) in enumerate(self._list(List.OUTPUTS)):
             entry = _native.Entry()
@@ -285,6 +286,20 @@ class Model:
             return (text.value or b"").decode(errors="replace")
         finally:
             _native.free(text)
+
+    def _samples(
+        self, x: Arrays, y: Arrays | None = None, training: bool = False
+    ) -> _native.Samples:
+        """The columns of a data frame are matched by their names."""
+        first, *others = x if isinstance(x, tuple) and x else (x,)
+        if (names := column_names(first)) is None:
+            return samples(x, y)
+        order, used = (ctypes.c_size_t * len(names))(), ctypes.c_size_t()
+        texts = (ctypes.c_char_p * len(names))(*map(encode, names))
+        library.nntrainer_model_match_columns(
+            self._handle, texts, len(names), training, order, used
+        )
+        return samples((take_columns(first, order[: used.value]), *others), y)
 
     def _list(self, which: List) -> list[tuple[str, tuple[int, ...]]]:
         count, entry, entries = ctypes.c_size_t(), _native.Entry(), []

@@ -103,7 +103,7 @@ WEIGHTS = {
     "too long": (lambda good: good + b"x", "too long"),
     "flipped data": (lambda good: flipped(good, len(good) - 30), "checksum"),
     "flipped metadata": (lambda good: flipped(good, good.index(b'"pt"') + 1), "checksum"),
-    "later version": (lambda good: good.replace(b'version":"1', b'version":"2'), "version 2"),
+    "later version": (lambda good: good.replace(b'version":"1', b'version":"3'), "version 3"),
     "huge header": (lambda good: b"\xff" * 8 + good[8:], "past the limit"),
     "nested": (lambda good: framed(b'{"a":' + b"[" * 10**6), "nested"),
     "repeated": (lambda good: framed(b'{"a":{},"a":{}}'), "repeated"),
@@ -117,7 +117,7 @@ EXPORT = ["export", "model.ini", "--output", "out.safetensors"]
 
 @pytest.fixture(autouse=True)
 def good(tool):
-    tool.run("export", write_model("1:8:8"), "--output", "good.safetensors")
+    tool.run("export", write_model("1:8:8"), "--initial", "--output", "good.safetensors")
     return Path("good.safetensors").read_bytes()
 
 
@@ -168,7 +168,7 @@ def test_model_files(tool, text):
 
 
 def test_a_model_beyond_memory(tool):
-    assert "out of memory" in tool.error(*EXPORT, "--set", "out.unit=100000000", **CAPPED)
+    assert "out of memory" in tool.error(*EXPORT, "--initial", "--set", "out.unit=100000000", **CAPPED)
 
 
 def test_a_dat_file_of_5_gb_is_streamed(tool):

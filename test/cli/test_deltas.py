@@ -20,7 +20,7 @@ def write_table(path, class_count):
 
 def test_a_class_is_added_on_top_of_a_delta(tool):
     model = write_model(outputs=2, hidden=FROZEN, model="epochs = 10")
-    tool.run("export", model, "--seed", 7, "--output", "base.safetensors")
+    tool.run("export", model, "--initial", "--seed", 7, "--output", "base.safetensors")
     save = ["--save-delta", "delta.safetensors"]
     tool.run("train", model, *BASE, "--data", write_table("two.csv", 2), *save)
     three = ["--data", write_table("three.csv", 3)]
@@ -37,9 +37,9 @@ def test_a_class_is_added_on_top_of_a_delta(tool):
 
 def test_a_delta_never_replaces_its_base(tool):
     model = write_model(hidden=FROZEN)
-    tool.run("export", model, "--output", "base.safetensors")
+    tool.run("export", model, "--initial", "--output", "base.safetensors")
     before, _ = read_safetensors("base.safetensors")
     samples = ["--data", write_table("three.csv", 3)]
     message = tool.error("train", model, *BASE, *samples, "--save-delta", "base.safetensors")
-    assert "the weights that it needs" in message
+    assert "would replace the weights that were loaded" in message
     np.testing.assert_equal(read_safetensors("base.safetensors")[0], before)

@@ -79,7 +79,7 @@ FOREIGN = {
 def test_other_formats_are_not_taken_for_records(tool, name):
     data, kind = FOREIGN[name]
     Path(name).write_bytes(data)
-    message = tool.error("train", write_model("1", 1), "--data", name)
+    message = tool.error("train", write_model("1"), "--data", name)
     assert f"{name}: this is not a file of float32 records, but {kind}" in message
 
 

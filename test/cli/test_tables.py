@@ -173,8 +173,9 @@ def test_names_keep_their_outputs_in_a_file_that_lacks_some(tool):
 def test_weights_without_the_statistics_are_refused(tool):
     write_model(train_set="standardize = true")
     train(tool, text())
-    export = tool.run("export", "model.ini", "--weights", "w.safetensors", "--output", "w.bin")
-    assert "no room" in export.stderr
+    export = ["export", "model.ini", "--output", "w.bin"]
+    assert "no room" in tool.error(*export, "--weights", "w.safetensors")
+    tool.run(*export, "--initial")
     assert "statistics" in tool.error(
         "predict", "model.ini", "--weights", "w.bin", "--data", "t.csv"
     )
@@ -215,7 +216,8 @@ def test_windows_are_consecutive_rows_with_the_last_label(tool, shape):
 def test_validation_rows_reach_neither_windows_nor_statistics(tool):
     write_model("1:2:4", train_set="window = 2\nstandardize = true")
     split = train(tool, text(), "--valid-split", 0.25)
-    assert split == train(tool, text([HEADER, *ROWS[:9]]))
+    # The last window of each class is for validation, and the first of those starts in row 9.
+    assert split == train(tool, text([HEADER, *ROWS[:8]]))
 
 
 def test_no_column_is_dropped_by_guess_when_labels_have_their_own_file(tool):

@@ -75,13 +75,13 @@ def test_nothing_is_scored_or_predicted_without_weights(tool, trained):
 def test_predict_does_not_replace_its_samples(tool, trained):
     np.save("x.npy", blobs()[0])
     command = ["predict", "model.ini", "--weights", trained, "--data", "x.npy"]
-    assert "holds samples" in tool.error(*command, "--output", "./x.npy")
+    assert "would replace the samples" in tool.error(*command, "--output", "./x.npy")
 
 
 def test_export_round_trips_through_bin(tool, trained):
     tool.run("export", "model.ini", "--weights", trained, "--output", "w.bin")
     tool.run("export", "model.ini", "--weights", "w.bin", "--output", "again.safetensors")
-    assert Path("again.safetensors").read_bytes() == Path(trained).read_bytes()
+    np.testing.assert_equal(read_safetensors("again.safetensors")[0], read_safetensors(trained)[0])
 
 
 def test_five_samples_train_at_batch_size_32(tool):
@@ -187,7 +187,8 @@ def test_other_weights_are_refused_by_name_unless_partial(tool, trained):
     command = ["export", "model.ini", "--weights", trained, "--output", "new.safetensors"]
     assert "it lacks mix.weight, mix.bias" in tool.error(*command)
     assert "out.bias is f32 3 in place of f32 5" in tool.error(*command, "--set", "out.unit=5")
-    assert "mix.weight" in tool.run(*command, "--partial").stderr
+    assert "would answer at random" in tool.error(*command, "--partial")
+    assert "mix.weight" in tool.run(*command, "--partial", "--initial").stderr
     old, new = read_safetensors(trained)[0], read_safetensors("new.safetensors")[0]
     np.testing.assert_array_equal(old["out.weight"], new["out.weight"])
     command = ["export", write_model(), "--weights", "new.safetensors", "--output", "x.bin"]

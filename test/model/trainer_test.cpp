@@ -134,7 +134,9 @@ TEST(Trainer, ACancelBeforeTheFirstStepReplacesNoWeights) {
   Model model = small_model();
   Trainer trainer(model);
   trainer.cancel();
-  EXPECT_FALSE(trainer.fit(*memory_dataset(small_samples()), nullptr, {.save = path}).saved);
+  EXPECT_FALSE(
+      trainer.fit(*memory_dataset(small_samples()), nullptr, {.batch_size = 4, .save = path})
+          .saved);
   EXPECT_EQ(file_bytes(path), "earlier");
 }
 

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "compiler/staging.h"
 #include "model/session/onnx_export.h"
+#include "model/session/session.h"
 #include "small_model.h"
 #include "support/ini_text.h"
 #include "support/random_model.h"
@@ -59,7 +60,7 @@ TEST_F(Personalise, CachedFeaturesChangeNoResult) {
            backbone("[both] type=concat axis=3 input_layers=in,net"),
        true},
       {"[in] type=input input_shape=128 [drop] type=dropout dropout_rate=0.5 " + backbone(), false},
-      {"[in] type=input input_shape=128 normalization=true " + backbone(), false},
+      {"[in] type=input input_shape=128 normalization=true " + backbone(), true},
   };
   for (const auto& [layers, is_cached] : cases) {
     SCOPED_TRACE(layers);
@@ -114,8 +115,10 @@ TEST_F(Personalise, ADeltaHoldsWhatTrainedAndFitsOnlyItsBase) {
 
   const std::string whole = folder.path("whole.safetensors");
   again.save(whole);
-  again.load(InputFile(whole));
-  EXPECT_THAT(error_of([&] { again.save_delta(whole); }), HasSubstr("the weights that it needs"));
+  Session session(same.description());
+  session.load(InputFile(whole));
+  EXPECT_THAT(error_of([&] { session.save_delta(whole); }),
+              HasSubstr("would replace the weights that were loaded"));
 
   Model other(described("", cat(backbone(), kHead)));
   other.tensor("net.first.weight").data()[777] += 1e-3F;

@@ -27,7 +27,8 @@ typedef enum {
   NNTRAINER_FLOAT32 = 0,
   NNTRAINER_INT32 = 1,
   NNTRAINER_INT64 = 2,
-  NNTRAINER_UINT8 = 3 /**< As an input of floats it is an image, and is scaled to 0..1. */
+  NNTRAINER_UINT8 = 3,  /**< As an input of floats it is an image, and is scaled to 0..1. */
+  NNTRAINER_FLOAT64 = 4 /**< Keeps the digits of numbers far from zero until they are scaled. */
 } nntrainer_type_e;
 
 /** One input or label of all the samples: row-major, one sample after another. */
@@ -245,6 +246,22 @@ int nntrainer_model_set_tensor(ml_train_model_h model, const char* name, const f
 int nntrainer_model_add_class(ml_train_model_h model, const char* name);
 
 /**
+ * @brief Finds the model's input columns among the named columns of an application's table.
+ *
+ * Weights that know no columns take them all, in the order given.
+ *
+ * @param[in] model A compiled model.
+ * @param[in] names The table's columns, in UTF-8.
+ * @param[in] count How many there are.
+ * @param[in] training Makes the next training store the names with weights that know none.
+ * @param[out] order Room for @p count positions. It gets that of each column that the model takes.
+ * @param[out] used How many those are.
+ * @retval ML_ERROR_INVALID_PARAMETER A column that the model takes is missing or repeated.
+ */
+int nntrainer_model_match_columns(ml_train_model_h model, const char* const* names, size_t count,
+                                  bool training, size_t* order, size_t* used);
+
+/**
  * @brief Makes arrays the source for one mode, in place of any other.
  * @param[in] dataset The handle.
  * @param[in] mode What the samples are for. Training samples are shuffled in each epoch.
@@ -279,7 +296,8 @@ int nntrainer_model_fit(ml_train_model_h model, const nntrainer_samples_s* train
  * @param[in] samples With labels.
  * @param[out] loss The loss before the update. It may be null.
  * @retval ML_ERROR_INVALID_PARAMETER The samples do not fit or are not finite.
- * @retval ML_ERROR_UNKNOWN The step diverged. The weights are still finite.
+ * @retval ML_ERROR_UNKNOWN The step diverged. If its updates had begun, the model refuses use
+ *         until weights are loaded.
  */
 int nntrainer_model_train_step(ml_train_model_h model, const nntrainer_samples_s* samples,
                                float* loss);

@@ -16,6 +16,8 @@ class ArrayDataset final : public Dataset {
     if (array_.format.family == NumberFormat::Family::kUnsigned && array_.format.bytes == 1)
       dtype = DType::kU8;
     layout_.inputs = {{array_.name, dtype, sample_shape(array_.shape)}};
+    if (array_.format.is_float() && array_.format.bytes == 8)
+      layout_.inputs = {Field::of_doubles(array_.name, sample_shape(array_.shape))};
     size_ = array_.shape[0];
   }
 
@@ -23,8 +25,10 @@ class ArrayDataset final : public Dataset {
     if (std::holds_alternative<Unpack>(array_.bytes)) unpack();
     const Field& field = layout_.inputs.front();
     const int64_t count = field.shape.count();
-    if (array_.format == NumberFormat::of(field.dtype) || field.dtype == DType::kU8) {
+    if (array_.format == field.format() || field.dtype == DType::kU8) {
       read_stored(index * count, count, sample[0]);
+    } else if (field.holds_doubles) {
+      convert(index * count, count, static_cast<double*>(sample[0]));
     } else if (field.dtype == DType::kF32) {
       convert(index * count, count, static_cast<float*>(sample[0]));
     } else {

@@ -29,7 +29,7 @@ int64_t array_bytes(const Shape& shape, int64_t element_bytes);
 /// Throws unless a file holds what its header announces.
 void require_array_bytes(const Shape& shape, int64_t needed, int64_t found);
 
-/// One input: bytes stay bytes, other integers become int64 and floats float32.
+/// One input: bytes and doubles stay so, other integers become int64 and other floats float32.
 std::shared_ptr<Dataset> array_dataset(StoredArray array);
 
 /// Whether the file starts as an IDX or a gzip file does.

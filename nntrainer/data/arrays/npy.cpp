@@ -2,6 +2,7 @@
 #include <bit>
 #include <map>
 
+#include "base/pages.h"
 #include "base/properties.h"
 #include "data/arrays/array_file.h"
 #include "data/preprocessing/reader_memory.h"

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "base/file.h"
+#include "base/pages.h"
 #include "data/images/image_file.h"
 #include "data/preprocessing/reader_memory.h"
 #include "data/samples/class_names.h"
@@ -35,7 +36,7 @@ class Images final : public Dataset {
 
   bool read(int64_t index, SampleBuffers sample) override {
     const int64_t bytes = layout_.inputs.front().bytes();
-    if (bytes > kSpoolLimit / size_) {
+    if (!is_spooled()) {
       decode(index, sample[0]);
     } else {
       // All at once, so that a damaged image is found before any work is done.
@@ -64,6 +65,8 @@ class Images final : public Dataset {
     int64_t path_bytes;
     int64_t label;
   };
+
+  bool is_spooled() const { return layout_.inputs.front().bytes() <= kSpoolLimit / size_; }
 
   Record record(int64_t index) const {
     Record image{};
@@ -104,6 +107,7 @@ class Images final : public Dataset {
       });
     }
     with_image(neediest, [&](ImageFile& image) { require_room(image); });
+    if (!is_spooled()) held_bytes_ = most;
   }
 
   void with_image(int64_t index, const std::function<void(ImageFile&)>& action) const {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/file.h"
+#include "base/pages.h"
 #include "data/preprocessing/reader_memory.h"
 
 namespace nntrainer {

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <optional>
 
+#include "base/pages.h"
 #include "data/images/image_file.h"
 #include "data/preprocessing/reader_memory.h"
 

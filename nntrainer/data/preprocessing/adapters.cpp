@@ -53,14 +53,15 @@ std::optional<ImageLayout> image_layout(const Shape& s) {
   return std::nullopt;
 }
 
-void decode_finite(const Field& field, const void* from, float* to, std::string_view kind) {
+template <typename Real>
+void decode_finite(const Field& field, const void* from, Real* to, std::string_view kind) {
   const int64_t count = field.shape.count();
-  decode_numbers(NumberFormat::of(field.dtype), from, count, to);
-  if (!is_float(field.dtype)) return;
-  if (const std::optional<int64_t> at = find_non_finite(to, count)) {
-    throw invalid("number ", *at + 1, " of the ", kind, " is ", to[*at],
-                  ", which is not finite; correct or remove the sample");
-  }
+  decode_numbers(field.format(), from, count, to);
+  if (!field.format().is_float()) return;
+  const Real* bad = std::find_if(to, to + count, [](Real x) { return !std::isfinite(x); });
+  if (bad == to + count) return;
+  throw invalid("number ", bad - to + 1, " of the ", kind, " is ", *bad,
+                ", which is not finite; correct or remove the sample");
 }
 
 void scale_bytes(float* levels, int64_t count) {
@@ -69,10 +70,24 @@ void scale_bytes(float* levels, int64_t count) {
 
 template <typename Number>
 void require_index(Number index, const Field& field) {
+  if (field.is_mask && index != 0 && index != 1) {
+    throw invalid(field.name, " takes a mask of 0 and 1 here, but got ", index,
+                  "; give the inputs in the model's order");
+  }
   if (field.index_limit == 0 || (index >= 0 && index < static_cast<Number>(field.index_limit)))
     return;
   throw invalid("the index ", index, " is outside the table that ", field.name, " feeds; use 0 to ",
                 field.index_limit - 1);
+}
+
+void require_probabilities(std::span<const float> label) {
+  for (const float x : label) {
+    if (x >= 0 && x <= 1) continue;
+    throw invalid("the label ", label.size() == 1 ? "is " : "holds ", x, ", but ",
+                  label.size() == 1 ? "one sigmoid output" : "cross-entropy",
+                  " takes 0 to 1; use 0 and 1",
+                  label.size() == 1 ? ", or list the two labels in classes under [train_set]" : "");
+  }
 }
 
 bool fits(int64_t number, DType dtype) {
@@ -92,9 +107,20 @@ InputAdapter::InputAdapter(const Field& from, const Field& to, bool resize, cons
     if (is_float(to_.dtype) || resizer_) throw misfit(from_, to_, cat(" of ", to_.dtype));
     integers_.resize(to_.shape.count());
   }
-  if (resizer_ || (to_.dtype != DType::kF32 && is_float(from_.dtype)))
-    floats_.resize(from_.shape.count());
-  if (scaling != nullptr && to_.dtype == DType::kF32 && to_.index_limit == 0) set_scaling(*scaling);
+  if (resizer_) floats_.resize(from_.shape.count());
+  const bool scales = scaling != nullptr && can_be_scaled(to_);
+  if (scales) set_scaling(*scaling);
+  if (to_.dtype == DType::kF32
+          ? scales && scaling->precise && !resizer_ && from_.dtype != DType::kU8
+          : from_.format().is_float()) {
+    doubles_.resize(from_.shape.count());
+  }
+}
+
+int64_t InputAdapter::held_bytes() const {
+  return resizer_bytes_ +
+         static_cast<int64_t>(floats_.size() * sizeof(float) + integers_.size() * sizeof(int64_t) +
+                              (doubles_.size() + 2 * mean_.size()) * sizeof(double));
 }
 
 void InputAdapter::arrange(bool resize) {
@@ -109,15 +135,14 @@ void InputAdapter::arrange(bool resize) {
                  layout ? "; if they are images, set resize = true under [train_set]" : "");
   }
   resizer_.emplace(*layout, to);
+  resizer_bytes_ = ImageResizer::own_bytes(*layout, to);
 }
 
 void InputAdapter::set_scaling(const Scaling& scaling) {
   const ScalingGroups groups(to_.shape);
   const auto spread = [&](const std::vector<double>& numbers, std::string_view key) {
-    if (numbers.size() == 1)
-      return std::vector<float>(groups.count, static_cast<float>(numbers[0]));
-    if (static_cast<int64_t>(numbers.size()) == groups.count)
-      return std::vector<float>(numbers.begin(), numbers.end());
+    if (numbers.size() == 1) return std::vector<double>(groups.count, numbers[0]);
+    if (std::ssize(numbers) == groups.count) return numbers;
     throw invalid(key, " has ", numbers.size(), " numbers, but ", to_.name, " (", to_.shape,
                   ") needs 1 or ", groups.count)
         .at("[train_set]");
@@ -131,39 +156,49 @@ void InputAdapter::convert(const void* from, void* to) {
   convert_integers(from, to);
 }
 
-void InputAdapter::convert_floats(const void* from, float* to) {
-  float* decoded = resizer_ ? floats_.data() : to;
-  decode_finite(from_, from, decoded, "input");
-  if (from_.dtype == DType::kU8 && to_.index_limit == 0) scale_bytes(decoded, from_.shape.count());
-  if (resizer_) resizer_->resize(decoded, to);
-  const float* const end = to + to_.shape.count();
-  if (to_.index_limit > 0) {
-    for (const float* x = to; x != end; ++x) require_index(*x, to_);
-  }
-  if (mean_.empty()) return;
+template <typename Real>
+void InputAdapter::scale(const Real* from, float* to) const {
+  const int64_t count = to_.shape.count();
   const ScalingGroups groups(to_.shape);
-  for (float* x = to; x != end;) {
+  for (int64_t next = 0; next < count;) {
     for (int64_t group = 0; group < groups.count; ++group) {
-      const float mean = mean_[group];
-      const float deviation = deviation_[group];
-      for (int64_t i = 0; i < groups.run; ++i, ++x) *x = (*x - mean) / deviation;
+      const auto mean = static_cast<Real>(mean_[group]);
+      const auto deviation = static_cast<Real>(deviation_[group]);
+      for (int64_t i = 0; i < groups.run; ++i, ++next)
+        to[next] = static_cast<float>((from[next] - mean) / deviation);
     }
   }
-  if (const std::optional<int64_t> at = find_non_finite(to, end - to))
+  if (const std::optional<int64_t> at = find_non_finite(to, count))
     throw invalid("number ", *at + 1, " of the input overflows when it is normalised");
+}
+
+void InputAdapter::convert_floats(const void* from, float* to) {
+  if (!doubles_.empty()) {
+    decode_finite(from_, from, doubles_.data(), "input");
+    return scale(doubles_.data(), to);
+  }
+  float* decoded = resizer_ ? floats_.data() : to;
+  decode_finite(from_, from, decoded, "input");
+  if (from_.dtype == DType::kU8 && can_be_scaled(to_)) scale_bytes(decoded, from_.shape.count());
+  if (resizer_) resizer_->resize(decoded, to);
+  if (!can_be_scaled(to_)) {
+    for (const float x : std::span(to, to_.shape.count())) require_index(x, to_);
+  }
+  if (!mean_.empty()) scale(to, to);
 }
 
 void InputAdapter::convert_integers(const void* from, void* to) {
   const int64_t count = to_.shape.count();
-  if (is_float(from_.dtype)) {
-    decode_finite(from_, from, floats_.data(), "input");
+  if (!doubles_.empty()) {
+    decode_finite(from_, from, doubles_.data(), "input");
+    const double exact = from_.holds_doubles ? 0x1p53 : 0x1p24;
     for (int64_t i = 0; i < count; ++i) {
-      if (floats_[i] != std::trunc(floats_[i]) || std::abs(floats_[i]) > 0x1p24F)
-        throw invalid(floats_[i], " is not an exact whole number, which ", to_.name, " takes");
-      integers_[i] = static_cast<int64_t>(floats_[i]);
+      if (doubles_[i] != std::trunc(doubles_[i]) || std::abs(doubles_[i]) > exact)
+        throw invalid(doubles_[i], " is not an exact whole number, which ", to_.name, " takes");
+      integers_[i] = static_cast<int64_t>(doubles_[i]);
     }
   } else {
-    decode_numbers(NumberFormat::of(from_.dtype), from, count, integers_.data());
+    decode_numbers(from_.format(), from, count, integers_.data());
   }
   const int64_t size = size_of(to_.dtype);
   for (int64_t i = 0; i < count; ++i) {
@@ -211,10 +246,7 @@ void LabelAdapter::convert(const void* from, void* to) {
   if (numbers_.empty()) {
     decode_finite(from_, from, label, "label");
     if (is_image_) scale_bytes(label, to_.shape.count());
-    if (to_.probability && width_ == 1 && (*label < 0 || *label > 1)) {
-      throw invalid("the label is ", *label, ", but one sigmoid output takes 0 to 1; use 0 and 1, ",
-                    "or list the two labels in classes under [train_set]");
-    }
+    if (is_probability(to_.target)) require_probabilities({label, label + to_.shape.count()});
     return;
   }
   decode_finite(from_, from, numbers_.data(), "label");

@@ -16,6 +16,7 @@ class InputAdapter {
 
   /// The model's field, with the extents that the data decides.
   const Field& field() const { return to_; }
+  int64_t held_bytes() const;
   void convert(const void* from, void* to);
 
  private:
@@ -23,14 +24,18 @@ class InputAdapter {
   void set_scaling(const Scaling& scaling);
   void convert_floats(const void* from, float* to);
   void convert_integers(const void* from, void* to);
+  template <typename Real>
+  void scale(const Real* from, float* to) const;
 
   Field from_;
   Field to_;
   std::optional<ImageResizer> resizer_;
+  int64_t resizer_bytes_ = 0;
   std::vector<float> floats_;
+  std::vector<double> doubles_;
   std::vector<int64_t> integers_;
-  std::vector<float> mean_;  // by group; empty for no scaling
-  std::vector<float> deviation_;
+  std::vector<double> mean_;  // by group; empty for no scaling
+  std::vector<double> deviation_;
 };
 
 /// Likewise for a label, which may be the model's own values, class numbers or class names.

@@ -16,20 +16,24 @@ class Prepared final : public Dataset {
     const SampleLayout& given = source_->layout();
     check_counts(given, model);
     size_ = source_->size();
+    held_bytes_ = source_->held_bytes();
     for (size_t k = 0; k < model.inputs.size(); ++k) {
       const Scaling* scaling =
           k < preprocessing.scalings.size() ? &preprocessing.scalings[k] : nullptr;
       inputs_.emplace_back(given.inputs[k], model.inputs[k], preprocessing.resize, scaling);
       layout_.inputs.push_back(inputs_.back().field());
+      held_bytes_ += inputs_.back().held_bytes();
     }
     for (const Field& field : given.fields()) {
       stored_.push_back(Tensor::zeros(field.shape, field.dtype));
       buffers_.push_back(stored_.back().raw());
+      held_bytes_ += field.bytes();
     }
     const std::vector<std::string> none;
     for (size_t k = 0; k < model.labels.size(); ++k) {
       labels_.emplace_back(given.labels[k], model.labels[k], k == 0 ? source_->class_names() : none,
-                           k == 0 ? preprocessing.classes : none, label_is_image(k));
+                           k == 0 ? preprocessing.classes : none,
+                           label_is_image(k, model.labels[k]));
       layout_.labels.push_back(labels_.back().field());
     }
   }
@@ -67,20 +71,33 @@ class Prepared final : public Dataset {
       throw invalid("it holds text, but the model takes numbers").at(name);
   }
 
-  /// An autoencoder's labels are images, but a mask of the same shape holds only 0 and 1.
-  bool label_is_image(size_t label) {
-    constexpr int64_t kSamplesExamined = 64;
-    const Tensor& stored = stored_[inputs_.size() + label];
-    if (stored.dtype() != DType::kU8 || stored_.front().dtype() != DType::kU8 ||
-        stored.count() == 1 || stored.shape() != stored_.front().shape()) {
+  /// Bytes are levels from 0 to 255 if they have the shape of the input's bytes, as for an
+  /// autoencoder, or go to outputs from 0 to 1. But a mask holds only 0 and 1, in every sample.
+  bool label_is_image(size_t label, const Field& wanted) {
+    constexpr int kLeastBrightest = 32;
+    const size_t field = inputs_.size() + label;
+    const Tensor& stored = stored_[field];
+    const bool like_input =
+        stored_.front().dtype() == DType::kU8 && stored.shape() == stored_.front().shape();
+    const bool for_levels =
+        (wanted.target == Target::kLevels || wanted.target == Target::kChances) &&
+        stored.shape().rank() > 1;
+    const bool class_numbers = is_known(wanted.shape) ? stored.count() != wanted.shape.count()
+                                                      : wanted.target == Target::kDistribution;
+    if (stored.dtype() != DType::kU8 || stored.count() == 1 || class_numbers ||
+        !(like_input || for_levels)) {
       return false;
     }
-    const uint8_t* bytes = stored.data<uint8_t>();
-    for (int64_t index = 0; index < std::min(size_, kSamplesExamined); ++index) {
+    const std::span<const uint8_t> bytes(stored.data<uint8_t>(), stored.count());
+    int brightest = 0;
+    for (int64_t index = 0; index < size_ && brightest < kLeastBrightest; ++index) {
       source_->read(index, buffers_);
-      if (*std::max_element(bytes, bytes + stored.count()) > 1) return true;
+      brightest = std::max<int>(brightest, std::ranges::max(bytes));
     }
-    return false;
+    if (brightest <= 1 || brightest >= kLeastBrightest) return brightest > 1;
+    throw invalid("the labels are bytes up to ", brightest, ", which may be dark levels of 255 or ",
+                  "plain numbers; give them as floats")
+        .at(source_->layout().labels[label].name);
   }
 
   DatasetPtr source_;

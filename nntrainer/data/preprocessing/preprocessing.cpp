@@ -1,12 +1,11 @@
 #include "data/preprocessing/preprocessing.h"
 
 #include <algorithm>
-#include <cfloat>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "base/json.h"
-#include "data/samples/batch_reader.h"
 #include "data/samples/class_names.h"
 
 namespace nntrainer {
@@ -18,42 +17,44 @@ std::vector<std::string> texts(const Json& list) {
   return all;
 }
 
-std::vector<double> reals(const Json& list) {
-  std::vector<double> all;
-  for (const Json& item : list.items()) all.push_back(item.real());
-  return all;
-}
-
 std::vector<std::string> sorted(std::vector<std::string> names) {
   std::sort(names.begin(), names.end());
   return names;
 }
-
-/// Welford's running mean and sum of squared deviations.
-struct Moments {
-  double count = 0;
-  double mean = 0;
-  double squares = 0;
-
-  void add(double x) {
-    const double step = x - mean;
-    mean += step / ++count;
-    squares += step * (x - mean);
-  }
-
-  /// A column that is constant, up to rounding, is only centred.
-  double deviation() const {
-    const double value = std::sqrt(squares / count);
-    return value > std::max<double>(FLT_EPSILON * std::abs(mean), FLT_MIN) ? value : 1;
-  }
-};
 
 std::vector<std::string> listed_classes(const Properties& train_set) {
   std::vector<std::string> classes = split(train_set.text("classes"), ',');
   const std::set<std::string> distinct(classes.begin(), classes.end());
   if (distinct.size() < classes.size() || distinct.contains(""))
     throw train_set.error("classes", "has an empty or repeated name");
+  for (const std::string& name : classes) {
+    if (!is_utf8(name)) throw train_set.error("classes", "is not UTF-8");
+  }
   return classes;
+}
+
+/// Whether an output would get another class than it had. A wholly new set is a new task.
+bool reassigns(const std::vector<std::string>& known, const std::vector<std::string>& listed) {
+  const std::set<std::string> names(known.begin(), known.end());
+  const auto is_known = [&](const std::string& name) {
+    return known.empty() ? whole_number(name).has_value() : names.contains(name);
+  };
+  if (known.empty() ? !std::ranges::all_of(listed, is_known)
+                    : std::ranges::none_of(listed, is_known))
+    return false;
+  for (size_t k = 0; k < listed.size() && (known.empty() || k < known.size()); ++k) {
+    if (listed[k] != class_name(known, static_cast<int64_t>(k))) return true;
+  }
+  return false;
+}
+
+/// A list of one number stands for all groups.
+bool same_numbers(const std::vector<double>& a, const std::vector<double>& b) {
+  if (a.size() != b.size() && a.size() != 1 && b.size() != 1) return false;
+  for (size_t k = 0; k < std::max(a.size(), b.size()); ++k) {
+    if (static_cast<float>(a[k % a.size()]) != static_cast<float>(b[k % b.size()])) return false;
+  }
+  return true;
 }
 
 Scaling given_scaling(const Properties& train_set) {
@@ -66,15 +67,42 @@ Scaling given_scaling(const Properties& train_set) {
   for (const double deviation : scaling.deviation) {
     if (deviation <= 0) throw train_set.error("std", "must be above 0");
   }
+  scaling.precise = scaling.is_beyond(kFarFromZero);
   return scaling;
 }
 
 }  // namespace
 
+bool Scaling::is_beyond(double deviations) const {
+  for (size_t k = 0; k < std::max(mean.size(), deviation.size()); ++k) {
+    if (std::abs(mean[k % mean.size()]) > deviations * deviation[k % deviation.size()]) return true;
+  }
+  return false;
+}
+
 ScalingGroups::ScalingGroups(const Shape& shape) {
   const bool channels = shape.rank() == 3 && shape[0] > 1;
   count = channels ? shape[0] : shape.rank() == 0 ? 1 : shape[-1];
   run = channels ? shape.count(1, 3) : 1;
+}
+
+std::vector<size_t> find_columns(const std::vector<std::string>& wanted,
+                                 const std::vector<std::string>& given) {
+  std::multimap<std::string, size_t> positions;
+  for (const std::string& name : given) {
+    if (!is_utf8(name)) throw invalid("the name of column ", positions.size() + 1, " is not UTF-8");
+    positions.emplace(lower_case(name), positions.size());
+  }
+  std::vector<size_t> order;
+  for (const std::string& name : wanted) {
+    const size_t count = positions.count(lower_case(name));
+    if (count != 1) {
+      throw invalid("the model takes the columns ", some_of(wanted), ", but these samples have ",
+                    count == 0 ? "no" : "more than one", " column ", name, "; use the same names");
+    }
+    order.push_back(positions.find(lower_case(name))->second);
+  }
+  return order;
 }
 
 void Preprocessing::apply(const Properties& train_set) {
@@ -83,6 +111,36 @@ void Preprocessing::apply(const Properties& train_set) {
   if (train_set.has("resize")) resize = train_set.flag("resize");
   if (train_set.has("window")) window = train_set.integer("window");
   if (train_set.has("window_stride")) window_stride = train_set.integer("window_stride");
+  if (train_set.has("window_stride") && window == 0)
+    throw train_set.error("window_stride", "needs window");
+}
+
+void Preprocessing::apply_to_trained(const Properties& train_set) {
+  constexpr std::string_view kAdvice = "; remove the key, or train from new weights";
+  Preprocessing asked = *this;
+  asked.apply(train_set);
+  if (train_set.has("classes") && reassigns(classes, asked.classes)) {
+    throw train_set.error("classes", "differs from the order that the weights were trained with, ",
+                          classes.empty() ? "0, 1 and so on" : some_of(classes), kAdvice);
+  }
+  // The model file does not list the classes that were added later.
+  if (std::ranges::mismatch(asked.classes, classes).in1 == asked.classes.end())
+    asked.classes = classes;
+  if (train_set.flag("standardize") && scalings.empty())
+    throw train_set.error("standardize", "is new to weights that were trained on raw samples",
+                          kAdvice);
+  const Scaling known = scalings.empty() ? Scaling() : scalings.front();
+  const Scaling given = asked.scalings.empty() ? Scaling() : asked.scalings.front();
+  if (!same_numbers(known.mean, given.mean) || !same_numbers(known.deviation, given.deviation)) {
+    throw train_set.error(train_set.has("mean") && !same_numbers(known.mean, given.mean) ? "mean"
+                          : train_set.has("std")                                         ? "std"
+                                                                                         : "mean",
+                          "differs from what the weights were trained with, a mean of ",
+                          join(known.mean, ", "), " and a std of ", join(known.deviation, ", "),
+                          kAdvice);
+  }
+  asked.scalings = scalings;
+  *this = std::move(asked);
 }
 
 void Preprocessing::learn_columns(const Dataset& train, const Dataset* valid) {
@@ -119,8 +177,10 @@ void Preprocessing::learn_classes(const Dataset& samples, const Field& label) {
 std::string Preprocessing::to_json() const {
   std::vector<JsonObject> scaling_objects;
   scaling_objects.reserve(scalings.size());
-  for (const Scaling& scaling : scalings)
+  for (const Scaling& scaling : scalings) {
     scaling_objects.push_back(JsonObject().add("mean", scaling.mean).add("std", scaling.deviation));
+    if (scaling.precise) scaling_objects.back().add("precise", 1);
+  }
   return to_string(JsonObject()
                        .add("classes", classes)
                        .add("input_columns", input_columns)
@@ -139,35 +199,14 @@ Preprocessing Preprocessing::from_json(std::string_view text) {
                        .resize = json["resize"].integer() != 0,
                        .window = json["window"].integer(),
                        .window_stride = json["window_stride"].integer()};
-  for (const Json& scaling : json["scalings"].items())
-    stored.scalings.push_back({reals(scaling["mean"]), reals(scaling["std"])});
+  for (const Json& scaling : json["scalings"].items()) {
+    stored.scalings.push_back(
+        {scaling["mean"].reals(), scaling["std"].reals(), scaling.has("precise")});
+    if (stored.scalings.back().mean.empty() || stored.scalings.back().deviation.empty())
+      throw invalid("the stored scaling is damaged");
+  }
   if (stored.window < 0 || stored.window_stride < 1) throw invalid("the stored window is damaged");
   return stored;
-}
-
-std::vector<Scaling> measure_scalings(Dataset& samples) {
-  const std::vector<Field>& inputs = samples.layout().inputs;
-  std::vector<std::vector<Moments>> moments(inputs.size());
-  for (BatchReader reader(samples, 1); !reader.done();) {
-    const Batch& batch = reader.next();
-    for (size_t k = 0; k < inputs.size(); ++k) {
-      if (inputs[k].dtype != DType::kF32 || inputs[k].index_limit > 0) continue;
-      const ScalingGroups groups(inputs[k].shape);
-      moments[k].resize(groups.count);
-      const float* x = batch.inputs[k].data();
-      for (int64_t i = 0, count = batch.inputs[k].count(); i < count; ++i)
-        moments[k][i / groups.run % groups.count].add(x[i]);
-    }
-  }
-  std::vector<Scaling> scalings(inputs.size());
-  for (size_t k = 0; k < inputs.size(); ++k) {
-    if (!moments[k].empty()) scalings[k] = {{}, {}};
-    for (const Moments& group : moments[k]) {
-      scalings[k].mean.push_back(group.mean);
-      scalings[k].deviation.push_back(group.deviation());
-    }
-  }
-  return scalings;
 }
 
 }  // namespace nntrainer

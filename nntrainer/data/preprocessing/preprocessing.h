@@ -5,11 +5,24 @@
 
 namespace nntrainer {
 
+/// Further from zero than this many deviations, float32 keeps less than 14 bits of a spread.
+inline constexpr double kFarFromZero = 1024;
+
 /// x becomes (x - mean) / deviation. Each list has one number, or one for each group of an input.
 struct Scaling {
   std::vector<double> mean{0};
   std::vector<double> deviation{1};
+  /// Scales before rounding to float32, which would lose the digits of a group far from zero.
+  bool precise = false;
+
+  /// Whether a mean lies more than that many deviations from zero.
+  bool is_beyond(double deviations) const;
 };
+
+/// Token ids and masks are not quantities.
+inline bool can_be_scaled(const Field& input) {
+  return input.dtype == DType::kF32 && input.index_limit == 0 && !input.is_mask;
+}
 
 /// The elements of an input that share a mean: each channel of a C:H:W that has several, else each
 /// position on the last axis. Element i is in group `i / run % count`.
@@ -19,6 +32,11 @@ struct ScalingGroups {
 
   explicit ScalingGroups(const Shape& shape);
 };
+
+/// The position among `given` of each `wanted` column, whatever the case of its name. Throws unless
+/// each is there once.
+std::vector<size_t> find_columns(const std::vector<std::string>& wanted,
+                                 const std::vector<std::string>& given);
 
 /// What stands between samples and a model. Weights mean nothing without it, so it is stored with
 /// them.
@@ -33,6 +51,8 @@ struct Preprocessing {
 
   /// Takes what the keys of [train_set] say, in place of what was known.
   void apply(const Properties& train_set);
+  /// The same for weights that were trained with this. Throws if a key would change their meaning.
+  void apply_to_trained(const Properties& train_set);
   /// Throws if both have the same columns in another order.
   void learn_columns(const Dataset& train, const Dataset* valid);
   /// Gives the samples' classes outputs of `label`. Known ones keep theirs, and new ones take those
@@ -42,8 +62,5 @@ struct Preprocessing {
   std::string to_json() const;
   static Preprocessing from_json(std::string_view text);
 };
-
-/// The mean and deviation of each float input that is not an index.
-std::vector<Scaling> measure_scalings(Dataset& samples);
 
 }  // namespace nntrainer

@@ -10,6 +10,9 @@ namespace nntrainer {
 struct Batch {
   std::vector<Tensor> inputs;
   std::vector<Tensor> labels{};  // not needed to predict
+  /// The fields, counting the inputs first, whose uint64 tensors hold the bits of doubles. Only a
+  /// dataset takes those.
+  std::vector<size_t> doubles{};
 };
 
 }  // namespace nntrainer

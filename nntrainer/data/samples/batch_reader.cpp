@@ -1,10 +1,13 @@
 #include "data/samples/batch_reader.h"
 
+#include <algorithm>
+
 namespace nntrainer {
 
-BatchReader::BatchReader(Dataset& samples, int64_t batch_size)
+BatchReader::BatchReader(Dataset& samples, int64_t batch_size, int64_t least)
     : samples_(samples),
       capacity_(samples.size() == kUnknown ? batch_size : std::min(batch_size, samples.size())),
+      least_(least),
       storage_(make_batch(samples.layout(), capacity_)),
       filled_(storage_),
       buffers_(storage_.inputs.size() + storage_.labels.size()) {}
@@ -14,6 +17,9 @@ void BatchReader::start(int64_t position, const std::optional<Random>& shuffle) 
   done_ = false;
   order_.reset();
   if (shuffle && samples_.size() != kUnknown) order_.emplace(samples_.size(), *shuffle);
+  if (least_ == 1 || position < capacity_) return;
+  position_ -= capacity_;
+  next();  // for a last batch to be filled from
 }
 
 const Batch& BatchReader::next() {
@@ -28,10 +34,15 @@ const Batch& BatchReader::next() {
     ++position_;
     done_ = order_ ? position_ == samples_.size() : !more;
   }
-  for (size_t k = 0; k < storage_.inputs.size(); ++k)
-    filled_.inputs[k] = storage_.inputs[k].slice(0, 0, rows);
-  for (size_t k = 0; k < storage_.labels.size(); ++k)
-    filled_.labels[k] = storage_.labels[k].slice(0, 0, rows);
+  if (rows < least_ && position_ >= capacity_) rows = capacity_;
+  // Borrowed, since a plan keeps views of its last inputs, which must not keep their memory.
+  const auto filled = [&](const Tensor& whole) {
+    Shape shape = whole.shape();
+    shape[0] = rows;
+    return Tensor::borrow(whole.raw(), shape, whole.dtype());
+  };
+  std::ranges::transform(storage_.inputs, filled_.inputs.begin(), filled);
+  std::ranges::transform(storage_.labels, filled_.labels.begin(), filled);
   return filled_;
 }
 

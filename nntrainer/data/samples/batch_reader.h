@@ -12,7 +12,8 @@ namespace nntrainer {
 class BatchReader {
  public:
   /// Stands at the start of a pass in the samples' own order.
-  BatchReader(Dataset& samples, int64_t batch_size);
+  /// A last batch of fewer than `least` samples is filled up with those of the batch before it.
+  BatchReader(Dataset& samples, int64_t batch_size, int64_t least = 1);
 
   /// Begins a pass with `position` samples already done. A stream ignores `shuffle`.
   void start(int64_t position, const std::optional<Random>& shuffle);
@@ -24,6 +25,7 @@ class BatchReader {
  private:
   Dataset& samples_;
   int64_t capacity_;
+  int64_t least_;
   Batch storage_;
   Batch filled_;
   std::vector<void*> buffers_;

@@ -14,6 +14,11 @@ class MemoryDataset final : public Dataset {
     if (samples.inputs.empty()) throw invalid("the samples have no inputs");
     for (const Tensor& tensor : samples.inputs) add(tensor, "input", layout_.inputs);
     for (const Tensor& tensor : samples.labels) add(tensor, "label", layout_.labels);
+    const size_t inputs = layout_.inputs.size();
+    for (const size_t k : samples.doubles) {
+      if (k < tensors_.size())
+        (k < inputs ? layout_.inputs[k] : layout_.labels[k - inputs]).holds_doubles = true;
+    }
   }
 
   bool read(int64_t index, SampleBuffers sample) override {

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/numbers.h"
+#include "base/target.h"
 #include "data/samples/batch.h"
 
 namespace nntrainer {
@@ -22,11 +24,20 @@ struct Field {
   Shape shape{};
   /// Of a model's input that an embedding looks up: the number of rows. Else 0.
   int64_t index_limit = 0;
-  /// Of a model's label: whether its loss takes it as a probability.
-  bool probability = false;
+  /// Of a model's label.
+  Target target = Target::kValues;
   /// Of a model's input that tells tokens from padding.
   bool is_mask = false;
+  /// Of a source: the field's uint64 are the bits of doubles, which tensors lack.
+  bool holds_doubles = false;
 
+  static Field of_doubles(std::string name, const Shape& shape) {
+    return {.name = std::move(name), .dtype = DType::kU64, .shape = shape, .holds_doubles = true};
+  }
+
+  NumberFormat format() const {
+    return holds_doubles ? NumberFormat{NumberFormat::Family::kFloat, 8} : NumberFormat::of(dtype);
+  }
   int64_t bytes() const { return shape.count() * size_of(dtype); }
 };
 
@@ -66,6 +77,8 @@ class Dataset {
   /// Of a table with a header: the columns that make the inputs, and those that make the labels.
   const std::vector<std::string>& input_columns() const { return input_columns_; }
   const std::vector<std::string>& label_columns() const { return label_columns_; }
+  /// The memory that it keeps or needs while it is read, besides the fixed buffers of spools.
+  int64_t held_bytes() const { return held_bytes_; }
 
   /// Returns whether another sample follows this one.
   virtual bool read(int64_t index, SampleBuffers sample) = 0;
@@ -80,6 +93,7 @@ class Dataset {
 
   SampleLayout layout_;
   int64_t size_ = kUnknown;
+  int64_t held_bytes_ = 0;
   std::vector<std::string> class_names_;
   std::vector<std::string> input_columns_;
   std::vector<std::string> label_columns_;

@@ -42,7 +42,7 @@ Keys train_set_keys() {
   return {
       {"shuffle", Kind::kFlag, "true", "gives each epoch another seeded order"},
       {"valid_split", Kind::kFraction, "0",
-       "the share of samples kept for validation if there is no [valid_set]"},
+       "the share of samples kept for validation, in place of a [valid_set]"},
       {"classes", Kind::kText, kOptional,
        "the class names in the order of the outputs; by default sorted"},
       {"standardize", Kind::kFlag, "false",

@@ -1,23 +1,9 @@
 #include "data/samples/views.h"
 
-#include <cmath>
-#include <optional>
-
 #include "base/error.h"
-#include "data/samples/permutation.h"
 
 namespace nntrainer {
 namespace {
-
-const std::string& name_of(const Dataset& samples) {
-  const SampleLayout& layout = samples.layout();
-  return (layout.inputs.empty() ? layout.labels : layout.inputs).front().name;
-}
-
-void require_size(const Dataset& samples, std::string_view key) {
-  if (samples.size() == kUnknown)
-    throw invalid(key, " needs samples from files or memory, not from a generator");
-}
 
 class Joined final : public Dataset {
  public:
@@ -57,39 +43,12 @@ class Joined final : public Dataset {
     }
     if (!layout_.labels.empty() && !part->class_names().empty())
       throw invalid("only the first label can be a class name; use numbers").at(name_of(*part));
+    held_bytes_ += part->held_bytes();
     parts_.push_back({part, layout_.inputs.size() + layout_.labels.size()});
     for (const Field& field : part->layout().fields()) fields.push_back(field);
   }
 
   std::vector<Part> parts_;
-};
-
-class Subset final : public Dataset {
- public:
-  Subset(DatasetPtr whole, int64_t first, int64_t count, const Random* random)
-      : whole_(std::move(whole)), first_(first) {
-    describe_like(*whole_);
-    size_ = count;
-    if (random != nullptr) order_.emplace(whole_->size(), *random);
-  }
-
-  bool read(int64_t index, SampleBuffers sample) override {
-    whole_->read(in_whole(index), sample);
-    return index + 1 < size_;
-  }
-
-  std::string place(int64_t index, size_t field) const override {
-    return whole_->place(in_whole(index), field);
-  }
-
- private:
-  int64_t in_whole(int64_t index) const {
-    return order_ ? (*order_)[first_ + index] : first_ + index;
-  }
-
-  DatasetPtr whole_;
-  int64_t first_;
-  std::optional<Permutation> order_;
 };
 
 class Windows final : public Dataset {
@@ -125,27 +84,24 @@ class Windows final : public Dataset {
 
 }  // namespace
 
-DatasetPtr joined(const std::vector<DatasetPtr>& inputs, const std::vector<DatasetPtr>& labels) {
-  return std::make_shared<Joined>(inputs, labels);
+const std::string& name_of(const Dataset& samples) {
+  const SampleLayout& layout = samples.layout();
+  return (layout.inputs.empty() ? layout.labels : layout.inputs).front().name;
 }
 
-Split split_samples(const DatasetPtr& samples, double share, const Random* random) {
-  require_size(*samples, "valid_split");
-  const int64_t size = samples->size();
-  const int64_t kept = std::max<int64_t>(1, std::llround(share * static_cast<double>(size)));
-  if (kept >= size) {
-    throw invalid("valid_split = ", share, " leaves none of its ", size, " samples to train on")
-        .at(name_of(*samples));
-  }
-  return {std::make_shared<Subset>(samples, 0, size - kept, random),
-          std::make_shared<Subset>(samples, size - kept, kept, random)};
+void require_size(const Dataset& samples, std::string_view key) {
+  if (samples.size() == kUnknown)
+    throw invalid(key, " needs samples from files or memory, not from a generator");
+}
+
+DatasetPtr joined(const std::vector<DatasetPtr>& inputs, const std::vector<DatasetPtr>& labels) {
+  return std::make_shared<Joined>(inputs, labels);
 }
 
 DatasetPtr windows(const DatasetPtr& rows, int64_t length, int64_t stride) {
   require_size(*rows, "window");
   if (rows->size() < length) {
-    throw invalid("window = ", length, " is longer than the ", rows->size(),
-                  " rows at hand (valid_split cuts them in two first)")
+    throw invalid("window = ", length, " is longer than the ", rows->size(), " rows at hand")
         .at(name_of(*rows));
   }
   return std::make_shared<Windows>(rows, length, stride);

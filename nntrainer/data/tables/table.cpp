@@ -3,12 +3,18 @@
 #include <cstring>
 #include <set>
 
+#include "data/preprocessing/reader_memory.h"
 #include "data/samples/class_names.h"
 #include "data/tables/table_columns.h"
 #include "data/tables/table_numbers.h"
 
 namespace nntrainer {
 namespace {
+
+// As measured: its cells in the first rows and its place in the header's maps; and the copies of
+// its name in the samples, the preprocessing and the metadata of a file.
+constexpr int64_t kBytesToReadAColumn = 320;
+constexpr int64_t kBytesToNameAColumn = 640;
 
 enum class Mark { kPoint, kComma, kUnclear };
 
@@ -21,10 +27,10 @@ class NumberReader {
     if (given_) mark_ = keys.word("decimal") == "point" ? Mark::kPoint : Mark::kComma;
   }
 
-  float read(const std::string& cell) {
+  double read(const std::string& cell) {
     if (cell.empty()) throw invalid("the cell is empty; fill it in or remove the row");
-    const auto number = static_cast<float>(value_of(cell));
-    if (!std::isfinite(number))
+    const double number = value_of(cell);
+    if (!std::isfinite(static_cast<float>(number)))
       throw invalid(cell, " is not a finite float32; correct it or remove the row");
     return number;
   }
@@ -100,11 +106,11 @@ std::vector<Field> fields_of(const std::string& name, size_t columns,
   const auto count = static_cast<int64_t>(columns);
   if (count == 0) return {};
   if (count != element_count(wanted) && columns != wanted.size())
-    return {{name, DType::kF32, {count}}};
+    return {Field::of_doubles(name, {count})};
   std::vector<Field> fields;
   fields.reserve(wanted.size());
   for (const Field& field : wanted)
-    fields.push_back({name, DType::kF32, {columns == wanted.size() ? 1 : field.shape.count()}});
+    fields.push_back(Field::of_doubles(name, {columns == wanted.size() ? 1 : field.shape.count()}));
   return fields;
 }
 
@@ -113,6 +119,8 @@ class Table final : public Dataset {
  public:
   Table(const InputFile& file, const Properties& keys, const SampleRequest& request)
       : name_(file.name()) {
+    require_memory(std::max<int64_t>(request.row_inputs(), 0) * kBytesToReadAColumn,
+                   request.memory_limit, "reading so many columns");
     const TableForm form(file, keys);
     const Columns columns = choose_columns(form, keys, request);
     layout_ = {fields_of(name_, columns.inputs.size(), request.layout.inputs),
@@ -131,9 +139,9 @@ class Table final : public Dataset {
 
   bool read(int64_t index, SampleBuffers sample) override {
     records_.read(index * record_bytes() + sizeof(int64_t), numbers_.data(),
-                  static_cast<int64_t>(numbers_.size() * sizeof(float)));
-    const float* next = numbers_.data();
-    for (size_t k = 0; k < field_bytes_.size(); next += field_bytes_[k++] / sizeof(float))
+                  static_cast<int64_t>(numbers_.size() * sizeof(double)));
+    const double* next = numbers_.data();
+    for (size_t k = 0; k < field_bytes_.size(); next += field_bytes_[k++] / sizeof(double))
       std::memcpy(sample[k], next, field_bytes_[k]);
     return index + 1 < size_;
   }
@@ -146,7 +154,7 @@ class Table final : public Dataset {
 
  private:
   int64_t record_bytes() const {
-    return static_cast<int64_t>(sizeof(int64_t) + numbers_.size() * sizeof(float));
+    return static_cast<int64_t>(sizeof(int64_t) + numbers_.size() * sizeof(double));
   }
 
   void parse(const InputFile& file, const Properties& keys, const TableForm& form,
@@ -166,17 +174,18 @@ class Table final : public Dataset {
         try {
           if (k == numeric) require_label(cell);
           numbers_[k] =
-              k < numeric ? number_reader.read(cell) : static_cast<float>(classes.number_of(cell));
+              k < numeric ? number_reader.read(cell) : static_cast<double>(classes.number_of(cell));
         } catch (const Error& error) {
           throw error.at(cat(name_, " row ", row.number, ", ", form.column_name(used[k])));
         }
       }
       records_.append(&row.number, sizeof row.number);
-      records_.append(numbers_.data(), static_cast<int64_t>(numbers_.size() * sizeof(float)));
+      records_.append(numbers_.data(), static_cast<int64_t>(numbers_.size() * sizeof(double)));
     }
     size_ = records_.size() / record_bytes();
     if (size_ == 0) throw invalid("the table has a header, but no rows of numbers");
     class_names_ = classes.names();
+    held_bytes_ = record_bytes() + std::ssize(input_columns_) * kBytesToNameAColumn;
   }
 
   /// Too many names mostly mean a misspelt one, so the message points at the rarest.
@@ -185,7 +194,7 @@ class Table final : public Dataset {
     if (class_names_.size() <= room) return;
     std::vector<std::pair<int64_t, int64_t>> uses(class_names_.size());  // count, first sample
     for (int64_t index = size_; index-- > 0;) {
-      float number = 0;
+      double number = 0;
       records_.read((index + 1) * record_bytes() - sizeof number, &number, sizeof number);
       auto& use = uses[static_cast<size_t>(number)];
       use = {use.first + 1, index};
@@ -207,7 +216,7 @@ class Table final : public Dataset {
   std::string label_place_;
   std::vector<int64_t> field_bytes_;
   Spool records_;
-  std::vector<float> numbers_;
+  std::vector<double> numbers_;
 };
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <map>
 #include <set>
 
-#include "base/log.h"
 #include "data/samples/class_names.h"
 
 namespace nntrainer {
@@ -102,6 +101,11 @@ class Chooser {
     // Where no label is expected, a column too many might as well be an id at the front.
     if (request_.layout.labels.empty()) return {};
     if (free_.empty()) throw invalid("the table has no column for the labels");
+    const std::vector<std::string>& trained = request_.preprocessing.label_columns;
+    if (request_.labelled && !form_.header.empty() && !trained.empty()) {
+      throw invalid("the model was trained with the label ", some_of(trained),
+                    ", which this table lacks; use the same name, or set label_column");
+    }
     const size_t spare = free_.size() - std::min(inputs, free_.size());
     const bool several =
         spare > 1 && (static_cast<int64_t>(spare) == element_count(request_.layout.labels) ||
@@ -121,12 +125,6 @@ class Chooser {
     }
     const std::vector<std::string>& trained = request_.preprocessing.input_columns;
     if (form_.header.empty() || trained.size() != columns.inputs.size()) return;
-    // A header that shares no name, such as one in another language, says nothing about the order.
-    if (std::none_of(trained.begin(), trained.end(), [&](const std::string& name) {
-          return by_name_.contains(lower_case(name));
-        })) {
-      return log_warning("the columns have other names, and are taken as ", some_of(trained));
-    }
     for (size_t k = 0; k < trained.size(); ++k) {
       if (lower_case(trained[k]) == lower_case(form_.header[columns.inputs[k]])) continue;
       throw invalid("the model was trained on the columns ", some_of(trained), ", but ",

@@ -24,7 +24,7 @@ Values with_scaled_inputs(const Network& network, const std::vector<Scaling>& sc
   return rewrite(outputs, [&](const Node& node, const HasOneReader& /*has_one_reader*/) -> Values {
     const Value x = node.output();
     for (size_t k = 0; k < std::min(scalings.size(), network.inputs.size()); ++k) {
-      const auto& [mean, deviation] = scalings[k];
+      const auto& [mean, deviation, precise] = scalings[k];
       if (network.inputs[k].value != x ||
           (mean == Scaling().mean && deviation == Scaling().deviation))
         continue;

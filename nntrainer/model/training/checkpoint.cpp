@@ -11,6 +11,8 @@
 #include "data/preprocessing/prepared.h"
 #include "data/samples/class_names.h"
 #include "data/samples/sections.h"
+#include "model/weights/delta.h"
+#include "model/weights/layer_keys.h"
 
 namespace nntrainer {
 namespace {
@@ -35,15 +37,7 @@ bool may_change(const Section& section, const std::string& key) {
 std::string normal_value(const Entry& entry) {
   if (entry.key == "backbone" || entry.key == "model_path")
     return std::filesystem::path(entry.value).filename();
-  std::vector<std::string> items = split(lower_case(entry.value), ',');
-  for (std::string& item : items) {
-    try {
-      item = format_real(parse_real(item));
-    } catch (const Error&) {
-      item = item == "true" ? "1" : item == "false" ? "0" : item;
-    }
-  }
-  return join(items, ",");
+  return normal_spelling(entry.value);
 }
 
 /// A row for each: the epoch, `classifies`, then the bits of three doubles, with NaN for an absent
@@ -109,6 +103,10 @@ void add_samples(RunIdentity& identity, Dataset& train, Dataset* valid) {
   identity["the validation data"] = valid != nullptr ? fingerprint(*valid) : "absent";
 }
 
+bool holds_run(const SafetensorsFile& file) {
+  return file.metadata().contains(kIdentityKey) && file.metadata().contains(kPositionKey);
+}
+
 void save_checkpoint(const std::string& path, Model& model, Metadata metadata,
                      const RunIdentity& identity, const RunState& state, const BestWeights* best) {
   JsonObject described;
@@ -129,7 +127,7 @@ void save_checkpoint(const std::string& path, Model& model, Metadata metadata,
 Checkpoint::Checkpoint(const std::string& path) : file_(InputFile(path)) {
   try {
     file_.verify();
-    if (!metadata().contains(kIdentityKey) || !metadata().contains(kPositionKey))
+    if (!holds_run(file_))
       throw invalid(
           "this holds weights but no run; start from it with --weights, and name another "
           "checkpoint");
@@ -144,11 +142,27 @@ bool Checkpoint::keeps_best() const {
   return identity_.contains(kKeepBest) && identity_.at(kKeepBest) == "true";
 }
 
+std::string Checkpoint::starts() const {
+  return identity_.contains(kStartsKey) ? identity_.at(kStartsKey) : "";
+}
+
+std::string Checkpoint::starts_with(Model& model) const {
+  const std::string hash = hash_without(model, {});
+  if (starts().find(hash) != std::string::npos) return starts();
+  // A run that saves over the weights that it started from can still be extended.
+  if (has_weights_of(model, file_) || has_weights_of(model, file_, BestWeights::kPrefix))
+    return cat(starts(), " ", hash);
+  throw invalid("the checkpoint is from a run that started from other weights or another ",
+                "backbone; give those again, or name another checkpoint")
+      .at(file_.file().name());
+}
+
 void Checkpoint::require_same(const RunIdentity& identity) const {
   RunIdentity keys = identity;
   for (const auto& stored : identity_) {
     if (stored.first.starts_with('[')) keys.insert(stored);
   }
+  keys.erase(kStartsKey);
   std::vector<std::string> differences;
   for (const auto& [key, value] : keys) {
     const std::string was = identity_.contains(key) ? identity_.at(key) : "absent";
@@ -175,14 +189,13 @@ RunState Checkpoint::read_state() const {
   return state;
 }
 
-RunState Checkpoint::resume(Model& model, BestWeights* best, Metadata& metadata) const {
+RunState Checkpoint::resume(Model& model, BestWeights* best) const {
   try {
     RunState state = read_state();
     if (best != nullptr) best->load(file_);
-    LoadedWeights loaded = load_weights(model, file_, {});
+    const LoadedWeights loaded = load_weights(model, file_, {});
     if (!loaded.epoch) throw invalid("the checkpoint is damaged: it lacks the optimizer's state");
     state.epoch = *loaded.epoch;
-    metadata = std::move(loaded.metadata);
     return state;
   } catch (const Error& error) {
     throw error.at(file_.file().name());

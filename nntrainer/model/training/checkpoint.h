@@ -23,10 +23,16 @@ struct RunState {
 /// By name, all that a run depends on and that may therefore not change when it is resumed.
 using RunIdentity = Metadata;
 
+/// In a RunIdentity: the hashes of the weights that the run may be started from, parted by spaces.
+/// Checkpoints of release 1.0.0 lack it.
+inline constexpr const char* kStartsKey = "the starting weights";
+
 /// The part that the settings give.
 RunIdentity run_identity(const Model& model, int64_t batch_size, bool keep_best);
 /// Reads all the samples. `valid` may be null.
 void add_samples(RunIdentity& identity, Dataset& train, Dataset* valid);
+
+bool holds_run(const SafetensorsFile& file);
 
 /// `best` may be null.
 void save_checkpoint(const std::string& path, Model& model, Metadata metadata,
@@ -42,8 +48,12 @@ class Checkpoint {
 
   /// Throws, naming the difference, unless the two agree as far as `identity` goes.
   void require_same(const RunIdentity& identity) const;
-  /// Fills the model, `best` unless that is null, and `metadata`.
-  RunState resume(Model& model, BestWeights* best, Metadata& metadata) const;
+  /// Its entry under `kStartsKey`, or empty.
+  std::string starts() const;
+  /// The same with the model's weights among them. Throws unless the run began or ended with those.
+  std::string starts_with(Model& model) const;
+  /// Fills the model, and `best` unless that is null.
+  RunState resume(Model& model, BestWeights* best) const;
 
  private:
   RunState read_state() const;

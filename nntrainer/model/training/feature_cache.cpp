@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/pages.h"
 #include "compiler/staging.h"
 #include "data/samples/batch_reader.h"
 #include "graph/rewrite.h"
@@ -190,7 +191,7 @@ class CachedSamples final : public Dataset {
 
   /// `fields` has the samples from `first` on.
   void store(int64_t first, const std::vector<Tensor>& fields) {
-    if (block_.empty()) block_ = Tensor::uninitialized({bytes()}, DType::kU8);
+    if (!block_) block_.emplace(bytes());
     for (size_t k = 0; k < fields.size(); ++k) {
       ensure(std::cmp_equal(fields[k].bytes(), fields[k].shape()[0] * field_bytes(k)),
              "a feature has a row for each sample");
@@ -207,11 +208,11 @@ class CachedSamples final : public Dataset {
  private:
   int64_t field_bytes(size_t field) const { return offsets_[field + 1] - offsets_[field]; }
   std::byte* at(int64_t index, size_t field) const {
-    return block_.raw() + index * offsets_.back() + offsets_[field];
+    return block_->as<std::byte>() + index * offsets_.back() + offsets_[field];
   }
 
   std::vector<int64_t> offsets_;  // of each field in a sample, and of the next sample
-  Tensor block_;
+  std::optional<Pages> block_;
 };
 
 Bindings extents_of(const Model& model, const Dataset& samples) {
@@ -234,8 +235,7 @@ int64_t prefix_batch_size(const Dataset& samples, int64_t batch_size) {
 /// Whether the plans for a pass over `samples` fit in the budget.
 bool can_plan(Model& model, Task task, const Dataset& samples, int64_t batch_size) {
   try {
-    if (samples.size() >= batch_size) model.plan(task, batch_size);
-    if (samples.size() % batch_size != 0) model.plan(task, samples.size() % batch_size);
+    plan_batches(model, task, samples, batch_size);
     return true;
   } catch (const Error& error) {
     if (error.code() != Code::kOutOfMemory) throw;
@@ -256,8 +256,6 @@ double flops_per_sample(Model& model, Task task, int64_t batch_size) {
 
 }  // namespace
 
-FeatureCache::~FeatureCache() { rest_.reserve_memory(0); }
-
 std::unique_ptr<FeatureCache> FeatureCache::make(const Workload& whole, int64_t batch_size,
                                                  const std::atomic<bool>& cancelled) {
   Model& model = whole.model;
@@ -270,6 +268,10 @@ std::unique_ptr<FeatureCache> FeatureCache::make(const Workload& whole, int64_t 
                   [](const DatasetPtr& samples) { return samples->size() == kUnknown; })) {
     return nullptr;
   }
+  // The prefix and the rest have graphs and plans of their own.
+  const int64_t plan_bytes =
+      model.memory(Task::kTrain, std::min(batch_size, whole.train->size())).plans / 2;
+  if (model.spare_memory() < plan_bytes) return nullptr;
   Model prefix = model.variant([&](Mode /*mode*/) { return prefix_network(model); });
   if (prefix.network().outputs.empty()) return nullptr;
   const std::vector<size_t> kept = inputs_to_keep(model);
@@ -285,11 +287,11 @@ std::unique_ptr<FeatureCache> FeatureCache::make(const Workload& whole, int64_t 
     bytes += cached.back()->bytes();
   }
   if (!model.settings().has("memory_budget") && bytes > kLargestWithoutBudget) return nullptr;
-  rest.reserve_memory(bytes);
+  cache->reserved_.emplace(rest, bytes + plan_bytes);
   for (size_t k = 0; k < sources.size(); ++k) {
     if (!can_plan(prefix, Task::kPredict, *sources[k],
                   prefix_batch_size(*sources[k], batch_size)) ||
-        !can_plan(rest, k == 0 ? Task::kTrain : Task::kEvaluate, *sources[k], batch_size)) {
+        !can_plan(rest, k == 0 ? Task::kTrain : Task::kEvaluate, *cached[k], batch_size)) {
       return nullptr;
     }
   }

@@ -17,9 +17,6 @@ class FeatureCache {
   /// of the work, if the features do not fit in the memory budget, or if it was cancelled.
   static std::unique_ptr<FeatureCache> make(const Workload& whole, int64_t batch_size,
                                             const std::atomic<bool>& cancelled);
-  ~FeatureCache();
-  FeatureCache(const FeatureCache&) = delete;
-  FeatureCache& operator=(const FeatureCache&) = delete;
 
   Workload workload() { return {rest_, train_, valid_}; }
 
@@ -27,6 +24,7 @@ class FeatureCache {
   explicit FeatureCache(Model rest) : rest_(std::move(rest)) {}
 
   Model rest_;
+  std::optional<Reservation> reserved_;
   DatasetPtr train_;
   DatasetPtr valid_;
 };

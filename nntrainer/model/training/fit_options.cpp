@@ -2,8 +2,24 @@
 
 #include "data/samples/sections.h"
 #include "model/settings.h"
+#include "model/weights/weights.h"
 
 namespace nntrainer {
+
+std::vector<std::string> weight_destinations(const FitOptions& options) {
+  std::vector<std::string> paths = {options.save, options.save_delta, options.save_path,
+                                    options.save_best_path, options.checkpoint};
+  std::erase(paths, "");
+  return paths;
+}
+
+std::vector<std::string> bin_destinations(const FitOptions& options) {
+  std::vector<std::string> paths = {options.save, options.save_path, options.save_best_path};
+  std::erase_if(paths, [](const std::string& path) {
+    return path.empty() || save_path_format(path) != WeightFormat::kBin;
+  });
+  return paths;
+}
 
 FitOptions fit_options(const Description& description) {
   const Section* section = description.find("model");

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/properties.h"
 #include "model/training/scores.h"
@@ -49,6 +50,11 @@ struct FitOptions {
   std::function<void(const Progress&)> on_step{};
   std::function<void(const EpochStats&)> on_epoch{};
 };
+
+/// The files that get weights in any form.
+std::vector<std::string> weight_destinations(const FitOptions& options);
+/// Those among them that have NNTrainer's format.
+std::vector<std::string> bin_destinations(const FitOptions& options);
 
 /// Reads the [model] section.
 FitOptions fit_options(const Description& description);

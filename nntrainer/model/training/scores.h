@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/target.h"
 #include "tensor/tensor.h"
 
 namespace nntrainer {
@@ -22,10 +23,11 @@ struct Scores {
   double loss = 0;  // the mean over the samples
   /// From 0 to 1: how often the largest output is where the largest label is. A single output
   /// is right if it lies on its label's side of 0.5, or within 0.5 of a label that is not 0 or 1.
+  /// So is each of several sigmoid outputs, unless all the labels are one-hot.
   double accuracy = 0;
   /// False for a regression, whose accuracy means little.
   bool classifies = false;
-  /// Counts by (label, prediction). Empty for a regression.
+  /// Counts by (label, prediction). Empty for a regression, and for several labels at once.
   std::map<std::pair<int64_t, int64_t>, int64_t> confusion{};
 
   /// The classes that occur as a label or as a prediction, in order.
@@ -35,19 +37,27 @@ struct Scores {
 /// Adds up batches.
 class Scorer {
  public:
-  /// Unless the labels are `probabilities`, only one-hot ones make a classification.
-  explicit Scorer(bool probabilities) : probabilities_(probabilities) {}
+  /// Unless the labels are a distribution, only one-hot ones choose among the outputs.
+  explicit Scorer(Target target) : target_(target) {}
 
   void add(int64_t samples, float batch_loss, const Tensor& output, const Tensor& label);
   Scores scores() const;
 
  private:
-  void add_row(const float* output, const float* label, int64_t width);
+  struct Tally {
+    int64_t decisions = 0;
+    int64_t correct = 0;
+    bool classifies = true;
+    std::map<std::pair<int64_t, int64_t>, int64_t> confusion{};
 
-  bool probabilities_;
-  Scores sums_{.classifies = true};
-  int64_t rows_ = 0;
-  int64_t correct_ = 0;
+    void add(const float* output, const float* label, int64_t width, Target target);
+  };
+
+  Target target_;
+  int64_t samples_ = 0;
+  double loss_ = 0;
+  Tally by_row_;
+  Tally by_output_;  // for chances
 };
 
 }  // namespace nntrainer

@@ -3,23 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/log.h"
-#include "data/files.h"
-#include "data/preprocessing/prepared.h"
 #include "data/samples/batch_reader.h"
 #include "data/samples/class_names.h"
-#include "data/samples/sections.h"
 #include "model/head.h"
 #include "model/trained.h"
 #include "model/training/feature_cache.h"
+#include "model/training/measuring.h"
 #include "model/training/training_run.h"
 #include "model/weights/delta.h"
 
 namespace nntrainer {
 namespace {
-
-constexpr const char* kPreprocessingKey = "nntrainer.preprocessing";
-constexpr const char* kHeadWidthKey = "nntrainer.head_width";
 
 /// Forgets a cancel when the call that it was meant for ends, however that ends.
 class CancelScope {
@@ -33,126 +27,6 @@ class CancelScope {
   std::atomic<bool>& cancelled_;
 };
 
-DatasetPtr borrowed(Dataset* samples) { return {DatasetPtr(), samples}; }
-
-std::optional<Preprocessing> stored_preprocessing(const Metadata& metadata) {
-  const auto found = metadata.find(kPreprocessingKey);
-  return found == metadata.end() ? std::nullopt
-                                 : std::optional(Preprocessing::from_json(found->second));
-}
-
-void record(const Preprocessing& preprocessing, Metadata& metadata) {
-  metadata[kPreprocessingKey] = preprocessing.to_json();
-  if (metadata[kPreprocessingKey] == Preprocessing().to_json()) metadata.erase(kPreprocessingKey);
-}
-
-/// Training follows the model file where it differs from the weights. All else follows the weights.
-Preprocessing preprocessing_for(const Model& model, const Metadata& metadata, Use use) {
-  const std::optional<Preprocessing> stored = stored_preprocessing(metadata);
-  Preprocessing preprocessing = stored.value_or(Preprocessing());
-  const Properties train_set = data_section(model.description(), "train_set");
-  if (use == Use::kTrain || !stored) {
-    preprocessing.apply(train_set);
-    // The model file does not list the classes that were added later.
-    if (stored && metadata.contains(kHeadWidthKey) &&
-        std::ranges::mismatch(preprocessing.classes, stored->classes).in1 ==
-            preprocessing.classes.end()) {
-      preprocessing.classes = stored->classes;
-    }
-  } else {
-    preprocessing.resize |= train_set.flag("resize");
-    if (train_set.has("window_stride"))
-      preprocessing.window_stride = train_set.integer("window_stride");
-  }
-  return preprocessing;
-}
-
-SampleLayout layout_for(const Model& model, Use use) {
-  SampleLayout layout = sample_layout(model.network());
-  for (Field& label : layout.labels) label.probability |= model.settings().word("loss") == "cross";
-  if (use == Use::kPredict) layout.labels.clear();
-  return layout;
-}
-
-/// For a use that learns nothing from the samples.
-DatasetPtr prepare_as_trained(const Model& model, const Metadata& metadata, Dataset& samples,
-                              Use use) {
-  Preprocessing preprocessing = preprocessing_for(model, metadata, use);
-  const Properties train_set = data_section(model.description(), "train_set");
-  if (train_set.flag("standardize") && preprocessing.scalings.empty()) {
-    throw train_set.error(
-        "standardize", "needs the statistics of the training samples, which these weights ",
-        "lack; use the .safetensors file that training saved, or give mean and std");
-  }
-  const SampleLayout layout = layout_for(model, use);
-  if (preprocessing.classes.empty() && !samples.class_names().empty() && !layout.labels.empty()) {
-    // Sorted names give training's order only if no class is missing.
-    preprocessing.learn_classes(samples, layout.labels.front());
-    if (preprocessing.classes.size() < class_room(layout.labels.front())) {
-      throw invalid(
-          "the labels are names, but the weights hold no names and these samples do not show "
-          "every ",
-          "class; list them in order in classes under [train_set]")
-          .at(samples.layout().inputs.front().name);
-    }
-  }
-  return prepared(borrowed(&samples), layout, preprocessing);
-}
-
-/// Windows overlap, so a random choice would put the same rows on both sides.
-Split split_for_validation(const Model& model, Dataset& train, Dataset* valid, bool windowed) {
-  const double share = data_section(model.description(), "train_set").real("valid_split");
-  if (valid != nullptr || share == 0) return {borrowed(&train), borrowed(valid)};
-  const Random random = Random(model.settings().integer("seed")).fork("split");
-  return split_samples(borrowed(&train), share, windowed ? nullptr : &random);
-}
-
-/// Learns what the training samples have to teach the preprocessing, and records it in `metadata`.
-Workload prepare_for_training(Model& model, Metadata& metadata, Dataset& train, Dataset* valid) {
-  const SampleLayout layout = layout_for(model, Use::kTrain);
-  const Properties train_set = data_section(model.description(), "train_set");
-  Preprocessing preprocessing = preprocessing_for(model, metadata, Use::kTrain);
-  preprocessing.learn_columns(train, valid);
-  if (!train_set.has("classes") && !layout.labels.empty())
-    preprocessing.learn_classes(train, layout.labels.front());
-  const Split split =
-      split_for_validation(model, train, valid, needs_windows(train, layout, preprocessing));
-  if (train_set.flag("standardize") && preprocessing.scalings.empty())
-    preprocessing.scalings = measure_scalings(*prepared(split.train, layout, preprocessing));
-  record(preprocessing, metadata);
-  return {model, prepared(split.train, layout, preprocessing),
-          split.valid ? prepared(split.valid, layout, preprocessing) : nullptr};
-}
-
-/// So that a budget is refused before anything is allocated or changed.
-void plan_batches(Model& model, Task task, const Dataset& samples, int64_t batch_size) {
-  const std::vector<Port>& ports = model.network().inputs;
-  for (size_t k = 0; k < ports.size(); ++k) {
-    for (int axis = 1; axis < ports[k].value.rank(); ++axis) {
-      const Dim& extent = ports[k].value.dim(axis);
-      if (!extent.is_constant())
-        model.expect_extent(to_string(extent), samples.layout().inputs[k].shape[axis - 1]);
-    }
-  }
-  const int64_t size = samples.size() == kUnknown ? batch_size : samples.size();
-  if (size >= batch_size) model.plan(task, batch_size);
-  if (size % batch_size != 0) model.plan(task, size % batch_size);
-}
-
-/// Null for a section that is absent or names no file.
-DatasetPtr open_section(const Model& model, const Section* section,
-                        const Preprocessing& preprocessing, Use use) {
-  if (section == nullptr) return nullptr;
-  const Description& description = model.description();
-  const Properties keys = data_section(description, *section);
-  if (!keys.has("path") && keys.has("labels"))
-    throw keys.error("labels", "has no samples beside it; set path");
-  if (!keys.has("path")) return nullptr;
-  return open_samples(paths_of(description, keys, "path"), paths_of(description, keys, "labels"),
-                      keys,
-                      {layout_for(model, Use::kEvaluate), preprocessing, use != Use::kPredict});
-}
-
 /// As an ONNX backbone brings them.
 bool has_stored_weights(const Model& model) {
   const std::vector<Parameter>& parameters = model.network().parameters;
@@ -165,73 +39,135 @@ void require_loss(Model& model, Task task, int64_t batch_size) {
   if (!model.network().loss) model.plan(task, batch_size);
 }
 
+Meaning::Stored read_meaning(const Metadata& metadata, const std::string& file) {
+  try {
+    return Meaning::read(metadata);
+  } catch (const Error& error) {
+    throw error.at(file);
+  }
+}
+
+/// A new head has new labels, and a new first layer new inputs.
+void forget_for_skipped(Meaning::Stored& stored, const Network& network,
+                        const std::set<std::string>& skipped) {
+  const auto is_new = [&](const std::string& layer) {
+    return std::ranges::any_of(network.parameters, [&](const Parameter& parameter) {
+      return parameter.layer == layer && skipped.contains(parameter.name) &&
+             parameter.name.find("lora_") == std::string::npos;
+    });
+  };
+  Meaning& meaning = stored.meaning;
+  if (is_new(network.parameters.front().layer)) stored = {{.others = meaning.others}};
+  if (!is_new(network.parameters.back().layer)) return;
+  meaning.head_width = 0;
+  std::erase_if(stored.measurements,
+                [](const auto& item) { return item.first.starts_with("label"); });
+  if (!meaning.preprocessing) return;
+  meaning.preprocessing->classes.clear();
+  meaning.preprocessing->label_columns.clear();
+}
+
 }  // namespace
 
+Trainer::Trainer(Model& model) : model_(model) {
+  for (const Parameter& parameter : model.network().parameters) {
+    if (!parameter.stored) initial_.insert(parameter.name);
+  }
+}
+
 Preprocessing Trainer::preprocessing() const {
-  return preprocessing_for(model_, metadata_, Use::kPredict);
+  return preprocessing_for(model_, meaning_, Use::kPredict);
 }
 
 std::vector<std::string> Trainer::class_names() const { return preprocessing().classes; }
 
+std::optional<Model> Trainer::measured_model(Measurements measurements) const {
+  if (measurements == model_.description().measurements) return std::nullopt;
+  Description description = model_.description();
+  description.measurements = std::move(measurements);
+  return model_.resized(std::move(description));
+}
+
+const Tensor& Trainer::tensor_to_set(const std::string& name) {
+  const Tensor& tensor = model_.tensor_to_fill(name);
+  initial_.erase(name);
+  changed_.insert(name);
+  run_starts_.clear();
+  pretrained_ = true;
+  return tensor;
+}
+
+std::vector<size_t> Trainer::match_columns(const std::vector<std::string>& given, bool learn) {
+  const std::vector<std::string> known = preprocessing().input_columns;
+  if (!known.empty()) return find_columns(known, given);
+  std::vector<size_t> order =
+      find_columns(learn || given_columns_.empty() ? given : given_columns_, given);
+  if (learn) given_columns_ = given;
+  return order;
+}
+
 LoadedWeights Trainer::load_safetensors(const SafetensorsFile& file, const LoadOptions& options) {
-  std::optional<Model> grown;
-  if (const auto note = file.metadata().find(kHeadWidthKey);
-      note != file.metadata().end() && !options.partial) {
-    const int64_t width = parse_integer(note->second);
-    // Each output has weights in the file, which bounds what a damaged note can cost.
-    if (width > head_width(model_) && width < file.file().size())
-      grown = with_wider_head(model_, width);
+  Meaning::Stored stored = read_meaning(file.metadata(), file.file().name());
+  try {
+    require_same_keys(stored.layers, model_.description(), options.partial);
+  } catch (const Error& error) {
+    throw error.at(file.file().name());
   }
+  std::optional<Model> grown;
+  // Each output has weights in the file, which bounds what a damaged width can cost.
+  const int64_t width = stored.meaning.head_width;
+  if (width > 0 && !options.partial && width > head_width(model_) && width < file.file().size())
+    grown = with_wider_head(model_, width);
   LoadedWeights loaded = load_weights(grown ? *grown : model_, file, options);
   if (grown) model_ = std::move(*grown);
-  if (options.partial && !loaded.skipped.empty()) loaded.metadata.erase(kHeadWidthKey);
+
+  // A delta's hash has shown that the tensors which it lacks are the ones that it needs.
+  const std::set<std::string> skipped(loaded.skipped.begin(), loaded.skipped.end());
+  std::erase_if(initial_, [&](const std::string& name) { return !skipped.contains(name); });
+  if (!is_delta(file)) changed_.clear();
+  for (const Parameter& parameter : model_.network().parameters) {
+    if (is_delta(file) && file.entries().contains(parameter.name)) changed_.insert(parameter.name);
+  }
+  if (!skipped.empty()) forget_for_skipped(stored, model_.network(), skipped);
+  meaning_ = std::move(stored.meaning);
+  try {
+    if (std::optional<Model> measured = measured_model(std::move(stored.measurements)))
+      model_ = std::move(*measured);
+  } catch (const Error& error) {
+    for (const Parameter& parameter : model_.network().parameters) model_.spoil(parameter.name);
+    throw error.at(file.file().name());
+  }
   return loaded;
 }
 
 LoadedWeights Trainer::load(const InputFile& file, const LoadOptions& options) {
-  LoadOptions checked = options;
-  checked.check_metadata = [](const Metadata& metadata) { stored_preprocessing(metadata); };
-  const std::optional<SafetensorsFile> named =
-      is_bin(file, options) ? std::nullopt : std::optional(SafetensorsFile(file));
-  LoadedWeights loaded =
-      named ? load_safetensors(*named, checked) : load_weights(model_, file, checked);
-  if (named && is_delta(*named)) {
-    for (const auto& [name, entry] : named->entries()) changed_.insert(name);
-  } else {
-    base_path_ = file.name();
+  LoadedWeights loaded;
+  if (is_bin(file, options)) {
+    std::optional<Model> unmeasured = measured_model({});
+    loaded = load_weights(unmeasured ? *unmeasured : model_, file, options);
+    if (unmeasured) model_ = std::move(*unmeasured);
+    meaning_ = {};
+    initial_.clear();
     changed_.clear();
-  }
-  metadata_ = loaded.metadata;
-  // A new head has new classes.
-  if (auto stored = stored_preprocessing(metadata_); stored && !loaded.skipped.empty()) {
-    stored->classes.clear();
-    record(*stored, metadata_);
+  } else {
+    loaded = load_safetensors(SafetensorsFile(file), options);
   }
   if (!loaded.epoch) model_.reset_optimizer();
   epoch_ = loaded.epoch.value_or(0);
+  run_starts_.clear();
+  given_columns_.clear();
   pretrained_ = true;
   return loaded;
 }
 
 void Trainer::save(const std::string& path, const SaveOptions& options) {
-  save_weights(model_, path, metadata_, options);
-  const Preprocessing stored = stored_preprocessing(metadata_).value_or(Preprocessing());
-  if ((options.format ? *options.format : weight_format(path)) == WeightFormat::kBin &&
-      !(stored.classes.empty() && stored.scalings.empty())) {
-    log_warning(path, " has no room for class names or column statistics; .safetensors has");
-  }
-}
-
-void Trainer::check_delta_path(const std::string& path) const {
-  if (extension_of(path) != ".safetensors")
-    throw invalid("a delta is a safetensors file; end its name in .safetensors").at(path);
-  if (!base_path_.empty() && same_path(path, base_path_))
-    throw invalid("a delta would replace the weights that it needs; give it another name").at(path);
+  if ((options.format ? *options.format : weight_format(path)) == WeightFormat::kBin)
+    meaning_.require_fits_bin(model_.description(), path);
+  save_weights(model_, path, meaning_.write(model_), options);
 }
 
 void Trainer::save_delta(const std::string& path) {
-  check_delta_path(path);
-  nntrainer::save_delta(model_, path, changed_, metadata_);
+  nntrainer::save_delta(model_, path, changed_, meaning_.write(model_));
 }
 
 void Trainer::add_class(const std::string& name) {
@@ -245,48 +181,46 @@ void Trainer::add_class(const std::string& name) {
     while (std::ssize(known.classes) < width) known.classes.push_back(cat(known.classes.size()));
     if (std::ranges::count(known.classes, label) > 0)
       throw invalid("the model already has the class ", label);
+    if (!is_utf8(label)) throw invalid("the name of the class is not UTF-8");
     if (label.size() > kMaxClassNameBytes)
       throw invalid("a class name has at most ", kMaxClassNameBytes, " bytes");
     known.classes.push_back(label);
   }
   model_ = with_wider_head(model_, width + 1);
-  record(known, metadata_);
-  metadata_[kHeadWidthKey] = cat(width + 1);
+  meaning_.preprocessing = known;
+  meaning_.head_width = width + 1;
+  run_starts_.clear();
 }
 
-std::shared_ptr<Dataset> Trainer::open(const Section& section, Use use) const {
-  DatasetPtr samples =
-      open_section(model_, &section, preprocessing_for(model_, metadata_, use), use);
-  if (!samples) throw invalid("there is no path; name the samples").at(section.place());
-  return samples;
+/// Weights that came without a range have learnt on that of each batch.
+bool Trainer::can_learn_ranges() const {
+  const std::vector<Parameter>& parameters = model_.network().parameters;
+  return !meaning_.trained &&
+         (!pretrained_ || (!parameters.empty() && initial_.contains(parameters.front().name)));
 }
 
-std::shared_ptr<Dataset> Trainer::open(std::string_view section_name, Use use) const {
-  return open_section(model_, model_.description().find(section_name),
-                      preprocessing_for(model_, metadata_, use), use);
+std::string Trainer::run_starts(const Checkpoint* checkpoint) {
+  if (checkpoint == nullptr) return hash_without(model_, {});
+  const std::string starts = checkpoint->starts();
+  const bool has_none_to_lose = initial_.size() == model_.network().parameters.size();
+  return starts.empty() || starts == run_starts_ || has_none_to_lose
+             ? starts
+             : checkpoint->starts_with(model_);
 }
 
-Datasets Trainer::open_all() const {
-  const Description& description = model_.description();
-  Preprocessing preprocessing = preprocessing_for(model_, metadata_, Use::kTrain);
-  DatasetPtr train =
-      open_section(model_, description.find("train_set"), preprocessing, Use::kTrain);
-  if (!train)
-    throw invalid("there are no samples; give --data, or a path under [train_set]")
-        .at(description.file);
-  preprocessing.learn_columns(*train, nullptr);
-  if (preprocessing.classes.empty()) preprocessing.classes = train->class_names();
-  return {std::move(train),
-          open_section(model_, description.find("valid_set"), preprocessing, Use::kEvaluate),
-          open_section(model_, description.find("test_set"), preprocessing, Use::kEvaluate)};
+void Trainer::begin_training(Meaning meaning) {
+  meaning_ = std::move(meaning);
+  std::vector<std::string>& columns = meaning_.preprocessing->input_columns;
+  if (columns.empty()) columns = given_columns_;
+  given_columns_.clear();
+  initial_.clear();
+  run_starts_.clear();
 }
 
 FitResult Trainer::fit(Dataset& train, Dataset* valid, const FitOptions& options) {
   const CancelScope scope(cancelled_);
-  const bool validates =
-      valid != nullptr || data_section(model_.description(), "train_set").real("valid_split") > 0;
-  check_fit_options(model_, options, validates);
-  if (!options.save_delta.empty()) check_delta_path(options.save_delta);
+  const bool is_validated = validates(model_, valid);
+  check_fit_options(model_, options, is_validated);
   require_loss(model_, Task::kTrain, options.batch_size);
   std::optional<PathClaim> claim;
   std::optional<Checkpoint> checkpoint;
@@ -295,17 +229,35 @@ FitResult Trainer::fit(Dataset& train, Dataset* valid, const FitOptions& options
 
   const bool given = pretrained_ || has_stored_weights(model_);
   const bool keep_best =
-      validates && options.keep_best.value_or(checkpoint ? checkpoint->keeps_best() : given);
+      is_validated && options.keep_best.value_or(checkpoint ? checkpoint->keeps_best() : given);
   RunIdentity identity = run_identity(model_, options.batch_size, keep_best);
   if (checkpoint) checkpoint->require_same(identity);
 
-  Metadata metadata = checkpoint ? checkpoint->metadata() : metadata_;
-  const Workload samples = prepare_for_training(model_, metadata, train, valid);
-  plan_batches(model_, Task::kTrain, *samples.train, options.batch_size);
-  if (samples.valid) plan_batches(model_, Task::kEvaluate, *samples.valid, options.batch_size);
+  Meaning::Stored next = checkpoint ? read_meaning(checkpoint->metadata(), options.checkpoint)
+                                    : Meaning::Stored{meaning_};
+  const Split samples = prepare_for_training(model_, next.meaning, train, valid,
+                                             !checkpoint || !checkpoint->starts().empty());
+  const Reservation reading(model_, reading_bytes(*samples.train, samples.valid.get()));
+  const std::vector<std::string> bins = bin_destinations(options);
+  if (!checkpoint) {
+    // NNTrainer's files have no room for a range, so a run for them alone keeps its meaning.
+    const bool only_bins = !bins.empty() && bins.size() == weight_destinations(options).size();
+    next.measurements =
+        measure_samples(model_, *samples.train, initial_, can_learn_ranges() && !only_bins);
+  }
+  std::optional<Model> measured = measured_model(std::move(next.measurements));
+  Model& model = measured ? *measured : model_;
+  for (const std::string& path : bins) next.meaning.require_fits_bin(model.description(), path);
+  plan_batches(model, Task::kTrain, *samples.train, options.batch_size);
+  if (samples.valid) plan_batches(model, Task::kEvaluate, *samples.valid, options.batch_size);
+  decode_ahead(model, *samples.train);
+  if (samples.valid) decode_ahead(model, *samples.valid);
   if (claim) add_samples(identity, *samples.train, samples.valid.get());
+  if (checkpoint) checkpoint->require_same(identity);
+  const std::string starts = claim ? run_starts(checkpoint ? &*checkpoint : nullptr) : "";
+  if (!starts.empty()) identity[kStartsKey] = starts;
 
-  if (!checkpoint) metadata_ = metadata;
+  if (measured) model_ = std::move(*measured);
   if (!checkpoint && !options.continue_train) {
     model_.reset_optimizer();
     epoch_ = 0;
@@ -313,21 +265,25 @@ FitResult Trainer::fit(Dataset& train, Dataset* valid, const FitOptions& options
   TrainingRun run(*this, options, std::move(identity), keep_best, cancelled_);
   if (checkpoint) run.resume(*checkpoint, *samples.train);
   checkpoint.reset();  // or the replaced file would stay on the disk
+  begin_training(std::move(next.meaning));
+  run_starts_ = starts;
   for (const Parameter* parameter : trained_parameters(model_)) changed_.insert(parameter->name);
   // A run that may be resumed has to decide as the whole run would, or rounding would differ.
   const bool repeats = epoch_ < options.epochs && (options.epochs > 1 || claim);
+  const Workload whole{model_, samples.train, samples.valid};
   const std::unique_ptr<FeatureCache> cache =
-      options.cache_features && repeats
-          ? FeatureCache::make(samples, options.batch_size, cancelled_)
-          : nullptr;
-  return run.run(cache ? cache->workload() : samples);
+      options.cache_features && repeats ? FeatureCache::make(whole, options.batch_size, cancelled_)
+                                        : nullptr;
+  return run.run(cache ? cache->workload() : whole);
 }
 
 std::optional<Scores> Trainer::evaluate(Dataset& samples, int64_t batch_size) {
   const CancelScope scope(cancelled_);
   if (batch_size < 1) batch_size = model_.batch_size();
   require_loss(model_, Task::kEvaluate, batch_size);
-  const DatasetPtr ready = prepare_as_trained(model_, metadata_, samples, Use::kEvaluate);
+  const DatasetPtr ready = prepare_as_trained(model_, meaning_, samples, Use::kEvaluate);
+  const Reservation reading(model_, reading_bytes(*ready));
+  plan_batches(model_, Task::kEvaluate, *ready, batch_size);
   std::optional<Scores> scores = score(model_, *ready, batch_size, cancelled_);
   if (scores && !std::isfinite(scores->loss))
     throw Error(Code::kDiverged, "the loss is ", scores->loss,
@@ -338,8 +294,12 @@ std::optional<Scores> Trainer::evaluate(Dataset& samples, int64_t batch_size) {
 std::optional<int64_t> Trainer::predict(Dataset& samples, const OutputSink& sink,
                                         int64_t batch_size) {
   const CancelScope scope(cancelled_);
-  const DatasetPtr ready = prepare_as_trained(model_, metadata_, samples, Use::kPredict);
-  BatchReader reader(*ready, batch_size < 1 ? model_.batch_size() : batch_size);
+  const DatasetPtr ready = prepare_as_trained(model_, meaning_, samples, Use::kPredict);
+  if (batch_size < 1) batch_size = model_.batch_size();
+  const Reservation reading(model_, reading_bytes(*ready));
+  if (model_.settings().has("memory_budget"))
+    plan_batches(model_, Task::kPredict, *ready, batch_size);
+  BatchReader reader(*ready, batch_size);
   while (!reader.done()) {
     if (cancelled_) return std::nullopt;
     const int64_t first = reader.position();
@@ -351,11 +311,19 @@ std::optional<int64_t> Trainer::predict(Dataset& samples, const OutputSink& sink
 float Trainer::train_step(const Batch& samples) {
   require_loss(model_, Task::kTrain, 1);
   const DatasetPtr given = memory_dataset(samples);
-  const Preprocessing preprocessing = preprocessing_for(model_, metadata_, Use::kTrain);
-  const DatasetPtr ready = prepare_as_trained(model_, metadata_, *given, Use::kTrain);
+  const DatasetPtr ready = prepare_as_trained(model_, meaning_, *given, Use::kTrain);
+  std::optional<Model> measured =
+      can_learn_ranges() ? measured_model(measure_samples(model_, *ready, {}, true)) : std::nullopt;
+  Meaning meaning = meaning_;
+  meaning.preprocessing = preprocessing_for(model_, meaning_, Use::kTrain);
+  meaning.trained = true;
+  if (measured) model_ = std::move(*measured);
+  const Reservation reading(model_, reading_bytes(*ready));
+  if (model_.settings().has("memory_budget"))
+    plan_batches(model_, Task::kTrain, *ready, ready->size());
   BatchReader reader(*ready, ready->size());
   const float loss = model_.train_step(reader.next());
-  record(preprocessing, metadata_);
+  begin_training(std::move(meaning));
   return loss;
 }
 

@@ -3,10 +3,9 @@
 #include <atomic>
 #include <set>
 
-#include "data/preprocessing/preprocessing.h"
-#include "data/samples/dataset.h"
 #include "model/sample_layout.h"
 #include "model/training/fit_options.h"
+#include "model/training/preparation.h"
 #include "model/weights/weights.h"
 
 namespace nntrainer {
@@ -21,31 +20,28 @@ struct FitResult {
   std::optional<int64_t> kept_epoch{};
   /// False if it was cancelled before its first step, and so left the weight files alone.
   bool saved = false;
-};
-
-/// What samples are opened for. Prediction needs no labels.
-enum class Use { kTrain, kEvaluate, kPredict };
-
-/// Those of a model's [train_set], [valid_set] and [test_set]. The last two may be null.
-struct Datasets {
-  std::shared_ptr<Dataset> train;
-  std::shared_ptr<Dataset> valid;
-  std::shared_ptr<Dataset> test;
+  /// The files that got the final weights, whole or as a delta.
+  std::vector<std::string> files{};
 };
 
 /// Gets the outputs for the samples from `first` on. The tensors hold during the call only.
 using OutputSink = std::function<void(int64_t first, std::span<const Tensor> outputs)>;
 
-/// Runs a model over datasets, and keeps what belongs with its weights: class names, column
-/// statistics and the count of epochs. Only `cancel` may be called while another call runs.
+class Checkpoint;
+
+/// Runs a model over datasets, and keeps what belongs with its weights: their meaning, where they
+/// came from and the count of epochs. Which files it may use is for a Session to say.
+/// References into the model's network and settings end at each call that loads or trains.
+/// Only `cancel` may be called while another call runs.
 class Trainer {
  public:
   /// The model must outlive the trainer.
-  explicit Trainer(Model& model) : model_(model) {}
+  explicit Trainer(Model& model);
 
   Model& model() const { return model_; }
-  /// Saved with the weights and replaced by a load. Keys that start with "nntrainer." are ours.
-  Metadata& metadata() { return metadata_; }
+  const Meaning& meaning() const { return meaning_; }
+  /// The application's own: saved with the weights and replaced by a load.
+  Metadata& metadata() { return meaning_.others; }
   /// As `predict` applies it.
   Preprocessing preprocessing() const;
   /// Empty if the labels were numbers.
@@ -53,8 +49,14 @@ class Trainer {
   /// Completed epochs, from which `continue_train` goes on.
   int64_t epoch() const { return epoch_; }
   void set_epoch(int64_t epoch) { epoch_ = epoch; }
-  /// Makes `keep_best` the default, as `load` does. For weights that came another way.
-  void mark_pretrained() { pretrained_ = true; }
+  /// The parameters that were neither loaded, set nor trained, and so have their seeded values.
+  const std::set<std::string>& initial() const { return initial_; }
+
+  /// The storage of a parameter, for a caller that replaces all of it.
+  const Tensor& tensor_to_set(const std::string& name);
+  /// Where each input column stands among the `given` ones, which are those of samples in memory.
+  /// If the weights know no columns, that is the given order, and with `learn` they keep the names.
+  std::vector<size_t> match_columns(const std::vector<std::string>& given, bool learn);
 
   /// Takes a delta too. Weights that were saved after `add_class` make the head grow again.
   LoadedWeights load(const InputFile& file, const LoadOptions& options = {});
@@ -63,15 +65,7 @@ class Trainer {
   void save_delta(const std::string& path);
 
   /// Gives the head one more output; see model/head.h. Without a name, the class is its number.
-  /// References into the model's network and settings end here.
   void add_class(const std::string& name = {});
-
-  /// Opens the files that a section such as [train_set] names; see `dataset_keys`.
-  std::shared_ptr<Dataset> open(const Section& section, Use use) const;
-  /// Likewise for the model's own section of that name. Null if it names no file.
-  std::shared_ptr<Dataset> open(std::string_view section_name, Use use) const;
-  /// For training. The columns of the other tables are found by the names in the training table.
-  Datasets open_all() const;
 
   /// `valid` may be null. The model's [train_set] says how samples are split and preprocessed,
   /// wherever they come from. Throws `Code::kDiverged` without saving the step that failed.
@@ -92,14 +86,20 @@ class Trainer {
 
  private:
   LoadedWeights load_safetensors(const SafetensorsFile& file, const LoadOptions& options);
-  void check_delta_path(const std::string& path) const;
+  /// Nothing if the model has those already.
+  std::optional<Model> measured_model(Measurements measurements) const;
+  bool can_learn_ranges() const;
+  std::string run_starts(const Checkpoint* checkpoint);
+  void begin_training(Meaning meaning);
 
   Model& model_;
-  Metadata metadata_;
-  std::string base_path_;          // of the whole weights that were loaded last
-  std::set<std::string> changed_;  // since then, by deltas and `fit`
+  Meaning meaning_;
+  std::vector<std::string> given_columns_;  // for the next training to record
+  std::set<std::string> initial_;
+  std::set<std::string> changed_;  // since whole weights were loaded
+  std::string run_starts_;         // of the checkpointed run that the weights come from, if any
   int64_t epoch_ = 0;
-  bool pretrained_ = false;
+  bool pretrained_ = false;  // by a load or `tensor_to_set`
   std::atomic<bool> cancelled_ = false;
 };
 

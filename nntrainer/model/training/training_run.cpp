@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "base/log.h"
 #include "data/samples/batch_reader.h"
 #include "data/samples/sections.h"
 #include "formats/curves.h"
 #include "model/weights/bin_weights.h"
+#include "model/weights/delta.h"
 
 namespace nntrainer {
 namespace {
@@ -19,22 +21,21 @@ size_t labelled_output(const Network& network) {
   return 0;
 }
 
-void check_destinations(const Model& model, const FitOptions& options) {
-  if (!options.save.empty() && weight_format(options.save) == WeightFormat::kBin)
-    check_bin_supported(model);
-  for (const std::string& path : {options.save_path, options.save_best_path}) {
-    if (!path.empty() && save_path_format(path) == WeightFormat::kBin) check_bin_supported(model);
-  }
+void check_formats(const Model& model, const FitOptions& options) {
+  if (!options.save.empty()) weight_format(options.save);
+  if (!options.save_delta.empty()) check_delta_path(options.save_delta);
+  if (!bin_destinations(options).empty()) check_bin_supported(model);
   if (!options.plot.empty() && extension_of(options.plot) != ".svg")
     throw invalid("the plot is drawn as SVG; end its name in .svg").at(options.plot);
-  for (const std::string& path : {options.save, options.save_delta, options.save_path,
-                                  options.save_best_path, options.plot}) {
-    if (path.empty()) continue;
-    if (!options.checkpoint.empty() && same_path(path, options.checkpoint))
-      throw invalid("this would replace the checkpoint; give the two different names").at(path);
-    require_writable(path);
+}
+
+/// NAME.interrupted.EXTENSION, with a number if that is taken.
+std::string free_name_beside(const std::filesystem::path& path) {
+  for (int number = 1;; ++number) {
+    std::string name = std::filesystem::path(path).replace_extension(
+        cat(".interrupted", number > 1 ? cat("-", number) : "", path.extension().string()));
+    if (!path_exists(name)) return name;
   }
-  if (!options.checkpoint.empty()) require_writable(options.checkpoint);
 }
 
 std::string draw_history(const RunState& state) {
@@ -62,7 +63,7 @@ std::optional<Scores> score(Model& model, Dataset& prepared_samples, int64_t bat
                             const std::atomic<bool>& cancelled) {
   const size_t output = labelled_output(model.network());
   const std::vector<Field>& labels = prepared_samples.layout().labels;
-  Scorer scorer(!labels.empty() && labels.front().probability);
+  Scorer scorer(labels.empty() ? Target::kValues : labels.front().target);
   for (BatchReader reader(prepared_samples, batch_size); !reader.done();) {
     if (cancelled) return std::nullopt;
     const Batch& batch = reader.next();
@@ -78,15 +79,17 @@ std::optional<Scores> score(Model& model, Dataset& prepared_samples, int64_t bat
 void check_fit_options(const Model& model, const FitOptions& options, bool validates) {
   if (options.epochs < 1 || options.batch_size < 1)
     throw invalid("epochs and batch_size must be 1 or more");
-  if (!validates && (options.patience > 0 || options.keep_best.value_or(false))) {
-    throw invalid(options.patience > 0 ? "patience" : "keep_best",
+  const std::string_view needs_scores = options.patience > 0                ? "patience"
+                                        : options.keep_best.value_or(false) ? "keep_best"
+                                        : !options.save_best_path.empty()   ? "save_best_path"
+                                                                            : "";
+  if (!validates && !needs_scores.empty()) {
+    throw invalid(needs_scores,
                   " needs validation samples; give --valid or a [valid_set], or set valid_split");
   }
-  if (!validates && !options.save_best_path.empty())
-    log_warning("without validation samples nothing is written to save_best_path");
   if (options.checkpoint_every > 0 && options.checkpoint.empty())
     throw invalid("checkpoint_every needs a checkpoint; name one");
-  check_destinations(model, options);
+  check_formats(model, options);
 }
 
 TrainingRun::TrainingRun(Trainer& trainer, const FitOptions& options, RunIdentity identity,
@@ -101,9 +104,7 @@ TrainingRun::TrainingRun(Trainer& trainer, const FitOptions& options, RunIdentit
 }
 
 void TrainingRun::resume(const Checkpoint& checkpoint, const Dataset& train) {
-  checkpoint.require_same(identity_);
-  state_ =
-      checkpoint.resume(model_, best_weights_ ? &*best_weights_ : nullptr, trainer_.metadata());
+  state_ = checkpoint.resume(model_, best_weights_ ? &*best_weights_ : nullptr);
   trainer_.set_epoch(state_.epoch);
   const int64_t size = train.size();
   if (size != kUnknown && !state_.trained && state_.samples >= size)
@@ -129,7 +130,7 @@ FitResult TrainingRun::run(const Workload& workload) {
   }
   // A run that was cancelled before it began must not replace earlier results.
   result.saved = result.ending != Ending::kCancelled || model_.step() > first_step;
-  if (result.saved) save_results();
+  if (result.saved) save_results(result);
   result.history = state_.history;
   return result;
 }
@@ -167,7 +168,8 @@ bool TrainingRun::train_pass(const Workload& workload) {
   std::optional<Random> shuffle;
   if (data_section(model_.description(), "train_set").flag("shuffle"))
     shuffle = Random(model_.settings().integer("seed")).fork("order").fork(state_.epoch);
-  BatchReader reader(*workload.train, options_.batch_size);
+  BatchReader reader(*workload.train, options_.batch_size,
+                     least_last_batch(model_, options_.batch_size));
   reader.start(state_.samples, shuffle);
   while (!state_.trained) {
     if (cancelled_) return false;
@@ -224,6 +226,7 @@ bool TrainingRun::finish_epoch(const Workload& workload) {
   if (!best_weights_ || lowest_loss_->epoch == stats.epoch) {
     save_with_state(options_.save_path);
     save_path_current_ = true;
+    save_path_ours_ = true;
   }
   if (most_accurate_ && most_accurate_->epoch == stats.epoch)
     save_with_state(options_.save_best_path);
@@ -249,19 +252,37 @@ bool TrainingRun::out_of_patience() const {
 
 void TrainingRun::save_checkpoint_if_asked() {
   if (options_.checkpoint.empty()) return;
-  save_checkpoint(options_.checkpoint, model_, trainer_.metadata(), identity_, state_,
+  save_checkpoint(options_.checkpoint, model_, trainer_.meaning().write(model_), identity_, state_,
                   best_weights_ ? &*best_weights_ : nullptr);
 }
 
 void TrainingRun::save_with_state(const std::string& path) {
-  if (!path.empty())
-    save_weights(model_, path, trainer_.metadata(), {save_path_format(path), state_.epoch});
+  if (!path.empty()) trainer_.save(path, {save_path_format(path), state_.epoch});
 }
 
-void TrainingRun::save_results() {
-  if (!options_.save.empty()) trainer_.save(options_.save);
-  if (!options_.save_delta.empty()) trainer_.save_delta(options_.save_delta);
-  if (!save_path_current_) save_with_state(options_.save_path);
+void TrainingRun::save_results(FitResult& result) {
+  // A run that was cut short may be worse than the result that it would replace.
+  const auto destination = [&](const std::string& path) -> std::string {
+    std::error_code error;
+    if (result.ending != Ending::kCancelled || !std::filesystem::is_regular_file(path, error))
+      return path;
+    const std::string other = options_.checkpoint.empty() ? free_name_beside(path) : "";
+    log_warning("the run did not finish, so ", path, " stays as it was; the new weights are in ",
+                other.empty() ? options_.checkpoint : other);
+    return other;
+  };
+  if (const std::string path = destination(options_.save); !path.empty()) {
+    trainer_.save(path);
+    result.files.push_back(path);
+  }
+  if (const std::string path = destination(options_.save_delta); !path.empty()) {
+    trainer_.save_delta(path);
+    result.files.push_back(path);
+  }
+  if (!save_path_current_) {
+    save_with_state(save_path_ours_ || options_.continue_train ? options_.save_path
+                                                               : destination(options_.save_path));
+  }
   if (!options_.plot.empty()) replace_file(options_.plot, draw_history(state_));
 }
 

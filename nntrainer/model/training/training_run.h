@@ -19,7 +19,7 @@ struct Workload {
 std::optional<Scores> score(Model& model, Dataset& prepared_samples, int64_t batch_size,
                             const std::atomic<bool>& cancelled);
 
-/// Throws what a run with these options would throw about them or its destinations.
+/// Throws what a run with these options would throw about them or its files' formats.
 void check_fit_options(const Model& model, const FitOptions& options, bool validates);
 
 /// The loop over epochs and steps, and the files that it keeps current.
@@ -45,7 +45,7 @@ class TrainingRun {
 
   void save_checkpoint_if_asked();
   void save_with_state(const std::string& path);
-  void save_results();
+  void save_results(FitResult& result);
 
   Trainer& trainer_;
   Model& model_;
@@ -57,6 +57,7 @@ class TrainingRun {
   std::optional<EpochStats> lowest_loss_;
   std::optional<EpochStats> most_accurate_;
   bool save_path_current_ = false;
+  bool save_path_ours_ = false;  // this run has written it
 };
 
 }  // namespace nntrainer

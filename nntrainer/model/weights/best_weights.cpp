@@ -3,11 +3,6 @@
 #include "model/trained.h"
 
 namespace nntrainer {
-namespace {
-
-constexpr std::string_view kPrefix = "@best.";
-
-}  // namespace
 
 BestWeights::BestWeights(Model& model) : model_(model), parameters_(trained_parameters(model)) {}
 
@@ -29,6 +24,7 @@ void BestWeights::capture() {
 }
 
 void BestWeights::restore() const {
+  for (const Parameter* parameter : parameters_) model_.tensor_to_fill(parameter->name);
   int64_t offset = 0;
   for (const NamedTensor& view : changing()) {
     read_elements(view.tensor, [&](void* bytes, int64_t count) {

@@ -7,6 +7,9 @@ namespace nntrainer {
 /// A copy of the tensors that training changes. It lies in a Spool, so it takes next to no memory.
 class BestWeights {
  public:
+  /// Of their names in a checkpoint.
+  static constexpr std::string_view kPrefix = "@best.";
+
   explicit BestWeights(Model& model);
 
   /// If this throws, the earlier copy stays.

@@ -1,5 +1,6 @@
 #include "model/weights/bin_weights.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "base/log.h"
@@ -38,6 +39,11 @@ void check_bin_supported(const Model& model) { require_bin_support(model.network
 std::optional<int64_t> load_bin(Model& model, const InputFile& file) {
   const BinTrailer trailer = check_bin(model.network(), file);
   const bool moments = trailer.moments && slot_count(model) == kAdamSlots;
+  // So that a budget is refused before a weight changes.
+  const std::vector<Parameter>& parameters = model.network().parameters;
+  const auto trains = std::ranges::find(parameters, true, &Parameter::trainable);
+  if (moments && trains != parameters.end())
+    model.tensor(model.optimizer()->slot_names(*trains).front());
   read_bin(model.network(), file, moments, storage_in(model, &Model::tensor_to_fill));
   if (!trailer.counters || model.optimizer() == nullptr) return std::nullopt;
   if (moments || (slot_count(model) == 0 && !trailer.moments)) {

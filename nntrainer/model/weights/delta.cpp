@@ -8,6 +8,8 @@ namespace {
 
 constexpr const char* kBaseKey = "nntrainer.base";
 
+}  // namespace
+
 std::string hash_without(Model& model, const std::set<std::string>& left_out) {
   std::set<std::string> names;
   for (const Parameter& parameter : model.network().parameters) {
@@ -22,12 +24,16 @@ std::string hash_without(Model& model, const std::set<std::string>& left_out) {
   return hash.digest();
 }
 
-}  // namespace
-
 bool is_delta(const SafetensorsFile& file) { return file.metadata().contains(kBaseKey); }
+
+void check_delta_path(const std::string& path) {
+  if (extension_of(path) != ".safetensors")
+    throw invalid("a delta is a safetensors file; end its name in .safetensors").at(path);
+}
 
 void save_delta(Model& model, const std::string& path, std::set<std::string> changed,
                 Metadata metadata) {
+  check_delta_path(path);
   for (const Parameter* parameter : trained_parameters(model)) changed.insert(parameter->name);
   std::vector<NamedTensor> tensors;
   for (const Parameter& parameter : model.network().parameters) {
@@ -45,13 +51,7 @@ void require_base(Model& model, const SafetensorsFile& delta) {
   for (const auto& [name, entry] : delta.entries()) held.insert(name);
   if (hash_without(model, held) == delta.metadata().at(kBaseKey)) return;
   throw invalid("this delta was trained on another base model; use the backbone and the weights ",
-                "that it started from, or --partial to load it all the same");
-}
-
-Metadata own_metadata(const SafetensorsFile& file) {
-  Metadata metadata = file.metadata();
-  metadata.erase(kBaseKey);
-  return metadata;
+                "that it started from");
 }
 
 }  // namespace nntrainer

@@ -1,7 +1,9 @@
 #include "model/weights/weights.h"
 
+#include <algorithm>
 #include <set>
 
+#include "base/hash.h"
 #include "base/properties.h"
 #include "data/samples/class_names.h"
 #include "model/weights/bin_weights.h"
@@ -114,9 +116,20 @@ int64_t stored_count(const Metadata& metadata, const std::string& key) {
 }
 
 void fill(Model& model, const SafetensorsFile& file, const std::vector<Stored>& tensors) {
-  for (const Stored& stored : tensors)
-    file.read(file.entries().at(stored.name),
-              stored.parameter->torch_view(model.tensor_to_fill(stored.state)));
+  bool began = false;
+  try {
+    for (const Stored& stored : tensors) {
+      const Tensor view = stored.parameter->torch_view(model.tensor_to_fill(stored.state));
+      began = true;
+      file.read(file.entries().at(stored.name), view);
+    }
+    file.file().require_unchanged();
+  } catch (...) {
+    if (!began) throw;
+    model.reset_optimizer();
+    for (const Stored& stored : tensors) model.spoil(stored.parameter->name);
+    throw;
+  }
 }
 
 LoadedWeights load_checked(Model& model, const SafetensorsFile& file, const LoadOptions& options) {
@@ -127,23 +140,20 @@ LoadedWeights load_checked(Model& model, const SafetensorsFile& file, const Load
   const Comparison weights(file, wanted);
   require_match(weights, extra_names(file, model), options.partial);
   file.verify();
-  if (is_delta(file) && !options.partial) require_base(model, file);
-  if (options.check_metadata) options.check_metadata(file.metadata());
-  LoadedWeights loaded{.metadata = own_metadata(file), .skipped = weights.unmatched};
+  if (is_delta(file)) require_base(model, file);
+  LoadedWeights loaded{.skipped = weights.unmatched};
   const Comparison slots(file, slots_of(model));
   int64_t step = 0;
-  if (options.training_state && loaded.metadata.contains(kEpochKey) && loaded.skipped.empty() &&
+  if (options.training_state && file.metadata().contains(kEpochKey) && loaded.skipped.empty() &&
       slots.unmatched.empty()) {
-    loaded.epoch = stored_count(loaded.metadata, kEpochKey);
-    step = stored_count(loaded.metadata, kStepKey);
+    loaded.epoch = stored_count(file.metadata(), kEpochKey);
+    step = stored_count(file.metadata(), kStepKey);
   }
-  std::erase_if(loaded.metadata, [](const auto& item) {
-    return item.first.starts_with("nntrainer.training.") || item.first == "format";
-  });
-  fill(model, file, weights.matching);
-  if (!loaded.epoch) return loaded;
-  fill(model, file, slots.matching);
-  model.set_step(step);
+  // The slots go first, so that a budget without room for them is refused before a weight changes.
+  std::vector<Stored> tensors = loaded.epoch ? slots.matching : std::vector<Stored>();
+  tensors.insert(tensors.end(), weights.matching.begin(), weights.matching.end());
+  fill(model, file, tensors);
+  if (loaded.epoch) model.set_step(step);
   return loaded;
 }
 
@@ -194,6 +204,19 @@ LoadedWeights load_weights(Model& model, const SafetensorsFile& file, const Load
   } catch (const Error& error) {
     throw error.at(file.file().name());
   }
+}
+
+bool has_weights_of(Model& model, const SafetensorsFile& file, std::string_view prefix) {
+  return std::ranges::all_of(parameter_views(model), [&](const NamedTensor& view) {
+    auto found = file.entries().find(cat(prefix, view.name));
+    if (found == file.entries().end()) found = file.entries().find(view.name);
+    if (found == file.entries().end()) return false;
+    Hash own;
+    Hash stored;
+    write_elements(view.tensor, [&](const void* bytes, int64_t count) { own.add(bytes, count); });
+    file.stream(found->second, [&](const void* bytes, int64_t count) { stored.add(bytes, count); });
+    return own.digest() == stored.digest();
+  });
 }
 
 std::vector<NamedTensor> parameter_views(Model& model) {

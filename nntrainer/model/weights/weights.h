@@ -24,12 +24,9 @@ struct LoadOptions {
   bool partial = false;
   /// False leaves out any optimizer state, which only `continue_train` has a use for.
   bool training_state = true;
-  /// May throw to refuse the file, before the model changes.
-  std::function<void(const Metadata&)> check_metadata{};
 };
 
 struct LoadedWeights {
-  Metadata metadata{};
   /// Set if the file held a training state, which the model now has too.
   std::optional<int64_t> epoch{};
   /// The parameters that a partial load left as they were.
@@ -51,6 +48,10 @@ bool is_bin(const InputFile& file, const LoadOptions& options);
 /// copy of the weights and a file that is refused changes nothing. It may be a delta.
 LoadedWeights load_weights(Model& model, const InputFile& file, const LoadOptions& options = {});
 LoadedWeights load_weights(Model& model, const SafetensorsFile& file, const LoadOptions& options);
+
+/// Whether the model's parameters equal the file's tensors of the same names, or for those that it
+/// has there, the ones with `prefix` in front.
+bool has_weights_of(Model& model, const SafetensorsFile& file, std::string_view prefix = {});
 
 /// Every parameter under its name, as a view in PyTorch's layout.
 std::vector<NamedTensor> parameter_views(Model& model);

@@ -1,0 +1,268 @@
+#include "model/session/session.h"
+
+#include "base/log.h"
+#include "data/files.h"
+#include "data/samples/class_names.h"
+#include "data/samples/sections.h"
+#include "model/training/checkpoint.h"
+#include "model/weights/delta.h"
+
+namespace nntrainer {
+namespace {
+
+/// The keys whose files hold the result of training. The last two count only without the others.
+std::vector<std::string_view> result_keys(const Properties& settings) {
+  std::vector<std::string_view> keys;
+  for (const std::string_view key : {"save", "save_path", "save_delta"}) {
+    if (settings.has(key)) keys.push_back(key);
+  }
+  for (const std::string_view key : {"save_best_path", "checkpoint"}) {
+    if (keys.empty() && settings.has(key)) keys.push_back(key);
+  }
+  return keys;
+}
+
+Content content_of(const InputFile& file, const LoadOptions& options) {
+  if (is_bin(file, options)) return Content::kWeights;
+  const SafetensorsFile named(file);
+  if (holds_run(named)) return Content::kRun;
+  return is_delta(named) ? Content::kDelta : Content::kWeights;
+}
+
+std::vector<FileUse> operator+(std::vector<FileUse> files, const std::vector<FileUse>& more) {
+  files.insert(files.end(), more.begin(), more.end());
+  return files;
+}
+
+}  // namespace
+
+Session::Session(Description description) : model_(std::move(description)) {
+  check_data_sections(model_.description());
+}
+
+void Session::plan_ahead(Task task) {
+  // Where the samples decide an extent, the trainer plans once it has them.
+  if (element_count(sample_layout(model_.network()).inputs) != kUnknown)
+    model_.plan(task, model_.batch_size());
+}
+
+std::string Session::path(std::string_view key) const {
+  return path_of(model_.description(), model_.settings(), key);
+}
+
+bool Session::is_given_by_call(std::string_view key) const {
+  const Entry* entry = model_.settings().section().find(key);
+  return entry != nullptr && entry->line == 0;
+}
+
+void Session::load_key(std::string_view key, bool training_state) {
+  const std::string file = path(key);
+  if (file.empty()) return;
+  const bool is_start = key == "weights" || key == "delta";
+  LoadOptions options{.partial = is_start && model_.settings().flag("partial_weights"),
+                      .training_state = training_state};
+  if (file == path("save_path") || file == path("save_best_path"))
+    options.format = save_path_format(file);
+  const bool chose = chose_weights_ || !is_start || is_given_by_call(key);
+  const LoadedWeights loaded = load(InputFile(file), options);
+  chose_weights_ = chose;
+  if (!loaded.skipped.empty()) log_info("not loaded from ", file, ": ", some_of(loaded.skipped));
+  if (model_.settings().flag("continue_train") && training_state && !loaded.epoch)
+    log_info(file, " holds no state for this optimizer, so counting starts again from its weights");
+}
+
+void Session::load_start(bool training_state) {
+  load_key("weights", training_state);
+  load_key("delta", false);
+}
+
+void Session::load_for_training() {
+  const auto exists = [&](std::string_view key) {
+    return !path(key).empty() && path_exists(path(key));
+  };
+  const bool continues = model_.settings().flag("continue_train");
+  // A checkpoint knows the start that it belongs to, and is further on than `save_path`.
+  if (continues && exists("save_path") && !exists("checkpoint") && !is_given_by_call("weights") &&
+      !is_given_by_call("delta")) {
+    return load_save_path();
+  }
+  load_start(continues);
+}
+
+std::string_view Session::result_key() const {
+  for (const std::string_view key : result_keys(model_.settings())) {
+    if (path_exists(path(key))) return key;
+  }
+  return {};
+}
+
+void Session::load_result(bool allow_initial) {
+  const std::vector<std::string_view> results = result_keys(model_.settings());
+  const std::string& file = model_.description().file;
+  if (is_given_by_call("weights") || is_given_by_call("delta") || results.empty() ||
+      allow_initial) {
+    load_start(false);
+  } else if (const std::string_view key = result_key(); !key.empty()) {
+    log_info("using the weights in ", path(key));
+    if (key == "save_delta") load_key("weights", false);
+    load_key(key, false);
+  } else {
+    throw invalid("there are no weights in ", path(results.front()), ", which ", results.front(),
+                  " names; train first, or give --weights")
+        .at(file);
+  }
+  chose_weights_ = true;
+  if (allow_initial) partly_loaded_ = false;
+  require_answers();
+  if (allow_initial || trainer_.initial().empty()) return;
+  throw invalid("there are no weights; give --weights (export --initial writes the untrained ones)")
+      .at(file);
+}
+
+LoadedWeights Session::load(const InputFile& file, const LoadOptions& options) {
+  const Content content = content_of(file, options);
+  LoadedWeights loaded = trainer_.load(file, options);
+  // What a partial load has left out would be lost if the model were saved over the file.
+  const bool is_whole = !options.partial || (content == Content::kDelta && loaded.skipped.empty());
+  if (content != Content::kDelta && is_whole) loaded_.clear();
+  loaded_.push_back(
+      {file.name(), is_whole ? content : Content::kOther,
+       content == Content::kDelta ? "the delta that was loaded" : "the weights that were loaded"});
+  chose_weights_ = true;
+  partly_loaded_ = !loaded.skipped.empty();
+  return loaded;
+}
+
+const Tensor& Session::tensor_to_set(const std::string& name) {
+  chose_weights_ = true;
+  return trainer_.tensor_to_set(name);
+}
+
+void Session::require_answers() const {
+  const std::set<std::string>& initial = trainer_.initial();
+  if (partly_loaded_ && !initial.empty()) {
+    throw invalid("the partial weights lack ", some_of({initial.begin(), initial.end()}),
+                  ", which would answer at random; train first")
+        .at(loaded_.back().path);
+  }
+  if (const std::string_view key = chose_weights_ ? "" : result_key(); !key.empty()) {
+    throw invalid("the model holds the weights that training starts from, but ", key,
+                  " names a result, ", path(key), "; load the one that you mean")
+        .at(model_.description().file);
+  }
+}
+
+DatasetPtr Session::open(const Section* section, const Preprocessing& preprocessing, Use use) {
+  if (section == nullptr) return nullptr;
+  const Description& description = model_.description();
+  const Properties keys = data_section(description, *section);
+  if (!keys.has("path") && keys.has("labels"))
+    throw keys.error("labels", "has no samples beside it; set path");
+  if (!keys.has("path")) return nullptr;
+  const std::vector<std::string> paths = paths_of(description, keys, "path");
+  const std::vector<std::string> labels = paths_of(description, keys, "labels");
+  opened_.insert(paths.begin(), paths.end());
+  opened_.insert(labels.begin(), labels.end());
+  const SampleLayout layout = layout_for(model_, Use::kEvaluate);
+  // A decoder works beside two copies of a sample: as it is stored and as it is prepared.
+  const int64_t beside =
+      2 * std::max<int64_t>(element_count(layout.inputs), 0) * size_of(DType::kF32);
+  return open_samples(paths, labels, keys,
+                      {layout, preprocessing, use != Use::kPredict,
+                       std::max<int64_t>(model_.spare_memory() - beside, 0)});
+}
+
+DatasetPtr Session::open(const Section& section, Use use) {
+  DatasetPtr samples = open(&section, preprocessing_for(model_, trainer_.meaning(), use), use);
+  if (!samples) throw invalid("there is no path; name the samples").at(section.place());
+  return samples;
+}
+
+DatasetPtr Session::open(std::string_view section_name, Use use) {
+  return open(model_.description().find(section_name),
+              preprocessing_for(model_, trainer_.meaning(), use), use);
+}
+
+Datasets Session::open_all() {
+  plan_ahead(Task::kTrain);
+  const Description& description = model_.description();
+  Preprocessing preprocessing = preprocessing_for(model_, trainer_.meaning(), Use::kTrain);
+  DatasetPtr train = open(description.find("train_set"), preprocessing, Use::kTrain);
+  if (!train)
+    throw invalid("there are no samples; give --data, or a path under [train_set]")
+        .at(description.file);
+  preprocessing.learn_columns(*train, nullptr);
+  if (preprocessing.classes.empty()) preprocessing.classes = train->class_names();
+  return {std::move(train), open(description.find("valid_set"), preprocessing, Use::kEvaluate),
+          open(description.find("test_set"), preprocessing, Use::kEvaluate)};
+}
+
+FitResult Session::fit(Dataset& train, Dataset* valid, const FitOptions& options) {
+  check_destinations(options);
+  chose_weights_ = true;
+  return trainer_.fit(train, valid, options);
+}
+
+float Session::train_step(const Batch& samples) {
+  chose_weights_ = true;
+  return trainer_.train_step(samples);
+}
+
+std::optional<Scores> Session::evaluate(Dataset& samples) {
+  require_answers();
+  return trainer_.evaluate(samples);
+}
+
+std::optional<int64_t> Session::predict(Dataset& samples, const OutputSink& sink) {
+  require_answers();
+  return trainer_.predict(samples, sink);
+}
+
+void Session::save(const std::string& path, const SaveOptions& options) {
+  check_against_all({path, Content::kWeights, "the weights"});
+  trainer_.save(path, options);
+}
+
+void Session::save_delta(const std::string& path) {
+  check_against_all({path, Content::kDelta, "the delta"});
+  trainer_.save_delta(path);
+}
+
+void Session::export_onnx(const std::string& path, const OnnxOptions& options) {
+  check_output(path);
+  require_answers();
+  nntrainer::export_onnx(trainer_, path, options);
+}
+
+std::vector<FileUse> Session::inputs() const {
+  std::vector<FileUse> files = files_of(model_) + loaded_;
+  for (const std::string& path : opened_) files.push_back({path, Content::kOther, "the samples"});
+  return files;
+}
+
+void Session::check_against_all(const FileUse& output) const {
+  require_harmless(output, inputs() + files_named_by(model_));
+}
+
+void Session::check_output(const std::string& path) const {
+  check_against_all({path, Content::kOther, "the output"});
+}
+
+void Session::check_destinations(const FitOptions& options) const {
+  std::vector<FileUse> in_use = inputs();
+  for (const FileUse& output :
+       {FileUse{options.checkpoint, Content::kRun, "the checkpoint"},
+        FileUse{options.save, Content::kWeights, "save"},
+        FileUse{options.save_delta, Content::kDelta, "save_delta"},
+        FileUse{options.save_path, Content::kWeights, "save_path"},
+        FileUse{options.save_best_path, Content::kWeights, "save_best_path"},
+        FileUse{options.plot, Content::kOther, "the plot"}}) {
+    if (output.path.empty()) continue;
+    require_harmless(output, in_use);
+    in_use.push_back(
+        {output.path, Content::kOther,
+         output.content == Content::kRun ? output.role : cat("the file of ", output.role)});
+  }
+}
+
+}  // namespace nntrainer

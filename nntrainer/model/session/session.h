@@ -1,0 +1,86 @@
+#pragma once
+
+#include "model/session/files_in_use.h"
+#include "model/session/onnx_export.h"
+#include "model/training/trainer.h"
+
+namespace nntrainer {
+
+/// Those of a model's [train_set], [valid_set] and [test_set]. The last two may be null.
+struct Datasets {
+  DatasetPtr train;
+  DatasetPtr valid;
+  DatasetPtr test;
+};
+
+/// A model in use, with the policy that the tool and every API share: which weights load, which
+/// may answer, and which files may be written. Only `trainer().cancel()` may be called while
+/// another call runs.
+class Session {
+ public:
+  /// Reads no weights and no samples.
+  explicit Session(Description description);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  Model& model() { return model_; }
+  const Model& model() const { return model_; }
+  /// For what needs no policy, such as class names and cancelling.
+  Trainer& trainer() { return trainer_; }
+
+  /// Refuses a task that the model cannot do, or not within its budget, before a file is read.
+  void plan_ahead(Task task);
+
+  /// Loads what the keys `weights` and `delta` name.
+  void load_start(bool training_state = true);
+  void load_save_path() { load_key("save_path", true); }
+  /// The start, or under `continue_train` what earlier runs left in `save_path`.
+  void load_for_training();
+  /// Loads the weights that a call names, or else those that training the model file leaves.
+  /// Throws if any would keep its seeded values, unless that is allowed.
+  void load_result(bool allow_initial = false);
+  LoadedWeights load(const InputFile& file, const LoadOptions& options = {});
+  /// The storage of a parameter, for a caller that replaces all of it.
+  const Tensor& tensor_to_set(const std::string& name);
+
+  /// Opens the files that a section such as [train_set] names; see `dataset_keys`.
+  DatasetPtr open(const Section& section, Use use);
+  /// Likewise for the model's own section of that name. Null if it names no file.
+  DatasetPtr open(std::string_view section_name, Use use);
+  /// For training. The columns of the other tables are found by the names in the training table.
+  Datasets open_all();
+
+  // As the Trainer's.
+  FitResult fit(Dataset& train, Dataset* valid, const FitOptions& options);
+  float train_step(const Batch& samples);
+  std::optional<Scores> evaluate(Dataset& samples);
+  std::optional<int64_t> predict(Dataset& samples, const OutputSink& sink);
+  void save(const std::string& path, const SaveOptions& options = {});
+  void save_delta(const std::string& path);
+  void export_onnx(const std::string& path, const OnnxOptions& options = {});
+
+  /// Throws what `fit` would throw about its destinations.
+  void check_destinations(const FitOptions& options) const;
+  /// For predictions, plots and exports, which may replace no file that the session uses or names.
+  void check_output(const std::string& path) const;
+
+ private:
+  std::string path(std::string_view key) const;
+  bool is_given_by_call(std::string_view key) const;
+  void load_key(std::string_view key, bool training_state);
+  /// The key of the existing file that holds the result of training, or empty.
+  std::string_view result_key() const;
+  void require_answers() const;
+  DatasetPtr open(const Section* section, const Preprocessing& preprocessing, Use use);
+  std::vector<FileUse> inputs() const;
+  void check_against_all(const FileUse& output) const;
+
+  Model model_;
+  Trainer trainer_{model_};
+  std::vector<FileUse> loaded_;  // since whole weights were
+  std::set<std::string> opened_;
+  bool chose_weights_ = false;  // the caller has done more than take the model file's start
+  bool partly_loaded_ = false;
+};
+
+}  // namespace nntrainer
