@@ -1,7 +1,7 @@
 #include "base/json.h"
 #include "command.h"
 #include "data/samples/class_names.h"
-#include "import/onnx/backbone.h"
+#include "layers/activation.h"
 #include "model/session/session.h"
 #include "output.h"
 
@@ -69,9 +69,22 @@ void print_classes(const Scores& scores, const std::vector<std::string>& names) 
   print_table(matrix);
 }
 
+/// For a model that is nothing but a backbone: cross-entropy, for which outputs count as logits
+/// unless they are probabilities already, or the squared error for a single output.
+void add_default_loss(Description& description) {
+  if (description.section("model").find("loss") != nullptr) return;
+  const Model model(description);
+  const Value y = model.network().outputs.front().value;
+  const bool gives_probabilities = logits_of("softmax", y) || logits_of("sigmoid", y);
+  const bool is_single = y.rank() < 2 || y.dim(-1) == 1;
+  description.section("model").set("loss", gives_probabilities || !is_single ? "cross" : "mse");
+  if (!gives_probabilities && !is_single)
+    description.section("backbone").set("activation", "softmax");
+}
+
 int eval(const Arguments& arguments) {
   Description description = describe(arguments);
-  if (extension_of(arguments.model) == ".onnx") onnx::add_default_loss(description);
+  if (extension_of(arguments.model) == ".onnx") add_default_loss(description);
   Session session(std::move(description));
   session.plan_ahead(Task::kEvaluate);
   session.load_result();

@@ -101,8 +101,9 @@ void sync_folder(const fs::path& file, std::string_view name) {
     throw errno_error(name, "write");
 }
 
-std::array<int64_t, 3> version_of(const struct stat& status) {
-  return {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+std::array<int64_t, 5> version_of(const struct stat& status) {
+  return {static_cast<int64_t>(status.st_dev), static_cast<int64_t>(status.st_ino), status.st_size,
+          status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
 }
 
 Code code_of(int number) {
@@ -196,9 +197,7 @@ void InputFile::require_unchanged() const {
   struct stat status{};
   if (fstat(descriptor_->get(), &status) != 0) throw errno_error(name_, "read");
   if (version_of(status) == version_) return;
-  throw Error(Code::kIo, "the file was written into while it was in use; open it again, and in ",
-              "future replace it by renaming another file over it")
-      .at(name_);
+  throw Error(Code::kIo, "the file was written into while it was in use; open it again").at(name_);
 }
 
 void InputFile::require_range(int64_t offset, int64_t bytes) const {

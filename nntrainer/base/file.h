@@ -51,6 +51,8 @@ class InputFile {
   /// Throws if the file has been written into since it was opened. Renaming another file over its
   /// path does no harm.
   void require_unchanged() const;
+  /// Whether both were opened on one file in one state.
+  bool is_same(const InputFile& other) const { return version_ == other.version_; }
 
   /// Throws unless all the bytes are there.
   void read(int64_t offset, void* to, int64_t bytes) const;
@@ -68,7 +70,7 @@ class InputFile {
   std::shared_ptr<Descriptor> descriptor_;
   int64_t start_ = 0;
   int64_t size_ = 0;
-  std::array<int64_t, 3> version_{};  // the whole file's size and time of last change
+  std::array<int64_t, 5> version_{};  // the whole file's identity, size and time of last change
 };
 
 /// Replaces a file atomically and durably: whenever the process or the power fails, the path holds

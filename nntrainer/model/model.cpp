@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "compat/current_form.h"
+#include "graph/leaf.h"
 #include "model/budget.h"
 #include "model/plan_cache.h"
 #include "model/programs.h"
@@ -73,6 +74,18 @@ void require_batch_statistics(const Network& network, const Bindings& bindings) 
       .at(fewest->place);
 }
 
+/// Such as an imported model's tables of integers. Its other networks share the large ones.
+int64_t constant_bytes(const Network& network) {
+  Values outputs;
+  for (const Port& port : network.outputs) outputs.push_back(port.value);
+  int64_t bytes = 0;
+  for (const Node* node : reachable_nodes(outputs)) {
+    const Tensor* tensor = constant_of(node->output());
+    if (tensor != nullptr && tensor->count() > 1) bytes += static_cast<int64_t>(tensor->bytes());
+  }
+  return bytes;
+}
+
 /// What a model has in common with its variants.
 struct Shared {
   Shared(Description source, const Checks& test_checks)
@@ -107,6 +120,21 @@ struct Shared {
     for (const InputFile& file : files) file.require_unchanged();
   }
 
+  /// A graph from one file must not get the weights of another.
+  void require_same_files(const Network& network) const {
+    for (size_t k = 0; k < std::min(files.size(), network.files.size()); ++k) {
+      if (files[k].is_same(network.files[k])) continue;
+      throw invalid("this is not the file that the model was made from; make a new model")
+          .at(network.files[k].name());
+    }
+  }
+
+  Network build(Mode mode, bool simplify) const {
+    Network network = build_network(description, settings, mode, simplify);
+    require_same_files(network);
+    return network;
+  }
+
   void reset_optimizer(const Network& network) {
     for (const Parameter& parameter : network.parameters) {
       for (const std::string& slot : slot_names(parameter)) states.reset(slot);
@@ -116,6 +144,7 @@ struct Shared {
 
   void declare(const Network& network) {
     files = network.files;
+    weight_bytes = constant_bytes(network);
     plan_bytes = kPlanBytesPerNode * network.graph->size();
     for (const Parameter& parameter : network.parameters) {
       const BoundType type{parameter.dtype, parameter.shape};
@@ -160,7 +189,7 @@ class Model::Impl {
   static std::unique_ptr<Impl> create(Description description, const Checks& checks) {
     const auto shared = std::make_shared<Shared>(std::move(description), checks);
     auto impl = std::make_unique<Impl>(shared, [&model = *shared](Mode mode) {
-      return build_network(model.description, model.settings, mode, !model.checks.plain_path);
+      return model.build(mode, !model.checks.plain_path);
     });
     shared->declare(impl->network);
     return impl;
@@ -323,6 +352,9 @@ Model::~Model() = default;
 const Description& Model::description() const { return impl_->shared->description; }
 const Properties& Model::settings() const { return impl_->shared->settings; }
 const Network& Model::network() const { return impl_->network; }
+Network Model::build(Mode mode, bool simplify) const {
+  return impl_->shared->build(mode, simplify);
+}
 int Model::threads() const { return impl_->shared->threads; }
 int64_t Model::step() const { return impl_->shared->step; }
 void Model::set_step(int64_t step) { impl_->shared->step = step; }
@@ -386,6 +418,12 @@ int64_t Model::spare_memory() {
   return std::max<int64_t>(0, shared.budget.arena_limit(shared.held(shared.trains)));
 }
 
+void Model::require_spare_memory(int64_t bytes) {
+  const Shared& shared = *impl_->shared;
+  if (spare_memory() < bytes)
+    throw shared.budget.refusal(shared.held(shared.trains).total() + bytes);
+}
+
 void Model::expect_extent(const std::string& symbol, int64_t extent) {
   impl_->shared->expected_extents[symbol] = extent;
 }
@@ -393,10 +431,6 @@ void Model::expect_extent(const std::string& symbol, int64_t extent) {
 void Model::reconfigure(Description description) {
   description.measurements = this->description().measurements;
   Model fresh = resized(std::move(description));
-  if (!std::ranges::equal(network().files, fresh.network().files, {}, &InputFile::name,
-                          &InputFile::name)) {
-    throw invalid("the change would take weights from another file; make a new model");
-  }
   require_same_parameters(network(), fresh.network());
   *this = std::move(fresh);
 }
@@ -406,7 +440,7 @@ Model Model::resized(Description description) const {
   before.give_up_arena();
   std::unique_ptr<Impl> fresh = Impl::create(std::move(description), before.checks);
   fresh->shared->states.share(before.states);
-  fresh->shared->files = before.files;
+  before.require_same_files(fresh->network);
   fresh->shared->trains = before.trains;
   fresh->shared->reserved_bytes = before.reserved_bytes;
   fresh->shared->step = before.step;

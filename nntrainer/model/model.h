@@ -48,6 +48,8 @@ class Model {
   const Properties& settings() const;
   /// In inference mode.
   const Network& network() const;
+  /// A new one, for a caller to take apart. Without `simplify` its graph takes the plain path.
+  Network build(Mode mode, bool simplify = true) const;
   /// Null for a model that only predicts.
   const Optimizer* optimizer() const;
   int64_t batch_size() const { return settings().integer("batch_size"); }
@@ -87,6 +89,7 @@ class Model {
   void reserve_memory(int64_t bytes);
   /// What the budget leaves for a caller to hold until the model next runs; vast without a budget.
   int64_t spare_memory();
+  void require_spare_memory(int64_t bytes);
   /// What `plan` takes for a symbol besides the batch, such as a sequence length, in place of
   /// the network's typical extent.
   void expect_extent(const std::string& symbol, int64_t extent);

@@ -18,7 +18,6 @@ void StateStore::share(const StateStore& other) {
     const auto found = other.states_.find(name);
     if (found == other.states_.end() || found->second.type != state.type) continue;
     state.tensor = found->second.tensor;
-    state.stored = found->second.stored;  // its path may lead to another file by now
     if (other.spoilt_.contains(name)) spoil(name);
   }
 }

@@ -9,7 +9,7 @@ namespace {
 std::set<std::string> updated_statistics(const Model& model) {
   if (std::ranges::count(model.network().parameters, Role::kStatistic, &Parameter::role) == 0)
     return {};
-  const Network training = build_network(model.description(), model.settings(), Mode::kTraining);
+  const Network training = model.build(Mode::kTraining);
   std::set<std::string> names;
   for (const Parameter& parameter : training.parameters) {
     if (std::ranges::count(training.updates, parameter.value, &Update::state) > 0)

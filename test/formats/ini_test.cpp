@@ -5,7 +5,7 @@
 
 #include "compat/current_form.h"
 #include "data/samples/sections.h"
-#include "import/onnx/file/excerpt.h"
+#include "layers/registry.h"
 #include "model/model.h"
 #include "model/settings.h"
 #include "support/ini_text.h"
@@ -146,7 +146,8 @@ TEST(Ini, RefusesACommentThatCutsTheNameOfAFile) {
 }
 
 TEST(Ini, KnowsEveryKeyThatTakesFreeText) {
-  for (const Key& key : model_keys() + dataset_keys() + train_set_keys() + onnx::excerpt_keys()) {
+  for (const Key& key :
+       model_keys() + dataset_keys() + train_set_keys() + find_layer_type("backbone_onnx").keys) {
     if (key.kind != Kind::kText || key.name == "type" || key.name == "encoding") continue;
     EXPECT_THROW(parse_ini(cat("[a]\n", key.name, " = a#b")), Error)
         << "add " << key.name << " to takes_free_text";

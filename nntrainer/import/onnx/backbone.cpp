@@ -66,26 +66,4 @@ Description onnx::describe_file(const std::string& path) {
   return description;
 }
 
-void onnx::add_default_loss(Description& description) {
-  if (description.section("model").find("loss") != nullptr) return;
-  Section& backbone = description.section("backbone");
-  const std::shared_ptr<const File> file = read_file(description.file);
-  const FilePort& output = file->outputs.front();
-  const bool is_single = output.extents && (output.extents->size() < 2 ||
-                                            output.extents->back() == Extent(int64_t{1}));
-  std::string activation = is_single ? "none" : "softmax";
-  std::string result = output.name;
-  for (auto node = file->nodes.rbegin(); node != file->nodes.rend(); ++node) {
-    if (node->outputs != std::vector{result} || node->inputs.empty() ||
-        backbone.find("cut") != nullptr)
-      continue;
-    if (is_among(" Cast Flatten Identity Reshape Squeeze ", *node)) result = node->inputs[0];
-    if (!is_among(" Sigmoid Softmax ", *node)) continue;
-    activation = lower_case(node->type);
-    backbone.set("cut", node->inputs[0]);
-  }
-  backbone.set("activation", activation);
-  description.section("model").set("loss", activation == "none" ? "mse" : "cross");
-}
-
 }  // namespace nntrainer

@@ -11,6 +11,11 @@
 namespace nntrainer {
 namespace {
 
+/// Of the plain graph and the file's nodes, as measured on unrolled recurrent layers.
+constexpr int64_t kBytesPerNode = 2 << 10;
+/// From here on, float32 resolves less than a hundredth of an input's deviation.
+constexpr double kBeyondFloat32 = 0x1p23 / 100;
+
 /// One number, or one for each channel or column of `x`.
 Value by_group(Value x, const std::vector<double>& numbers) {
   const Tensor tensor = Tensor::uninitialized({std::ssize(numbers)});
@@ -28,6 +33,11 @@ Values with_scaled_inputs(const Network& network, const std::vector<Scaling>& sc
       if (network.inputs[k].value != x ||
           (mean == Scaling().mean && deviation == Scaling().deviation))
         continue;
+      if (precise && scalings[k].is_beyond(kBeyondFloat32)) {
+        throw invalid(
+            "the input [", network.inputs[k].layer, "] lies so far from zero that the ",
+            "float32 of an ONNX file would lose its digits; subtract an offset from the samples");
+      }
       return {(x - by_group(x, mean)) / by_group(x, deviation)};
     }
     return {};
@@ -52,8 +62,7 @@ void export_onnx(const Trainer& trainer, const std::string& path, const OnnxOpti
     throw invalid("weights cannot be quantised to ", options.quantized_bits, " bits; use 8 or 4");
   Model& model = trainer.model();
   // On the plain path, attention and recurrent layers are made of ops that every engine has.
-  const Network network =
-      build_network(model.description(), model.settings(), Mode::kInference, false);
+  const Network network = model.build(Mode::kInference, false);
   const Preprocessing preprocessing = trainer.preprocessing();
   if (preprocessing.scalings.empty() &&
       data_section(model.description(), "train_set").flag("standardize"))
@@ -63,6 +72,7 @@ void export_onnx(const Trainer& trainer, const std::string& path, const OnnxOpti
   onnx::Translation translation(
       network, [&](const Leaf& state) { return model.tensor(state.id()); }, options.quantized_bits);
   onnx::File file = translation.finish(outputs);
+  model.require_spare_memory(translation.working_bytes() + kBytesPerNode * network.graph->size());
   if (!preprocessing.classes.empty()) file.metadata["classes"] = to_json(preprocessing.classes);
 
   OutputFile output(path);

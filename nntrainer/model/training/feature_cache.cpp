@@ -22,8 +22,7 @@ constexpr int64_t kInputBytes = 8 << 20;
 constexpr double kLeastShare = 0.1;
 
 Network build(const Model& model, Mode mode) {
-  return build_network(model.description(), model.settings(), mode,
-                       model.network().graph->simplifies());
+  return model.build(mode, model.network().graph->simplifies());
 }
 
 /// Every value that a network computes for its callers.
