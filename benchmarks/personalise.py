@@ -122,7 +122,15 @@ def lora(arguments: argparse.Namespace) -> None:
     run(TOOL, "export", source, "--quantize", "int8", "--output", folder / "int8.onnx")
     model = folder / "model.ini"
     model.write_text(LORA_MODEL.format(budget=arguments.budget))
-    run(TOOL, "export", model, "--initial", "--only-trained", "--output", folder / "start.safetensors")
+    run(
+        TOOL,
+        "export",
+        model,
+        "--initial",
+        "--only-trained",
+        "--output",
+        folder / "start.safetensors",
+    )
     ours = run(TOOL, "train", model, *common, "--save-delta", folder / "end.safetensors", "--json")
     theirs = run(*PEER, "lora", folder, *common)
 

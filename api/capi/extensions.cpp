@@ -125,7 +125,7 @@ class Follower {
              last_.samples,
              stats.loss,
              stats.valid_loss.value_or(kNone),
-             stats.valid_accuracy.value_or(kNone),
+             stats.classifies ? *stats.valid_accuracy : kNone,
              true};
     if (callback_ != nullptr) callback_(&last_, user_data_);
   }

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from flwr.common import Code, EvaluateIns, ndarrays_to_parameters
 from models import make_model, make_samples
 from nntrainer.flower import Client, clip_update, get_parameters, set_parameters
 
@@ -54,6 +55,44 @@ def test_evaluates_and_refuses_another_models_tensors():
     assert client.evaluate(get_parameters(model), {}) == expected
     with pytest.raises(nntrainer.Error, match="trains 8"):
         set_parameters(model, get_parameters(model)[1:])
+
+
+def test_without_test_samples_no_score_leaves():
+    model = make_model()
+    client, start = Client(model, make_samples(50)), get_parameters(model)
+    assert client.evaluate(start, {}) == (0.0, 0, {})
+    reply = client.to_client().evaluate(EvaluateIns(ndarrays_to_parameters(start), {}))
+    assert reply.status.code == Code.EVALUATE_NOT_IMPLEMENTED
+
+
+def test_no_later_client_sends_unclipped_weights():
+    model, samples = make_model(), make_samples(50)
+    start = get_parameters(model)
+    Client(model, samples, clip_norm=0.01).fit(start, {})
+    assert distance(Client(model, samples).get_parameters({}), start) <= 0.01
+    model.fit(*samples)
+    assert distance(Client(model, samples, clip_norm=0.01).get_parameters({}), start) <= 0.01
+
+    personalised = make_model()
+    personalised.fit(*samples)
+    with pytest.raises(nntrainer.Error, match="without clipping"):
+        Client(personalised, samples, clip_norm=0.01).get_parameters({})
+
+
+def test_a_failed_round_quotes_no_sample_and_leaves_no_update(caplog):
+    model, (x, y) = make_model(), make_samples(50)
+    y[-1] = 4711
+    start = get_parameters(model)
+    with pytest.raises(nntrainer.Error) as raised:
+        Client(model, (x, y)).fit(start, {})
+    assert "4711" not in str(raised.value) and "4711" in caplog.text
+    np.testing.assert_equal(get_parameters(model), start)
+
+
+def test_fedprox_is_refused():
+    model = make_model()
+    with pytest.raises(nntrainer.Error, match="proximal_mu"):
+        Client(model, make_samples(50)).fit(get_parameters(model), {"proximal_mu": 0.1})
 
 
 def test_rounds_give_the_weighted_mean_and_survive_a_killed_client(tmp_path):

@@ -160,7 +160,9 @@ def test_another_thread_cancels():
     assert model.epoch == len(history) < 10**9
 
 
-def test_warnings_go_to_logging(caplog):
+def test_warnings_go_to_logging(caplog, tmp_path):
+    model = make_model({"save": tmp_path / "w.safetensors"})
+    model.fit(*make_samples(50))
     with caplog.at_level(logging.WARNING, "nntrainer"):
-        nntrainer.Model.from_string(INI.replace("threads = 1", "save = run#2/w.bin"))
-    assert "model.ini:5" in caplog.text
+        model.fit(*make_samples(50), on_progress=lambda _: model.cancel())
+    assert "stays as it was" in caplog.text

@@ -95,3 +95,18 @@ def blobs(count=60, seed=0):
 def write_dat(path, inputs, classes):
     np.hstack([inputs.reshape(len(inputs), -1), np.eye(3)[classes]]).astype("f4").tofile(path)
     return path
+
+
+def write_named_table(path, inputs, labels, header="a,b,c,d,kind"):
+    """Whole numbers among the labels become the classes ant, bee and cat."""
+    cells = [["ant", "bee", "cat"][y] if isinstance(y, np.integer) else y for y in labels]
+    rows = [",".join(map(str, [*x, y])) for x, y in zip(inputs, cells, strict=True)]
+    Path(path).write_text("\n".join([header, *rows]) + "\n")
+    return path
+
+
+def peak_kib(*command):
+    """Gives the CompletedProcess and its peak resident size. A child of Python would count ours."""
+    timed = ["/usr/bin/time", "-o", "peak.txt", "-f", "%M", *map(str, command)]
+    result = subprocess.run(timed, capture_output=True, text=True, check=False, timeout=300)
+    return result, int(Path("peak.txt").read_text().split()[-1])

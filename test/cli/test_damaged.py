@@ -168,7 +168,9 @@ def test_model_files(tool, text):
 
 
 def test_a_model_beyond_memory(tool):
-    assert "out of memory" in tool.error(*EXPORT, "--initial", "--set", "out.unit=100000000", **CAPPED)
+    assert "out of memory" in tool.error(
+        *EXPORT, "--initial", "--set", "out.unit=100000000", **CAPPED
+    )
 
 
 def test_a_dat_file_of_5_gb_is_streamed(tool):

@@ -198,14 +198,20 @@ def test_other_weights_are_refused_by_name_unless_partial(tool, trained):
 def test_files_of_format_version_1_still_open(tool):
     kept = ROOT / "test/data/version1"
     model, data = kept / "model.ini", kept / "samples.csv"
-    weights, metadata = read_safetensors(kept / "weights.safetensors")
-    assert metadata["nntrainer.version"] == "1"
+    assert read_safetensors(kept / "weights.safetensors")[1]["nntrainer.version"] == "1"
     (report,) = tool.json("eval", model, "--weights", kept / "weights.safetensors", "--data", data)
     assert report["accuracy"] == 1
     assert [entry["name"] for entry in report["classes"]] == ["east", "north", "west"]
+
+
+@pytest.mark.parametrize("folder", ["version1", "version1/windows"])
+def test_checkpoints_of_format_version_1_still_resume(tool, folder):
+    kept = ROOT / "test/data" / folder
+    model, weights = kept / "model.ini", read_safetensors(kept / "weights.safetensors")[0]
     # The checkpoint is from part-way through the run that gave the weights.
     Path("c").write_bytes((kept / "checkpoint.safetensors").read_bytes())
-    epochs = tool.json("train", model, "--checkpoint", "c", "--save", "w.safetensors")
+    epochs = tool.json("train", model, "--checkpoint", "c", "--epochs", 3)
+    epochs += tool.json("train", model, "--checkpoint", "c", "--save", "w.safetensors")
     assert [line["epoch"] for line in epochs] == [3, 4]
     for name, array in read_safetensors("w.safetensors")[0].items():
         np.testing.assert_allclose(array, weights[name], atol=1e-4)

@@ -8,7 +8,7 @@ BatchReader::BatchReader(Dataset& samples, int64_t batch_size, int64_t least)
     : samples_(samples),
       capacity_(samples.size() == kUnknown ? batch_size : std::min(batch_size, samples.size())),
       least_(least),
-      storage_(make_batch(samples.layout(), capacity_)),
+      storage_(make_batch(samples.layout(), capacity_, &pages_)),
       filled_(storage_),
       buffers_(storage_.inputs.size() + storage_.labels.size()) {}
 

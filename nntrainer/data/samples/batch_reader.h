@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/pages.h"
 #include "data/samples/dataset.h"
 #include "data/samples/permutation.h"
 
@@ -26,6 +27,7 @@ class BatchReader {
   Dataset& samples_;
   int64_t capacity_;
   int64_t least_;
+  std::vector<Pages> pages_;
   Batch storage_;
   Batch filled_;
   std::vector<void*> buffers_;

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/pages.h"
 
 namespace nntrainer {
 namespace {
@@ -100,11 +101,14 @@ std::vector<Field> SampleLayout::fields() const {
   return all;
 }
 
-Batch make_batch(const SampleLayout& layout, int64_t samples) {
+Batch make_batch(const SampleLayout& layout, int64_t samples, std::vector<Pages>* pages) {
+  constexpr int64_t kLargeBytes = 256 << 10;
   const auto make = [&](const Field& field) {
     Shape shape = {samples};
     for (const int64_t extent : field.shape) shape.push_back(extent);
-    return Tensor::uninitialized(shape, field.dtype);
+    const int64_t bytes = shape.count() * size_of(field.dtype);
+    if (pages == nullptr || bytes < kLargeBytes) return Tensor::uninitialized(shape, field.dtype);
+    return Tensor::borrow(pages->emplace_back(bytes).as<void>(), shape, field.dtype);
   };
   Batch batch;
   for (const Field& field : layout.inputs) batch.inputs.push_back(make(field));

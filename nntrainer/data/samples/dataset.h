@@ -12,6 +12,8 @@
 
 namespace nntrainer {
 
+class Pages;
+
 /// An extent that the data decides, such as a sequence length; also a size that is not known.
 inline constexpr int64_t kUnknown = -1;
 
@@ -56,8 +58,9 @@ struct SampleLayout {
 /// elements if that axis has one.
 int64_t decision_width(const Shape& label);
 
-/// Unset tensors for that many samples.
-Batch make_batch(const SampleLayout& layout, int64_t samples);
+/// Unset tensors for that many samples. With `pages`, the large ones borrow memory that is added
+/// there, so that none stays resident afterwards.
+Batch make_batch(const SampleLayout& layout, int64_t samples, std::vector<Pages>* pages = nullptr);
 
 /// Room for each field of one sample, row-major: the inputs, then the labels.
 using SampleBuffers = std::span<void* const>;

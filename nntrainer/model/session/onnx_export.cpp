@@ -11,6 +11,7 @@
 namespace nntrainer {
 namespace {
 
+constexpr const char* kPreprocessingKey = "nntrainer.preprocessing";
 /// Of the plain graph and the file's nodes, as measured on unrolled recurrent layers.
 constexpr int64_t kBytesPerNode = 2 << 10;
 /// From here on, float32 resolves less than a hundredth of an input's deviation.
@@ -63,7 +64,7 @@ void export_onnx(const Trainer& trainer, const std::string& path, const OnnxOpti
   Model& model = trainer.model();
   // On the plain path, attention and recurrent layers are made of ops that every engine has.
   const Network network = model.build(Mode::kInference, false);
-  const Preprocessing preprocessing = trainer.preprocessing();
+  Preprocessing preprocessing = trainer.preprocessing();
   if (preprocessing.scalings.empty() &&
       data_section(model.description(), "train_set").flag("standardize"))
     throw invalid("standardize needs the statistics that training saves; load those weights first");
@@ -74,12 +75,25 @@ void export_onnx(const Trainer& trainer, const std::string& path, const OnnxOpti
   onnx::File file = translation.finish(outputs);
   model.require_spare_memory(translation.working_bytes() + kBytesPerNode * network.graph->size());
   if (!preprocessing.classes.empty()) file.metadata["classes"] = to_json(preprocessing.classes);
+  preprocessing.scalings.clear();  // the graph has them
+  file.metadata[kPreprocessingKey] = preprocessing.to_json();
 
   OutputFile output(path);
   onnx::write_file(file, [&](std::span<const std::byte> bytes) {
     output.write(bytes.data(), std::ssize(bytes));
   });
   output.commit();
+}
+
+std::optional<Preprocessing> exported_preprocessing(const std::string& path) {
+  const std::shared_ptr<const onnx::File> file = onnx::read_file(path);
+  const auto found = file->metadata.find(kPreprocessingKey);
+  if (found == file->metadata.end()) return std::nullopt;
+  try {
+    return Preprocessing::from_json(found->second);
+  } catch (const Error& error) {
+    throw error.at(path);
+  }
 }
 
 }  // namespace nntrainer

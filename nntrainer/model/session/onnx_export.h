@@ -13,4 +13,7 @@ struct OnnxOptions {
 /// size: adapters are merged, and the inputs' normalisation is part of the graph.
 void export_onnx(const Trainer& trainer, const std::string& path, const OnnxOptions& options = {});
 
+/// What an exported file says of its samples and classes. Nothing for any other file.
+std::optional<Preprocessing> exported_preprocessing(const std::string& path);
+
 }  // namespace nntrainer

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "data/files.h"
+#include "data/preprocessing/prepared.h"
 #include "data/samples/class_names.h"
 #include "data/samples/sections.h"
 #include "model/training/checkpoint.h"
@@ -38,6 +39,13 @@ std::vector<FileUse> operator+(std::vector<FileUse> files, const std::vector<Fil
 
 Session::Session(Description description) : model_(std::move(description)) {
   check_data_sections(model_.description());
+  const std::string& file = model_.description().file;
+  const std::vector<Section> layers = model_.description().layers();
+  if (extension_of(file) != ".onnx" || layers.size() != 1) return;
+  if (std::optional<Preprocessing> exported = exported_preprocessing(file)) {
+    if (layers.front().find("cut") != nullptr) exported->classes.clear();
+    trainer_.assume(std::move(*exported));
+  }
 }
 
 void Session::plan_ahead(Task task) {
@@ -125,6 +133,10 @@ LoadedWeights Session::load(const InputFile& file, const LoadOptions& options) {
   // What a partial load has left out would be lost if the model were saved over the file.
   const bool is_whole = !options.partial || (content == Content::kDelta && loaded.skipped.empty());
   if (content != Content::kDelta && is_whole) loaded_.clear();
+  // A delta is worth nothing without its base.
+  for (FileUse& earlier : loaded_) {
+    if (earlier.content == Content::kWeights) earlier.content = Content::kOther;
+  }
   loaded_.push_back(
       {file.name(), is_whole ? content : Content::kOther,
        content == Content::kDelta ? "the delta that was loaded" : "the weights that were loaded"});
@@ -193,8 +205,11 @@ Datasets Session::open_all() {
         .at(description.file);
   preprocessing.learn_columns(*train, nullptr);
   if (preprocessing.classes.empty()) preprocessing.classes = train->class_names();
+  DatasetPtr test = open(description.find("test_set"), preprocessing, Use::kEvaluate);
+  // So that test samples which cannot fit are not found only after training.
+  if (test) prepared(test, layout_for(model_, Use::kEvaluate), preprocessing);
   return {std::move(train), open(description.find("valid_set"), preprocessing, Use::kEvaluate),
-          open(description.find("test_set"), preprocessing, Use::kEvaluate)};
+          std::move(test)};
 }
 
 FitResult Session::fit(Dataset& train, Dataset* valid, const FitOptions& options) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "data/samples/batch_reader.h"
 #include "data/samples/class_names.h"
@@ -265,16 +266,24 @@ FitResult Trainer::fit(Dataset& train, Dataset* valid, const FitOptions& options
   TrainingRun run(*this, options, std::move(identity), keep_best, cancelled_);
   if (checkpoint) run.resume(*checkpoint, *samples.train);
   checkpoint.reset();  // or the replaced file would stay on the disk
+  auto untrained = std::pair(meaning_, initial_);
   begin_training(std::move(next.meaning));
   run_starts_ = starts;
   for (const Parameter* parameter : trained_parameters(model_)) changed_.insert(parameter->name);
   // A run that may be resumed has to decide as the whole run would, or rounding would differ.
   const bool repeats = epoch_ < options.epochs && (options.epochs > 1 || claim);
   const Workload whole{model_, samples.train, samples.valid};
-  const std::unique_ptr<FeatureCache> cache =
-      options.cache_features && repeats ? FeatureCache::make(whole, options.batch_size, cancelled_)
-                                        : nullptr;
-  return run.run(cache ? cache->workload() : whole);
+  try {
+    const std::unique_ptr<FeatureCache> cache =
+        options.cache_features && repeats
+            ? FeatureCache::make(whole, options.batch_size, cancelled_)
+            : nullptr;
+    return run.run(cache ? cache->workload() : whole);
+  } catch (...) {
+    // Weights that have learnt nothing from these samples may still take others.
+    if (!run.has_begun()) std::tie(meaning_, initial_) = std::move(untrained);
+    throw;
+  }
 }
 
 std::optional<Scores> Trainer::evaluate(Dataset& samples, int64_t batch_size) {

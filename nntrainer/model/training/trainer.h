@@ -44,6 +44,8 @@ class Trainer {
   Metadata& metadata() { return meaning_.others; }
   /// As `predict` applies it.
   Preprocessing preprocessing() const;
+  /// For stored weights that came with the model. The model file may still add to it.
+  void assume(Preprocessing preprocessing) { meaning_.preprocessing = std::move(preprocessing); }
   /// Empty if the labels were numbers.
   std::vector<std::string> class_names() const;
   /// Completed epochs, from which `continue_train` goes on.

@@ -25,6 +25,13 @@ void check_formats(const Model& model, const FitOptions& options) {
   if (!options.save.empty()) weight_format(options.save);
   if (!options.save_delta.empty()) check_delta_path(options.save_delta);
   if (!bin_destinations(options).empty()) check_bin_supported(model);
+  if (options.continue_train && !options.save_path.empty() &&
+      save_path_format(options.save_path) == WeightFormat::kBin && !bin_holds_optimizer(model)) {
+    throw invalid(
+        "a .bin file has no room for this optimizer's state, which continue_train needs; ",
+        "end the name in .safetensors")
+        .at(options.save_path);
+  }
   if (!options.plot.empty() && extension_of(options.plot) != ".svg")
     throw invalid("the plot is drawn as SVG; end its name in .svg").at(options.plot);
 }
@@ -238,9 +245,11 @@ bool TrainingRun::finish_epoch(const Workload& workload) {
 void TrainingRun::rank(const EpochStats& stats) {
   if (!stats.valid_loss) return;
   if (!lowest_loss_ || stats.valid_loss < lowest_loss_->valid_loss) lowest_loss_ = stats;
-  if (!most_accurate_ || stats.valid_accuracy > most_accurate_->valid_accuracy ||
-      (stats.valid_accuracy == most_accurate_->valid_accuracy &&
-       stats.valid_loss < most_accurate_->valid_loss)) {
+  // The accuracy of a regression means little.
+  const auto merit = [](const EpochStats& each) {
+    return std::pair(each.classifies ? *each.valid_accuracy : 0, -*each.valid_loss);
+  };
+  if (!most_accurate_ || merit(stats) > merit(*most_accurate_)) {
     most_accurate_ = stats;
   }
 }

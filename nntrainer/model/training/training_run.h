@@ -33,6 +33,8 @@ class TrainingRun {
   void resume(const Checkpoint& checkpoint, const Dataset& train);
   /// The workload's model is the trainer's, or a variant of it.
   FitResult run(const Workload& workload);
+  /// Whether it has resumed or completed a step.
+  bool has_begun() const { return state_.batches > 0 || !state_.history.empty(); }
 
  private:
   Ending run_epochs(const Workload& workload);

@@ -36,6 +36,10 @@ uint32_t counter(int64_t count) {
 
 void check_bin_supported(const Model& model) { require_bin_support(model.network()); }
 
+bool bin_holds_optimizer(const Model& model) {
+  return slot_count(model) == 0 || slot_count(model) == kAdamSlots;
+}
+
 std::optional<int64_t> load_bin(Model& model, const InputFile& file) {
   const BinTrailer trailer = check_bin(model.network(), file);
   const bool moments = trailer.moments && slot_count(model) == kAdamSlots;

@@ -9,6 +9,8 @@ namespace nntrainer {
 
 /// Throws if no .bin file can serve the model. Ask before training starts if one is to be written.
 void check_bin_supported(const Model& model);
+/// Whether such a file has room for all the state that the model's optimizer keeps.
+bool bin_holds_optimizer(const Model& model);
 
 /// Loads the weights. If the file also holds all the state that the model's optimizer keeps, loads
 /// that and the step count too and returns the completed epochs. A refused file changes nothing.
