@@ -22,7 +22,7 @@ const Instruction* foldable_source(const Schedule& schedule, const Uses& uses,
 ValueId add_zeros(Schedule& schedule, const BoundType& type) {
   const ValueId zeros = schedule.add_value(type);
   schedule.values[zeros].home = Home::kConstant;
-  schedule.values[zeros].constant = Tensor::zeros(type.shape);
+  schedule.values[zeros].constant = std::make_shared<const Tensor>(Tensor::zeros(type.shape));
   return zeros;
 }
 

@@ -91,6 +91,7 @@ Plan Planner::finish(Plan plan) const {
   assign_buffers(plan, optimize_);
   plan.arena_bytes = place_buffers(plan.buffers);
   verify(plan);
+  plan.schedule.values.shrink_to_fit();
   return plan;
 }
 

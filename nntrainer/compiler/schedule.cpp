@@ -54,7 +54,9 @@ Schedule lower(const Program& program, const Bindings& bindings) {
     }
     if (const auto* leaf = instruction.as<Leaf>()) {
       ScheduledValue& value = schedule.values.back();
-      value = {value.type, leaf->home(), leaf->id(), leaf->constant()};
+      value = {value.type, leaf->home(), leaf->id(),
+               leaf->home() == Home::kConstant ? std::make_shared<const Tensor>(leaf->constant())
+                                               : nullptr};
     } else {
       instruction.view = instruction.op->is_view(schedule.signature(instruction));
       schedule.instructions.push_back(std::move(instruction));

@@ -16,8 +16,8 @@ inline constexpr int kNone = -1;
 struct ScheduledValue {
   BoundType type;
   Home home = Home::kArena;
-  std::string name{};  // of an input or a state
-  Tensor constant{};
+  std::string name{};                        // of an input or a state
+  std::shared_ptr<const Tensor> constant{};  // apart, since a plan has many values and few have one
 };
 
 struct Instruction {

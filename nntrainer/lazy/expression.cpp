@@ -41,7 +41,8 @@ class Expression::Lowering {
   void run(Tensor& out) const {
     std::vector<Tensor> values;
     values.reserve(schedule_.values.size());
-    for (const ScheduledValue& value : schedule_.values) values.push_back(value.constant);
+    for (const ScheduledValue& value : schedule_.values)
+      values.push_back(value.constant ? *value.constant : Tensor());
     for (size_t k = 0; k < tensors_.size(); ++k) values[schedule_.inputs[k]] = tensors_[k];
     const ValueId result = schedule_.outputs.front();
     if (instructions().empty()) {

@@ -25,7 +25,7 @@ Executor::Executor(const Plan& plan, const Tensor& arena, const FindState& find_
       input_views_.push_back({&tensor, static_cast<int>(input - schedule.inputs.begin()), type});
     } else {
       const Tensor whole =
-          storage.home == Home::kState ? find_state(storage.name, storage.type) : storage.constant;
+          storage.home == Home::kState ? find_state(storage.name, storage.type) : *storage.constant;
       ensure(BoundType{whole.dtype(), whole.shape()} == storage.type,
              "a state has its declared type");
       tensor = whole.view_bytes(0, type.shape, type.dtype);
