@@ -54,6 +54,12 @@ core_library = library('nntrainer', fast_sources,
   include_directories: core_include,
   cpp_args: core_args,
   cpp_pch: '../pch/standard.h',
+  # For size: calls inside the library need no table, and others' templates no symbol.
+  link_args: [
+    '-Wl,-Bsymbolic-functions,--gc-sections',
+    '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  ],
+  link_depends: 'exports.map',
   dependencies: core_dependencies,
   install: true,
 )

@@ -1,16 +1,19 @@
 core_sources += files(
-  'description.cpp',
   'dtype.cpp',
   'error.cpp',
-  'file.cpp',
   'hash.cpp',
-  'json.cpp',
   'log.cpp',
   'numbers.cpp',
   'pages.cpp',
-  'properties.cpp',
   'random.cpp',
   'shape.cpp',
   'text.cpp',
   'thread_pool.cpp',
+)
+# No step spends its time in these.
+small_sources += files(
+  'description.cpp',
+  'file.cpp',
+  'json.cpp',
+  'properties.cpp',
 )

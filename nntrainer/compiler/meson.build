@@ -1,7 +1,5 @@
 core_sources += files(
   'arena.cpp',
-  'fold_batch_norms.cpp',
-  'batch_split.cpp',
   'elementwise_fusion.cpp',
   'fuse_convolution_sums.cpp',
   'fuse_update.cpp',
@@ -9,8 +7,13 @@ core_sources += files(
   'plan.cpp',
   'recompute.cpp',
   'schedule.cpp',
-  'stream_batch_norms.cpp',
-  'staging.cpp',
   'updates.cpp',
   'verify.cpp',
+)
+# Planning spends little of its time in these.
+small_sources += files(
+  'batch_split.cpp',
+  'fold_batch_norms.cpp',
+  'staging.cpp',
+  'stream_batch_norms.cpp',
 )
