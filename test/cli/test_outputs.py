@@ -106,7 +106,10 @@ def test_test_samples_that_cannot_fit_are_refused_before_training(tool):
 
 
 def interrupt(tool, number, *options):
-    with tool.start(*TRAIN, "--epochs", 10**6, *options) as process:
+    def heed():  # under nohup, the tests themselves start with SIGHUP ignored
+        signal.signal(number, signal.SIG_DFL)
+
+    with tool.start(*TRAIN, "--epochs", 10**6, *options, preexec_fn=heed) as process:
         process.stdout.readline()
         process.send_signal(number)
         process.communicate(timeout=120)
