@@ -218,15 +218,20 @@ int nntrainer_model_add_class(ml_train_model_h model, const char* name) {
   return with_model(model, [&](train::Model& self) { self.addClass(name != nullptr ? name : ""); });
 }
 
-int nntrainer_model_match_columns(ml_train_model_h model, const char* const* names, size_t count,
-                                  bool training, size_t* order, size_t* used) {
+int nntrainer_model_match_columns(ml_train_model_h model, nntrainer_list_e list,
+                                  const char* const* names, size_t count, bool training,
+                                  size_t* order, size_t* used) {
   return with_model(model, [&](train::Model& self) {
     required(order, "order");
     required(used, "used");
     std::vector<std::string> given;
     for (const char* name : std::span(required(names, "names"), count))
       given.emplace_back(required(name, "a name"));
-    const std::vector<size_t> found = self.matchColumns(given, training);
+    const bool labels = number_of(list) == NNTRAINER_LIST_LABELS;
+    if (!labels && number_of(list) != NNTRAINER_LIST_INPUTS)
+      throw nntrainer::invalid("only inputs and labels have columns");
+    const std::vector<size_t> found = self.matchColumns(
+        labels ? nntrainer::Columns::kLabels : nntrainer::Columns::kInputs, given, training);
     if (found.size() > count) throw nntrainer::invalid("the model takes a column twice");
     *used = std::ranges::copy(found, order).out - order;
   });

@@ -121,8 +121,9 @@ std::vector<std::string> Model::classNames() const {
   return state_->compiled().trainer.class_names();
 }
 
-std::vector<size_t> Model::matchColumns(const std::vector<std::string>& names, bool training) {
-  return state_->idle().trainer.match_columns(names, training);
+std::vector<size_t> Model::matchColumns(nntrainer::Columns which,
+                                        const std::vector<std::string>& names, bool training) {
+  return state_->idle().trainer.match_columns(which, names, training);
 }
 
 std::vector<TensorDim> Model::getInputDimension() const {

@@ -109,6 +109,7 @@ _PARAMETERS = {
     "nntrainer_model_add_class": (_MODEL, c_char_p),
     "nntrainer_model_match_columns": (
         _MODEL,
+        c_int,
         POINTER(c_char_p),
         c_size_t,
         c_bool,

@@ -290,16 +290,21 @@ class Model:
     def _samples(
         self, x: Arrays, y: Arrays | None = None, training: bool = False
     ) -> _native.Samples:
+        labels = None if y is None else self._matched(List.LABELS, y, training)
+        return samples(self._matched(List.INPUTS, x, training), labels)
+
+    def _matched(self, which: List, arrays: Arrays, training: bool) -> Arrays:
         """The columns of a data frame are matched by their names."""
-        first, *others = x if isinstance(x, tuple) and x else (x,)
-        if (names := column_names(first)) is None:
-            return samples(x, y)
+        first, *others = arrays if isinstance(arrays, tuple) and arrays else (arrays,)
+        names = column_names(first)
+        if names is None or (which == List.LABELS and len(names) == 1):
+            return arrays
         order, used = (ctypes.c_size_t * len(names))(), ctypes.c_size_t()
         texts = (ctypes.c_char_p * len(names))(*map(encode, names))
         library.nntrainer_model_match_columns(
-            self._handle, texts, len(names), training, order, used
+            self._handle, which, texts, len(names), training, order, used
         )
-        return samples((take_columns(first, order[: used.value]), *others), y)
+        return (take_columns(first, order[: used.value]), *others)
 
     def _list(self, which: List) -> list[tuple[str, tuple[int, ...]]]:
         count, entry, entries = ctypes.c_size_t(), _native.Entry(), []

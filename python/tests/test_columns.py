@@ -37,3 +37,27 @@ def test_columns_may_move_but_not_change_their_names(tmp_path):
         np.testing.assert_allclose(model.predict(given).ravel(), y, atol=1e-3)
     with pytest.raises(nntrainer.Error, match="no column b"):
         model.predict(frame.rename(columns={"b": "other"}))
+
+
+def test_so_may_the_columns_of_labels(tmp_path):
+    x = np.random.default_rng(0).normal(size=(40, 3))
+    y = pd.DataFrame({"low": x[:, 0] - 5, "high": x[:, 1] + 5})
+    ini = INI.replace("unit = 1", "unit = 2")
+    first = nntrainer.Model.from_string(ini)
+    history = first.fit(x, y, valid=(x, y[["high", "low"]]), epochs=40)
+    assert history[-1].valid_loss < 1e-6
+    first.save(tmp_path / "w.safetensors")
+
+    model = nntrainer.Model.from_string(ini)
+    model.load(tmp_path / "w.safetensors")
+    assert model.evaluate(x, y[["high", "low"]]).loss < 1e-6
+    with pytest.raises(nntrainer.Error, match="no column low"):
+        model.evaluate(x, y.rename(columns={"low": "other"}))
+
+
+def test_one_hot_columns_follow_the_classes():
+    ini = INI.replace("unit = 1", "unit = 2\nactivation = softmax").replace("mse", "cross")
+    model = nntrainer.Model.from_string(ini, {"train_set.classes": "yes, no"})
+    x = np.random.default_rng(0).normal(size=(40, 3))
+    model.fit(x, pd.get_dummies(np.where(x[:, 0] > 0, "yes", "no")), epochs=40)
+    assert model.predict([[3, 0, 0], [-3, 0, 0]]).argmax(axis=1).tolist() == [0, 1]

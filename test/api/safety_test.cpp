@@ -151,18 +151,22 @@ TEST_F(Safety, ColumnsAreFoundByTheirNames) {
   const ScopedModel model(kLinearIni);
   std::array<size_t, 4> order{};
   size_t used = 0;
+  const auto match = [&](ml_train_model_h self, const char* const* names, size_t count,
+                         bool training = false, nntrainer_list_e list = NNTRAINER_LIST_INPUTS) {
+    return nntrainer_model_match_columns(self, list, names, count, training, order.data(), &used);
+  };
   const std::array trained = {"a", "b", "c"};
-  ASSERT_OK(nntrainer_model_match_columns(model, trained.data(), 3, true, order.data(), &used));
+  ASSERT_OK(match(model, trained.data(), 3, true));
   ASSERT_OK(fit(model));
   ASSERT_OK(save(model));
   const ScopedModel loaded(kLinearIni);
   ASSERT_OK(load(loaded));
   const std::array given = {"C", "id", "a", "b"};
-  ASSERT_OK(nntrainer_model_match_columns(loaded, given.data(), 4, false, order.data(), &used));
+  ASSERT_OK(match(loaded, given.data(), 4));
   EXPECT_THAT(std::span(order).first(used), testing::ElementsAre(2, 3, 0));
-  EXPECT_REFUSED(nntrainer_model_match_columns(loaded, given.data(), 3, false, order.data(), &used),
-                 "no column b");
-  EXPECT_INVALID(nntrainer_model_match_columns(loaded, nullptr, 3, false, order.data(), &used));
+  EXPECT_REFUSED(match(loaded, given.data(), 3), "no column b");
+  EXPECT_INVALID(match(loaded, nullptr, 3));
+  EXPECT_INVALID(match(loaded, given.data(), 4, false, NNTRAINER_LIST_TENSORS));
 }
 
 TEST_F(Safety, StandardizeKeepsTheDigitsOfDoublesAndTheUnitsOfLabels) {

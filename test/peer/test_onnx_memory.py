@@ -65,7 +65,7 @@ def peak_bytes(*arguments):
     ],
 )
 def test_a_large_weight_is_held_once(tool, kind, options):
-    command = ["export", "model.onnx", "--output", "ours.onnx", *options]
+    command = ["export", "model.onnx", "--initial", "--output", "ours.onnx", *options]
     write_model(kind, 16)
     small = peak_bytes(*command)
     inputs = {"x": write_model(kind, 1024)}

@@ -209,7 +209,7 @@ def test_the_export_normalises_its_input_and_names_its_classes(tool, tmp_path):
         "[image]\ntype = conv2d\ninput_shape = 3:4:4\nfilters = 2\nkernel_size = 3\nflatten = true\n"
         "[head]\ntype = fully_connected\nunit = 2\nactivation = softmax\n"
     )
-    tool.run("export", "model.ini", "--output", "weights.safetensors")
+    tool.run("export", "model.ini", "--initial", "--output", "weights.safetensors")
     tool.run("export", "model.ini", "--weights", "weights.safetensors", "--output", "model.onnx")
     inputs = {"image": np.random.default_rng(0).random((5, 3, 4, 4), "f4")}
     expected = predict("model.ini", inputs, tmp_path, "--weights", "weights.safetensors")

@@ -246,11 +246,13 @@ int nntrainer_model_set_tensor(ml_train_model_h model, const char* name, const f
 int nntrainer_model_add_class(ml_train_model_h model, const char* name);
 
 /**
- * @brief Finds the model's input columns among the named columns of an application's table.
+ * @brief Finds the model's columns among the named columns of an application's table.
  *
  * Weights that know no columns take them all, in the order given.
  *
  * @param[in] model A compiled model.
+ * @param[in] list #NNTRAINER_LIST_INPUTS, or #NNTRAINER_LIST_LABELS for a label of several columns.
+ *            Those of a one-hot label are named after the classes, if these have names.
  * @param[in] names The table's columns, in UTF-8.
  * @param[in] count How many there are.
  * @param[in] training Makes the next training store the names with weights that know none.
@@ -258,8 +260,9 @@ int nntrainer_model_add_class(ml_train_model_h model, const char* name);
  * @param[out] used How many those are.
  * @retval ML_ERROR_INVALID_PARAMETER A column that the model takes is missing or repeated.
  */
-int nntrainer_model_match_columns(ml_train_model_h model, const char* const* names, size_t count,
-                                  bool training, size_t* order, size_t* used);
+int nntrainer_model_match_columns(ml_train_model_h model, nntrainer_list_e list,
+                                  const char* const* names, size_t count, bool training,
+                                  size_t* order, size_t* used);
 
 /**
  * @brief Makes arrays the source for one mode, in place of any other.

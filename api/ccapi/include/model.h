@@ -155,7 +155,8 @@ class Model {
   /// For samples in memory whose columns have names: the position among them of each column that
   /// the model takes. Weights that know no columns take them all, in the order given.
   /// @param training Makes the next training store the names with such weights.
-  std::vector<size_t> matchColumns(const std::vector<std::string>& names, bool training = false);
+  std::vector<size_t> matchColumns(nntrainer::Columns which, const std::vector<std::string>& names,
+                                   bool training = false);
 
   /// Gives the head one more output, and leaves the logits of the others as they are.
   /// @param name Empty for a class that goes by its number.

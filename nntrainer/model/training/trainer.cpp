@@ -98,12 +98,19 @@ const Tensor& Trainer::tensor_to_set(const std::string& name) {
   return tensor;
 }
 
-std::vector<size_t> Trainer::match_columns(const std::vector<std::string>& given, bool learn) {
-  const std::vector<std::string> known = preprocessing().input_columns;
-  if (!known.empty()) return find_columns(known, given);
-  std::vector<size_t> order =
-      find_columns(learn || given_columns_.empty() ? given : given_columns_, given);
-  if (learn) given_columns_ = given;
+std::vector<size_t> Trainer::match_columns(Columns which, const std::vector<std::string>& given,
+                                           bool learn) {
+  const Preprocessing known = preprocessing();
+  if (which == Columns::kInputs) {
+    if (!known.input_columns.empty()) return find_columns(known.input_columns, given);
+  } else if (known.label_columns.size() > 1) {
+    return find_columns(known.label_columns, given);
+  } else if (known.classes.size() == given.size()) {
+    return find_columns(known.classes, given);  // one-hot
+  }
+  std::vector<std::string>& earlier = given_columns_[which];
+  std::vector<size_t> order = find_columns(learn || earlier.empty() ? given : earlier, given);
+  if (learn) earlier = given;
   return order;
 }
 
@@ -211,8 +218,9 @@ std::string Trainer::run_starts(const Checkpoint* checkpoint) {
 
 void Trainer::begin_training(Meaning meaning) {
   meaning_ = std::move(meaning);
-  std::vector<std::string>& columns = meaning_.preprocessing->input_columns;
-  if (columns.empty()) columns = given_columns_;
+  Preprocessing& known = *meaning_.preprocessing;
+  if (known.input_columns.empty()) known.input_columns = given_columns_[Columns::kInputs];
+  if (known.label_columns.empty()) known.label_columns = given_columns_[Columns::kLabels];
   given_columns_.clear();
   initial_.clear();
   run_starts_.clear();

@@ -10,6 +10,8 @@
 
 namespace nntrainer {
 
+enum class Columns : uint8_t { kInputs, kLabels };
+
 enum class Ending { kFinished, kStoppedEarly, kCancelled };
 
 struct FitResult {
@@ -56,9 +58,11 @@ class Trainer {
 
   /// The storage of a parameter, for a caller that replaces all of it.
   const Tensor& tensor_to_set(const std::string& name);
-  /// Where each input column stands among the `given` ones, which are those of samples in memory.
-  /// If the weights know no columns, that is the given order, and with `learn` they keep the names.
-  std::vector<size_t> match_columns(const std::vector<std::string>& given, bool learn);
+  /// Where each input or label column stands among the `given` ones, which are those of samples in
+  /// memory. If the weights know no columns, that is the given order, and with `learn` they keep
+  /// the names.
+  std::vector<size_t> match_columns(Columns which, const std::vector<std::string>& given,
+                                    bool learn);
 
   /// Takes a delta too. Weights that were saved after `add_class` make the head grow again.
   LoadedWeights load(const InputFile& file, const LoadOptions& options = {});
@@ -96,7 +100,7 @@ class Trainer {
 
   Model& model_;
   Meaning meaning_;
-  std::vector<std::string> given_columns_;  // for the next training to record
+  std::map<Columns, std::vector<std::string>> given_columns_;  // for the next training to record
   std::set<std::string> initial_;
   std::set<std::string> changed_;  // since whole weights were loaded
   std::string run_starts_;         // of the checkpointed run that the weights come from, if any
