@@ -58,6 +58,7 @@ Measurements measure_samples(const Model& model, Dataset& prepared_samples,
   const bool standardizes = data_section(model.description(), "train_set").flag("standardize");
   const ScalingGroups whole(Shape{});
   std::vector<std::optional<ScalingGroups>> groups;
+  groups.reserve(network.inputs.size() + network.labels.size());
   for (const Port& input : network.inputs)
     groups.push_back(ranges && !input.measured_as.empty() ? std::optional(whole) : std::nullopt);
   for (const Port& label : network.labels) {
