@@ -1,4 +1,5 @@
-// Instruments: onnx/*.cpp graph/dim.cpp ops/shape.cpp ops/quantized.cpp
+// Instruments: import/onnx/*.cpp import/onnx/file/*.cpp import/onnx/operators/*.cpp
+// Instruments: graph/dim.cpp ops/shape.cpp ops/quantized.cpp
 
 #include "fuzz.h"
 #include "model/model.h"
