@@ -59,13 +59,13 @@ def peak_bytes(*arguments):
     [
         *((kind, []) for kind in ("conv", "unaligned", "half", "listed", "half listed")),
         ("transposed", ["--set", "backbone.trainable=true"]),
-        ("plain", ["--set", "backbone.lora=product"]),
+        ("plain", ["--set", "backbone.lora=product", "--initial"]),
         ("plain", ["--quantize", "int8"]),
         ("plain", ["--quantize", "int4"]),
     ],
 )
 def test_a_large_weight_is_held_once(tool, kind, options):
-    command = ["export", "model.onnx", "--initial", "--output", "ours.onnx", *options]
+    command = ["export", "model.onnx", "--output", "ours.onnx", *options]
     write_model(kind, 16)
     small = peak_bytes(*command)
     inputs = {"x": write_model(kind, 1024)}

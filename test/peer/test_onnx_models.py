@@ -215,7 +215,13 @@ def test_the_export_normalises_its_input_and_names_its_classes(tool, tmp_path):
     expected = predict("model.ini", inputs, tmp_path, "--weights", "weights.safetensors")
     (actual,) = run_onnx("model.onnx", inputs)
     assert actual.shape == (5, 2) and output_error(actual, expected) < 1e-5
-    metadata = {entry.key: entry.value for entry in onnx.load("model.onnx").metadata_props}
-    assert metadata["classes"] == '["cat","dog"]'
+    preprocessing = (
+        '{"classes":["cat","dog"],"input_columns":[],"label_columns":[],"scalings":[],'
+        '"resize":0,"window":0,"window_stride":1}'
+    )
+    assert [(e.key, e.value) for e in onnx.load("model.onnx").metadata_props] == [
+        ("classes", '["cat","dog"]'),
+        ("nntrainer.preprocessing", preprocessing),
+    ]
     # The graph scales its input, so the tool must not do so again.
     assert output_error(predict("model.onnx", inputs, tmp_path), expected) < 1e-5
