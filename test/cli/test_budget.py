@@ -89,10 +89,12 @@ def test_a_progressive_photo(tool):
     assert_whole_job_keeps_budget(["--data", "photos"])
 
 
-def test_a_wide_table(tool):
-    write_model("5000")
-    header = ",".join(f"column_{k}" for k in range(5001))
-    rows = np.random.default_rng(0).random((27, 5000)).round(4)
+@pytest.mark.parametrize(("width", "standardize"), [(5000, "false"), (20000, "true")])
+def test_a_wide_table(tool, width, standardize):
+    with open(write_model(str(width)), "a") as model:
+        model.write(f"\n[train_set]\nstandardize = {standardize}\n")
+    header = ",".join(f"column_{k}" for k in range(width + 1))
+    rows = np.random.default_rng(0).random((27, width)).round(4)
     assert_whole_job_keeps_budget(
         ["--data", write_named_table("t.csv", rows, np.arange(27) % 3, header)]
     )

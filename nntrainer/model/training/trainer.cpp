@@ -115,6 +115,8 @@ std::vector<size_t> Trainer::match_columns(Columns which, const std::vector<std:
 }
 
 LoadedWeights Trainer::load_safetensors(const SafetensorsFile& file, const LoadOptions& options) {
+  if (const int64_t bytes = Meaning::working_bytes(file.metadata()); bytes > 0)
+    model_.require_spare_memory(bytes);
   Meaning::Stored stored = read_meaning(file.metadata(), file.file().name());
   try {
     require_same_keys(stored.layers, model_.description(), options.partial);
@@ -247,6 +249,7 @@ FitResult Trainer::fit(Dataset& train, Dataset* valid, const FitOptions& options
   const Split samples = prepare_for_training(model_, next.meaning, train, valid,
                                              !checkpoint || !checkpoint->starts().empty());
   const Reservation reading(model_, reading_bytes(*samples.train, samples.valid.get()));
+  const Reservation saving(model_, Meaning::working_bytes(next.meaning.write(model_)));
   const std::vector<std::string> bins = bin_destinations(options);
   if (!checkpoint) {
     // NNTrainer's files have no room for a range, so a run for them alone keeps its meaning.

@@ -93,6 +93,17 @@ Metadata Meaning::write(const Model& model) const {
   return metadata;
 }
 
+int64_t Meaning::working_bytes(const Metadata& metadata) {
+  // The text is parsed, copied and escaped. With many column names that took 12 times its size.
+  constexpr int64_t kBytesPerCharacter = 16;
+  constexpr int64_t kFreeCharacters = 32 << 10;
+  int64_t characters = 0;
+  for (const auto& [key, value] : metadata) {
+    if (key != kLayersKey) characters += std::ssize(value);  // the plans' allowance covers those
+  }
+  return kBytesPerCharacter * std::max<int64_t>(0, characters - kFreeCharacters);
+}
+
 void Meaning::require_fits_bin(const Description& description, const std::string& path) const {
   const auto refuse = [&](std::string_view what, std::string_view otherwise) {
     return invalid("a .bin file has no room for ", what, "; end the name in .safetensors",

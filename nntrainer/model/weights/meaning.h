@@ -23,6 +23,8 @@ struct Meaning {
   /// Throws if the metadata is damaged.
   static Stored read(Metadata metadata);
   Metadata write(const Model& model) const;
+  /// What reading and writing that metadata takes beyond the budget's allowances.
+  static int64_t working_bytes(const Metadata& metadata);
 
   /// Throws if a .bin file and the model file together would not give these weights their meaning.
   void require_fits_bin(const Description& description, const std::string& path) const;
