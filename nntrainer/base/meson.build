@@ -1,19 +1,19 @@
 core_sources += files(
   'dtype.cpp',
-  'error.cpp',
   'hash.cpp',
-  'log.cpp',
   'numbers.cpp',
   'pages.cpp',
   'random.cpp',
   'shape.cpp',
-  'text.cpp',
   'thread_pool.cpp',
 )
 # No step spends its time in these.
 small_sources += files(
   'description.cpp',
+  'error.cpp',
   'file.cpp',
   'json.cpp',
+  'log.cpp',
   'properties.cpp',
+  'text.cpp',
 )

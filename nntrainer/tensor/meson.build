@@ -3,10 +3,10 @@ core_sources += files(
   'copy.cpp',
   'dot.cpp',
   'evaluate.cpp',
-  'print.cpp',
   'reductions.cpp',
   'scalar.cpp',
   'tensor.cpp',
   'tensor_dim.cpp',
   'zip.cpp',
 )
+small_sources += files('print.cpp')
