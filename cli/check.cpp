@@ -1,6 +1,6 @@
 #include "arena_plot.h"
-#include "base/file.h"
 #include "base/json.h"
+#include "base/system/file.h"
 #include "command.h"
 
 #include "model/model.h"

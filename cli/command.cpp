@@ -1,6 +1,6 @@
 #include "command.h"
 
-#include "base/file.h"
+#include "base/system/file.h"
 #include "formats/ini.h"
 #include "import/onnx/backbone.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/properties.h"
+#include "base/keys/properties.h"
 #include "model/session/session.h"
 
 namespace nntrainer::cli {

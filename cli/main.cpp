@@ -4,7 +4,7 @@
 #include <csignal>
 #include <new>
 
-#include "base/log.h"
+#include "base/system/log.h"
 #include "command.h"
 #include "output.h"
 

@@ -9,7 +9,7 @@
 #include <cmath>
 #include <cstdio>
 
-#include "base/file.h"
+#include "base/system/file.h"
 
 namespace nntrainer::cli {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/log.h"
+#include "base/system/log.h"
 
 namespace nntrainer::capi {
 

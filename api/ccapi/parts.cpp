@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/file.h"
+#include "base/system/file.h"
 #include "data/samples/sections.h"
 #include "layers/registry.h"
 #include "optimizers/optimizer.h"

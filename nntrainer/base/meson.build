@@ -2,18 +2,18 @@ core_sources += files(
   'dtype.cpp',
   'hash.cpp',
   'numbers.cpp',
-  'pages.cpp',
   'random.cpp',
   'shape.cpp',
-  'thread_pool.cpp',
+  'system/pages.cpp',
+  'system/thread_pool.cpp',
 )
 # No step spends its time in these.
 small_sources += files(
-  'description.cpp',
   'error.cpp',
-  'file.cpp',
   'json.cpp',
-  'log.cpp',
-  'properties.cpp',
+  'keys/description.cpp',
+  'keys/properties.cpp',
+  'system/file.cpp',
+  'system/log.cpp',
   'text.cpp',
 )

@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "base/file.h"
+#include "base/system/file.h"
 #include "layers/network.h"
 
 // NNTrainer's weight file: little-endian float32 weights with no header, names or shapes; then

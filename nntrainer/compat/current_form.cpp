@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
-#include "base/file.h"
-#include "base/properties.h"
+#include "base/keys/properties.h"
+#include "base/system/file.h"
 #include "formats/ini.h"
 
 namespace nntrainer {

@@ -1,4 +1,5 @@
 core_sources += files(
   'bin.cpp',
+  'chain.cpp',
   'current_form.cpp',
 )

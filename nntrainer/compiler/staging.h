@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "compiler/batch_split.h"
-#include "compiler/plan.h"
+#include "compiler/planner.h"
 
 namespace nntrainer {
 

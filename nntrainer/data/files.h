@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/properties.h"
+#include "base/keys/properties.h"
 #include "data/preprocessing/sample_request.h"
 
 namespace nntrainer {

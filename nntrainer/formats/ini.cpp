@@ -16,7 +16,7 @@
 #include <memory>
 #include <span>
 
-#include "base/file.h"
+#include "base/system/file.h"
 
 namespace nntrainer {
 namespace {

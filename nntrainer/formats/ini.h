@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/description.h"
+#include "base/keys/description.h"
 
 namespace nntrainer {
 

@@ -3,7 +3,7 @@
 #include <deque>
 #include <span>
 
-#include "base/file.h"
+#include "base/system/file.h"
 #include "formats/tensor_stream.h"
 
 namespace nntrainer {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
 #include "base/numbers.h"
+#include "base/system/file.h"
 #include "formats/tensor_stream.h"
 
 namespace nntrainer {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "base/file.h"
+#include "base/system/file.h"
 #include "tensor/tensor.h"
 
 namespace nntrainer {

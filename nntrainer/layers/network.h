@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
-#include "base/properties.h"
+#include "base/keys/properties.h"
+#include "base/system/file.h"
 #include "base/target.h"
 #include "graph/program.h"
 #include "layers/parameter.h"

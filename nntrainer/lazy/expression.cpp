@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "compiler/elementwise_fusion.h"
+#include "compiler/passes/elementwise_fusion.h"
 #include "ops/elementwise.h"
-#include "ops/elementwise_op.h"
+#include "ops/elementwise/elementwise_op.h"
 #include "ops/shape.h"
 #include "tensor/evaluate.h"
 

@@ -1,5 +1,4 @@
 core_sources += files(
-  'chain.cpp',
   'expression.cpp',
   'operators.cpp',
 )

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/arena.h"
+#include "compiler/memory/arena.h"
 
 namespace nntrainer {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "base/properties.h"
+#include "base/keys/properties.h"
 #include "compiler/staging.h"
 #include "model/memory.h"
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-#include "base/properties.h"
+#include "base/keys/properties.h"
 #include "data/samples/batch.h"
 #include "layers/network.h"
 #include "model/memory.h"

@@ -3,7 +3,7 @@
 #include <list>
 #include <optional>
 
-#include "base/pages.h"
+#include "base/system/pages.h"
 #include "model/task.h"
 #include "runtime/runner.h"
 

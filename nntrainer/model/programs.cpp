@@ -1,6 +1,6 @@
 #include "model/programs.h"
 
-#include "compiler/passes.h"
+#include "compiler/passes/passes.h"
 #include "graph/differentiate.h"
 #include "graph/leaf.h"
 #include "ops/elementwise.h"

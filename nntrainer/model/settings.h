@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/properties.h"
+#include "base/keys/properties.h"
 
 namespace nntrainer {
 

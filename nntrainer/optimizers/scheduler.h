@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "base/properties.h"
+#include "base/keys/properties.h"
 
 namespace nntrainer {
 

@@ -4,8 +4,8 @@
 #include <chrono>
 #include <cstring>
 
-#include "compiler/arena.h"
-#include "compiler/cost.h"
+#include "compiler/memory/arena.h"
+#include "compiler/plan/cost.h"
 
 namespace nntrainer {
 

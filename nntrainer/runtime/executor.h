@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "compiler/plan.h"
+#include "compiler/plan/plan.h"
 #include "runtime/profile.h"
 
 namespace nntrainer {

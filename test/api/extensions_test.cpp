@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "api/support.h"
-#include "base/file.h"
+#include "base/system/file.h"
 #include "support/scratch_folder.h"
 
 namespace nntrainer::test {

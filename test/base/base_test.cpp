@@ -8,9 +8,9 @@
 #include <fstream>
 #include <thread>
 
-#include "base/properties.h"
+#include "base/keys/properties.h"
 #include "base/random.h"
-#include "base/thread_pool.h"
+#include "base/system/thread_pool.h"
 #include "support/reference.h"
 
 namespace nntrainer::test {
@@ -91,6 +91,8 @@ TEST(Sources, AFolderIncludesOnlyThoseAboveIt) {
   namespace fs = std::filesystem;
   const std::vector<std::string> order = {
       "base",
+      "base/keys",
+      "base/system",
       "kernels/operands",
       "kernels/simd",
       "kernels/elementwise",
@@ -105,10 +107,20 @@ TEST(Sources, AFolderIncludesOnlyThoseAboveIt) {
       "tensor",
       "graph",
       "ops",
+      "ops/elementwise",
+      "ops/indexing",
+      "ops/reduction",
+      "ops/matrix",
+      "ops/image",
+      "ops/sequence",
+      "compiler/plan",
+      "compiler/passes",
+      "compiler/memory",
       "compiler",
       "runtime",
       "lazy",
       "layers",
+      "layers/types",
       "optimizers",
       "data/text",
       "data/samples",

@@ -1,12 +1,12 @@
-#include "compiler/plan.h"
+#include "compiler/planner.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "base/random.h"
-#include "compiler/arena.h"
 #include "compiler/batch_split.h"
-#include "compiler/verify.h"
+#include "compiler/memory/arena.h"
+#include "compiler/memory/verify.h"
 #include "graph/differentiate.h"
 #include "ops/elementwise.h"
 #include "ops/matmul.h"

@@ -1,5 +1,5 @@
-// Instruments: formats/ini.cpp compat/current_form.cpp base/properties.cpp layers/wiring.cpp
-// Instruments: layers/network.cpp layers/shape.cpp
+// Instruments: formats/ini.cpp compat/current_form.cpp base/keys/properties.cpp layers/wiring.cpp
+// Instruments: layers/network.cpp layers/types/shape.cpp
 
 #include "formats/ini.h"
 #include "fuzz.h"

@@ -1,5 +1,5 @@
 // Instruments: import/onnx/*.cpp import/onnx/file/*.cpp import/onnx/operators/*.cpp
-// Instruments: graph/dim.cpp ops/shape.cpp ops/quantized.cpp
+// Instruments: graph/dim.cpp ops/indexing/shape.cpp ops/matrix/quantized.cpp
 
 #include "fuzz.h"
 #include "model/model.h"

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "base/log.h"
+#include "base/system/log.h"
 #include "compiler/staging.h"
 #include "model/session/onnx_export.h"
 #include "model/session/session.h"

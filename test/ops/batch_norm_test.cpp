@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "compiler/passes.h"
+#include "compiler/passes/passes.h"
 #include "ops/convolution.h"
 #include "ops/elementwise.h"
 #include "ops/reduce.h"

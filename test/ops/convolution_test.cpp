@@ -7,13 +7,13 @@
 #include <cstring>
 #include <random>
 
-#include "compiler/passes.h"
+#include "compiler/passes/passes.h"
 #include "graph/leaf.h"
 #include "kernels/convolution/direct/convolution_direct.h"
 #include "kernels/convolution/direct/convolution_interleaved.h"
 #include "kernels/convolution/winograd/winograd.h"
-#include "ops/convolution_op.h"
 #include "ops/elementwise.h"
+#include "ops/image/convolution_op.h"
 #include "support/op_case.h"
 
 namespace nntrainer::test {

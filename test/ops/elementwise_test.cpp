@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "compiler/elementwise_fusion.h"
+#include "compiler/passes/elementwise_fusion.h"
 #include "graph/differentiate.h"
 #include "ops/reduce.h"
 #include "ops/shape.h"

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "compiler/passes.h"
+#include "compiler/passes/passes.h"
 #include "graph/differentiate.h"
 #include "ops/elementwise.h"
 #include "support/op_case.h"

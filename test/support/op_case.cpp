@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "base/random.h"
-#include "compiler/passes.h"
+#include "compiler/passes/passes.h"
 #include "graph/differentiate.h"
 #include "ops/elementwise.h"
 #include "runtime/executor.h"

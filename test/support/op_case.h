@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/plan.h"
+#include "compiler/planner.h"
 #include "support/reference.h"
 
 namespace nntrainer::test {

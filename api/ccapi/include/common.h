@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "base/properties.h"
+#include "base/keys/properties.h"
 
 namespace ml::train {
 

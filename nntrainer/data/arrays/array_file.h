@@ -4,8 +4,8 @@
 #include <limits>
 #include <variant>
 
-#include "base/file.h"
 #include "base/numbers.h"
+#include "base/system/file.h"
 #include "data/samples/dataset.h"
 
 namespace nntrainer {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/file.h"
+#include "base/system/file.h"
 
 namespace nntrainer {
 

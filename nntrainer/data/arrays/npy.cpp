@@ -2,8 +2,8 @@
 #include <bit>
 #include <map>
 
-#include "base/pages.h"
-#include "base/properties.h"
+#include "base/keys/properties.h"
+#include "base/system/pages.h"
 #include "data/arrays/array_file.h"
 #include "data/preprocessing/reader_memory.h"
 #include "data/samples/class_names.h"

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "base/file.h"
-#include "base/pages.h"
+#include "base/system/file.h"
+#include "base/system/pages.h"
 #include "data/images/image_file.h"
 #include "data/preprocessing/reader_memory.h"
 #include "data/samples/class_names.h"

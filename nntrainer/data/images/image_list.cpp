@@ -7,8 +7,8 @@
 #include <span>
 #include <utility>
 
-#include "base/file.h"
-#include "base/pages.h"
+#include "base/system/file.h"
+#include "base/system/pages.h"
 #include "data/preprocessing/reader_memory.h"
 
 namespace nntrainer {

@@ -8,7 +8,7 @@
 #include <limits>
 #include <optional>
 
-#include "base/pages.h"
+#include "base/system/pages.h"
 #include "data/images/image_file.h"
 #include "data/preprocessing/reader_memory.h"
 

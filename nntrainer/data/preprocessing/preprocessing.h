@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/properties.h"
+#include "base/keys/properties.h"
 #include "data/samples/dataset.h"
 
 namespace nntrainer {

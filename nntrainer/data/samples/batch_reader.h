@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "base/pages.h"
+#include "base/system/pages.h"
 #include "data/samples/dataset.h"
 #include "data/samples/permutation.h"
 

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "base/error.h"
-#include "base/pages.h"
+#include "base/system/pages.h"
 
 namespace nntrainer {
 namespace {

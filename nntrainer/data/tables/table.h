@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/file.h"
-#include "base/properties.h"
+#include "base/keys/properties.h"
+#include "base/system/file.h"
 #include "data/preprocessing/sample_request.h"
 
 namespace nntrainer {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/properties.h"
+#include "base/keys/properties.h"
 #include "data/tables/table_rows.h"
 
 namespace nntrainer {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "base/file.h"
+#include "base/system/file.h"
 
 namespace nntrainer {
 

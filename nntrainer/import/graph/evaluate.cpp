@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "compiler/arena.h"
+#include "compiler/memory/arena.h"
 #include "ops/shape.h"
 
 namespace nntrainer::onnx {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/description.h"
+#include "base/keys/description.h"
 
 namespace nntrainer::onnx {
 

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "base/shape.h"
-#include "base/thread_pool.h"
+#include "base/system/thread_pool.h"
 #include "kernels/elementwise/formula.h"
 
 namespace nntrainer::kernels {

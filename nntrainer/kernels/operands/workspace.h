@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/thread_pool.h"
+#include "base/system/thread_pool.h"
 
 namespace nntrainer::kernels {
 

@@ -1,6 +1,6 @@
 #include "model/session/session.h"
 
-#include "base/log.h"
+#include "base/system/log.h"
 #include "data/files.h"
 #include "data/preprocessing/prepared.h"
 #include "data/samples/class_names.h"

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <utility>
 
-#include "base/log.h"
-#include "base/pages.h"
+#include "base/system/log.h"
+#include "base/system/pages.h"
 #include "compiler/staging.h"
 #include "data/samples/batch_reader.h"
 #include "graph/rewrite.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/properties.h"
+#include "base/keys/properties.h"
 #include "model/training/scores.h"
 
 namespace nntrainer {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <filesystem>
 
-#include "base/log.h"
+#include "base/system/log.h"
 #include "data/samples/batch_reader.h"
 #include "data/samples/sections.h"
 #include "formats/curves.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "base/log.h"
+#include "base/system/log.h"
 #include "compat/bin.h"
 #include "optimizers/optimizer.h"
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "base/file.h"
+#include "base/system/file.h"
 #include "model/model.h"
 
 namespace nntrainer {

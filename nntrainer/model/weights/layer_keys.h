@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "base/description.h"
+#include "base/keys/description.h"
 
 namespace nntrainer {
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/hash.h"
-#include "base/properties.h"
+#include "base/keys/properties.h"
 #include "data/samples/class_names.h"
 #include "model/weights/bin_weights.h"
 #include "model/weights/delta.h"

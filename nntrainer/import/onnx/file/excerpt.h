@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "base/properties.h"
+#include "base/keys/properties.h"
 #include "import/onnx/file/file.h"
 
 namespace nntrainer::onnx {

@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "base/file.h"
+#include "base/system/file.h"
 #include "tensor/tensor.h"
 
 namespace nntrainer::onnx {

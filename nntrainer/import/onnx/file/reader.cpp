@@ -7,7 +7,7 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "base/error.h"
-#include "base/properties.h"
+#include "base/keys/properties.h"
 #include "import/onnx/file/fields.h"
 #include "import/onnx/file/file.h"
 #include "import/onnx/file/source_file.h"

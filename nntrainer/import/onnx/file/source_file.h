@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "base/file.h"
+#include "base/system/file.h"
 #include "tensor/tensor.h"
 
 namespace nntrainer::onnx {

@@ -1,0 +1,98 @@
+#include "compiler/planner.h"
+
+#include <algorithm>
+
+#include "compiler/memory/arena.h"
+#include "compiler/memory/recompute.h"
+#include "compiler/memory/updates.h"
+#include "compiler/memory/verify.h"
+#include "compiler/passes/passes.h"
+#include "compiler/plan/cost.h"
+
+namespace nntrainer {
+
+namespace {
+
+Kernel prepare(const Schedule& schedule, const Instruction& instruction) {
+  try {
+    Kernel kernel =
+        instruction.view ? Kernel{} : instruction.op->prepare(schedule.signature(instruction));
+    const auto [least, most] = std::minmax(kernel.scratch.shared, kernel.scratch.per_thread);
+    if (kernel.flops < 0 || least < 0 || most > kMaxElements) {
+      throw invalid(instruction.op->name(), " is too large to run; check the layer's sizes");
+    }
+    return kernel;
+  } catch (const Error& error) {
+    throw error.at(place_of(instruction.origin));
+  }
+}
+
+}  // namespace
+
+double Plan::cost() const {
+  double total = 0;
+  for (size_t position = 0; position < steps.size(); ++position) {
+    total += estimated_cost(schedule, schedule.instructions[position], steps[position].kernel);
+  }
+  return total;
+}
+
+Planner::Planner(const Program& program, const Bindings& bindings, const CompileOptions& options)
+    : optimize_(options.optimize) {
+  draft_.threads = options.threads;
+  Schedule& schedule = draft_.schedule;
+  schedule = lower(program, bindings);
+  schedule.frugal = options.frugal;
+  if (optimize_) {
+    fuse_schedule(schedule);
+    hoist_updates(schedule);
+  }
+  for (const Instruction& instruction : schedule.instructions) {
+    draft_.steps.push_back({prepare(schedule, instruction)});
+  }
+}
+
+Plan Planner::fastest() const {
+  return finish(optimize_ ? Recomputer(draft_).drop_cheap() : draft_);
+}
+
+std::optional<Plan> Planner::within(int64_t limit) const {
+  // Gaps between buffers make the arena larger than the live bytes, so aim lower until it fits.
+  const Recomputer recomputer(draft_);
+  constexpr int kAttempts = 12;
+  int64_t target = limit;
+  for (int attempt = 0; attempt < kAttempts && target >= recomputer.floor_bytes(); ++attempt) {
+    std::optional<Plan> draft = recomputer.fit(target);
+    if (!draft) break;
+    Plan plan = finish(std::move(*draft));
+    if (plan.arena_bytes <= limit) return plan;
+    target -= std::max((plan.arena_bytes - limit) / 2, limit / 50 + 1);
+  }
+  return std::nullopt;
+}
+
+Plan Planner::smallest() const {
+  const Recomputer recomputer(draft_);
+  int64_t too_low = recomputer.floor_bytes();
+  int64_t enough = too_low + kAlignment;
+  while (!recomputer.can_fit(enough)) {
+    too_low = enough;
+    enough *= 2;
+  }
+  while (enough - too_low > enough / 32 + kAlignment) {
+    const int64_t middle = (too_low + enough) / 2;
+    (recomputer.can_fit(middle) ? enough : too_low) = middle;
+  }
+  return finish(*recomputer.fit(enough));
+}
+
+Plan Planner::finish(Plan plan) const {
+  store_updates(plan);
+  assign_buffers(plan, optimize_);
+  plan.arena_bytes = place_buffers(plan.buffers);
+  verify(plan);
+  plan.schedule.values.shrink_to_fit();
+  return plan;
+}
+
+}  // namespace nntrainer

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+
+#include "compiler/plan/plan.h"
+
+namespace nntrainer {
+
+struct CompileOptions {
+  int threads = 1;  // sizes the scratch, and changes nothing else
+  /// False gives the plain path, which tests compare with: no fusion, no early updates and
+  /// no operation in place.
+  bool optimize = true;
+  bool frugal = false;  // as in Signature
+};
+
+/// Binds shapes, fuses and orders a program, and then makes plans for it: placed and verified.
+/// It allocates no tensor. All its plans give the same bits.
+class Planner {
+ public:
+  Planner(const Program& program, const Bindings& bindings, const CompileOptions& options);
+
+  /// Spends no memory that is free to save.
+  Plan fastest() const;
+  /// Recomputes as little as it can to keep the arena within `limit` bytes.
+  std::optional<Plan> within(int64_t limit) const;
+  Plan smallest() const;
+
+ private:
+  Plan finish(Plan plan) const;
+
+  Plan draft_;  // has steps, but no stores or buffers
+  bool optimize_;
+};
+
+inline Plan compile(const Program& program, const Bindings& bindings,
+                    const CompileOptions& options) {
+  return Planner(program, bindings, options).fastest();
+}
+
+}  // namespace nntrainer
