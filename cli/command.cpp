@@ -2,7 +2,7 @@
 
 #include "base/system/file.h"
 #include "formats/ini.h"
-#include "import/onnx/backbone.h"
+#include "import/backbone/backbone.h"
 
 namespace nntrainer::cli {
 namespace {

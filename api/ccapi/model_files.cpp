@@ -3,7 +3,7 @@
 #include "compat/current_form.h"
 #include "data/samples/sections.h"
 #include "formats/ini.h"
-#include "import/onnx/backbone.h"
+#include "import/backbone/backbone.h"
 #include "model/settings.h"
 #include "model_state.h"
 

@@ -25,7 +25,7 @@ std::vector<LayerType> preprocess_layers();
 std::vector<LayerType> shape_layers();
 std::vector<LayerType> upsample_layers();
 std::vector<LayerType> pooling_layers();
-// In import/onnx/backbone.cpp.
+// In import/backbone/backbone.cpp.
 std::vector<LayerType> onnx_layers();
 
 const std::vector<LayerType>& built_in_layers() {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "import/graph/recognise.h"
 #include "import/onnx/operators/operators.h"
-#include "import/onnx/recognise.h"
 #include "ops/elementwise.h"
 #include "ops/guard.h"
 #include "ops/shape.h"

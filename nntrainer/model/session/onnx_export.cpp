@@ -3,8 +3,8 @@
 #include "base/json.h"
 #include "data/samples/sections.h"
 #include "graph/rewrite.h"
+#include "import/graph/recognise.h"
 #include "import/onnx/export/translation.h"
-#include "import/onnx/recognise.h"
 #include "ops/elementwise.h"
 #include "ops/shape.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "import/onnx/file/excerpt.h"
+#include "import/source/excerpt.h"
 
 namespace nntrainer::onnx {
 

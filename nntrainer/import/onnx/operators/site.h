@@ -2,7 +2,7 @@
 
 #include "graph/leaf.h"
 #include "import/graph/fixed_batch.h"
-#include "import/onnx/file/excerpt.h"
+#include "import/source/excerpt.h"
 #include "layers/layer.h"
 
 namespace nntrainer::onnx {

@@ -1,6 +1,6 @@
-#include "import/onnx/backbone.h"
+#include "import/backbone/backbone.h"
 
-#include "import/onnx/tokens.h"
+#include "import/backbone/pooling.h"
 #include "ops/elementwise.h"
 #include "ops/shape.h"
 

@@ -1,4 +1,4 @@
-#include "import/onnx/file/excerpt.h"
+#include "import/source/excerpt.h"
 
 #include <fnmatch.h>
 

@@ -1,4 +1,4 @@
-#include "import/onnx/recognise.h"
+#include "import/graph/recognise.h"
 
 #include <algorithm>
 #include <cmath>

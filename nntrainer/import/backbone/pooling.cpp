@@ -1,4 +1,4 @@
-#include "import/onnx/tokens.h"
+#include "import/backbone/pooling.h"
 
 #include <algorithm>
 
