@@ -39,11 +39,6 @@ iniparser_dep = cpp.find_library('iniparser', required: false)
 if not iniparser_dep.found()
   iniparser_dep = dependency('iniparser', include_type: 'system')
 endif
-# Headers only, with no pkg-config file.
-protozero_dep = declare_dependency()
-if not cpp.has_header('protozero/pbf_reader.hpp')
-  protozero_dep = dependency('protozero', include_type: 'system')
-endif
 openblas_dep = dependency('openblas', include_type: 'system')
 
 # Outside /usr the loader does not know the prefix, so each binary says where its libraries are.

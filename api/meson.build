@@ -10,11 +10,19 @@ install_subdir('..' / 'nntrainer', install_dir: get_option('includedir'),
   exclude_files: not_installed,
   install_tag: 'devel',
 )
+static_libraries = []
+foreach needed : core_libraries
+  # A subproject's code is already inside our archive.
+  if needed.type_name() != 'internal'
+    static_libraries += needed
+  endif
+endforeach
 pkgconfig.generate(core_library,
   description: 'Tensors and the training runtime',
   subdirs: 'nntrainer',
   extra_cflags: '-std=c++20',
   libraries: app_link_args,
+  libraries_private: static_libraries,
 )
 meson.override_dependency('nntrainer', nntrainer_dep)
 

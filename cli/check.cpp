@@ -29,6 +29,7 @@ void print_layers(const Network& network) {
 void print_memory(const MemoryUse& use, const StagedPlan& plan, int64_t smallest_budget) {
   print_table({{"memory", "planned"},
                {"weights", byte_size(use.weights)},
+               {"packed", byte_size(use.derived)},
                {"optimizer", byte_size(use.optimizer)},
                {"activations", byte_size(use.activations)},
                {"scratch", byte_size(use.scratch)},
@@ -70,6 +71,7 @@ int check(const Arguments& arguments) {
               .add("trainable_parameters", trainable)
               .add("planned_bytes", use.total())
               .add("weight_bytes", use.weights)
+              .add("packed_bytes", use.derived)
               .add("optimizer_bytes", use.optimizer)
               .add("activation_bytes", use.activations)
               .add("scratch_bytes", use.scratch)

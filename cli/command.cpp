@@ -2,7 +2,7 @@
 
 #include "base/system/file.h"
 #include "formats/ini.h"
-#include "import/backbone/backbone.h"
+#include "layers/types/backbone.h"
 
 namespace nntrainer::cli {
 namespace {
@@ -102,7 +102,7 @@ void check_option(const Option& option, const std::string& value) {
 
 Description describe(const Arguments& arguments) {
   Description description = extension_of(arguments.model) == ".onnx"
-                                ? onnx::describe_file(arguments.model)
+                                ? describe_backbone(arguments.model)
                                 : read_ini(arguments.model);
   for (const Option& option : arguments.options) {
     if (!arguments.has(option.name)) continue;

@@ -14,11 +14,12 @@ folders = [
   ['data', false],
   ['formats', false],
   ['compat', false],
-  ['import', false],
   ['model', false],
+  ['import', false],
 ]
 fast_sources = []
 small_sources = []
+optional = {}  # by the name of a library and of its option: what it needs, and its sources
 foreach folder : folders
   core_sources = []
   subdir(folder[0])
@@ -30,8 +31,7 @@ foreach folder : folders
 endforeach
 
 core_libraries = [threads_dep, highway_dep, iniparser_dep, openblas_dep, dependency('dl')]
-core_libraries += data_dependencies
-core_dependencies = core_libraries + [protozero_dep]
+core_dependencies = core_libraries
 foreach header_only : ['nlohmann_json', 'libxxhash']
   core_dependencies += dependency(header_only, include_type: 'system').partial_dependency(
     compile_args: true,
@@ -41,26 +41,80 @@ endforeach
 core_include = include_directories('.')
 core_args = cpp.get_supported_arguments('-fno-semantic-interposition', '-fvisibility-inlines-hidden')
 
-small_part = static_library('small_part', small_sources,
-  include_directories: core_include,
-  cpp_args: core_args + (get_option('optimization') in ['0', 'g', '1'] ? [] : ['-Os']),
-  cpp_pch: '../pch/standard.h',
-  dependencies: core_dependencies,
-  pic: true,
-  build_by_default: false,
-)
-core_library = library('nntrainer', fast_sources,
-  objects: small_part.extract_all_objects(recursive: false),
-  include_directories: core_include,
-  cpp_args: core_args,
-  cpp_pch: '../pch/standard.h',
-  # For size: calls inside the library need no table, and others' templates no symbol.
-  link_args: [
+size_args = get_option('optimization') in ['0', 'g', '1'] ? [] : ['-Os']
+# For size: calls inside a library need no table, and others' templates no symbol.
+link_settings = {
+  'link_args': [
     '-Wl,-Bsymbolic-functions,--gc-sections',
     '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   ],
-  link_depends: 'exports.map',
-  dependencies: core_dependencies,
-  install: true,
-)
+  'link_depends': files('exports.map'),
+  'install': true,
+}
+
+# Each part is compiled once, for the shared libraries and for the static one.
+parts = {
+  'fast': {'sources': fast_sources, 'needs': []},
+  'small': {'sources': small_sources, 'needs': []},
+}
+enabled = []
+foreach name, part : optional
+  found = not get_option(name).disabled()
+  foreach needed : part['needs']
+    found = found and needed.found()
+  endforeach
+  if found
+    enabled += name
+    parts += {name: part}
+    core_libraries += part['needs']
+  endif
+endforeach
+objects = {}
+all_objects = []
+foreach name, part : parts
+  compiled = static_library(name + '_part', part['sources'],
+    include_directories: core_include,
+    cpp_args: core_args + (name == 'fast' ? [] : size_args),
+    cpp_pch: '../pch/standard.h',
+    dependencies: core_dependencies + part['needs'],
+    pic: true,
+    build_by_default: false,
+  ).extract_all_objects(recursive: false)
+  objects += {name: compiled}
+  all_objects += compiled
+endforeach
+
+# An archive cannot load parts that need the core too, so it holds all that are enabled.
+optional_libraries = []
+if get_option('default_library') != 'shared'
+  each = ''
+  foreach name : enabled
+    each += ' each(@0@)'.format(name)
+  endforeach
+  core_library = static_library('nntrainer', 'base/system/optional_library_static.cpp',
+    objects: all_objects,
+    include_directories: core_include,
+    cpp_args: '-DNNTRAINER_FOR_EACH_LIBRARY(each)=' + each,
+    dependencies: core_libraries,
+    install: true,
+  )
+endif
+if get_option('default_library') != 'static'
+  core_library = shared_library('nntrainer', 'base/system/optional_library_shared.cpp',
+    objects: [objects['fast'], objects['small']],
+    include_directories: core_include,
+    cpp_args: core_args + size_args,
+    dependencies: core_dependencies,
+    kwargs: link_settings,
+  )
+  foreach name : enabled
+    optional_libraries += shared_library('nntrainer-' + name,
+      objects: objects[name],
+      link_with: core_library,
+      dependencies: parts[name]['needs'],
+      install_rpath: library_rpath,
+      kwargs: link_settings,
+    )
+  endforeach
+endif
 nntrainer_dep = declare_dependency(link_with: core_library, include_directories: core_include)

@@ -45,7 +45,7 @@ subdir('api')
 
 unit_tests = executable('unit_tests', test_sources,
   link_whole: api_tests,
-  link_with: [capi_library, ccapi_library],
+  link_with: [capi_library, ccapi_library, optional_libraries],
   cpp_pch: '../pch/tests.h',
   # Test code is compiled far more often than it is a bottleneck.
   override_options: ['optimization=0'],

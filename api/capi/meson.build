@@ -22,13 +22,7 @@ capi_library = library('capi-nntrainer',
   install_rpath: library_rpath,
 )
 install_headers('include/nntrainer.h', 'include/nntrainer-extensions.h', subdir: 'nntrainer')
-static_needs = ['-lccapi-nntrainer', '-lnntrainer', '-lstdc++', '-lm']
-foreach needed : core_libraries + platform_deps
-  # A subproject's code is already inside our archive.
-  if needed.type_name() != 'internal'
-    static_needs += needed
-  endif
-endforeach
+static_needs = ['-lccapi-nntrainer', '-lnntrainer', '-lstdc++', '-lm', static_libraries, platform_deps]
 # By name, because requiring the C++ libraries would give their -std=c++20 to a C compiler.
 pkgconfig.generate(
   name: 'capi-ml-training',

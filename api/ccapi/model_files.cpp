@@ -3,7 +3,7 @@
 #include "compat/current_form.h"
 #include "data/samples/sections.h"
 #include "formats/ini.h"
-#include "import/backbone/backbone.h"
+#include "layers/types/backbone.h"
 #include "model/settings.h"
 #include "model_state.h"
 
@@ -19,7 +19,7 @@ using nntrainer::WeightFormat;
 Description read_model(const std::string& path) {
   if (extension_of(path) == ".onnx") {
     const nntrainer::InputFile readable(path);
-    return nntrainer::onnx::describe_file(path);
+    return nntrainer::describe_backbone(path);
   }
   if (extension_of(path) != ".ini") throw invalid(path, " is not an .ini or .onnx file");
   return nntrainer::read_ini(path);

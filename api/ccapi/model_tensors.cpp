@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "base/numbers.h"
+#include "compat/bin_layout.h"
 #include "model/trained.h"
 #include "model_state.h"
 
@@ -157,10 +158,9 @@ std::vector<nntrainer::NamedTensor> Model::getWeights(const std::string& layer_n
   getLayer(layer_name.c_str(), &layer);
   const std::string owner = layer->getName();
   std::vector<nntrainer::NamedTensor> weights;
-  for (const nntrainer::BinTensor& stored : model.network().bin_layout) {
-    const auto parameter =
-        std::ranges::find(model.network().parameters, stored.parameter, &Parameter::name);
-    if (parameter == model.network().parameters.end() || parameter->layer != owner) continue;
+  for (const nntrainer::PlacedBinTensor& stored : nntrainer::bin_layout(model.network())) {
+    const Parameter* parameter = stored.stored;
+    if (parameter == nullptr || parameter->layer != owner) continue;
     const std::string name =
         legacy_name(nntrainer::lower_case(layer->getType()),
                     std::string_view(stored.parameter).substr(owner.size() + 1));

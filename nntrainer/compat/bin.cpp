@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <map>
 
 #include "base/numbers.h"
+#include "compat/bin_layout.h"
 
 namespace nntrainer {
 namespace {
@@ -19,14 +19,14 @@ constexpr int64_t kBufferFloats = 1 << 16;
 
 /// A run of floats in the file.
 struct Block {
-  const BinTensor* tensor;
-  const Parameter* parameter;  // null for a disabled bias
+  PlacedBinTensor tensor;
   BinPart part;
   int64_t offset;
   int64_t count;
 };
 
-int64_t count_of(const BinTensor& tensor, const Parameter* parameter) {
+int64_t count_of(const PlacedBinTensor& tensor) {
+  const Parameter* parameter = tensor.stored;
   if (parameter == nullptr) return tensor.disabled_bias;
   const Axes& order = parameter->bin_axes;
   Shape shape = order.rank() == 0 ? parameter->shape : permuted(parameter->shape, order);
@@ -37,18 +37,16 @@ int64_t count_of(const BinTensor& tensor, const Parameter* parameter) {
 
 /// The weights, and then the moments if asked.
 std::vector<Block> list_blocks(const Network& network, bool moments) {
-  std::map<std::string_view, const Parameter*> parameters;
-  for (const Parameter& parameter : network.parameters) parameters[parameter.name] = &parameter;
+  const std::vector<PlacedBinTensor> layout = bin_layout(network);
   std::vector<Block> blocks;
   int64_t offset = 0;
-  const auto add = [&](const BinTensor& tensor, BinPart part) {
-    const Parameter* parameter = parameters[tensor.parameter];
-    blocks.push_back({&tensor, parameter, part, offset, count_of(tensor, parameter)});
+  const auto add = [&](const PlacedBinTensor& tensor, BinPart part) {
+    blocks.push_back({tensor, part, offset, count_of(tensor)});
     offset += blocks.back().count * kFloatBytes;
   };
-  for (const BinTensor& tensor : network.bin_layout) add(tensor, BinPart::kWeight);
+  for (const PlacedBinTensor& tensor : layout) add(tensor, BinPart::kWeight);
   offset += kTagBytes;
-  for (const BinTensor& tensor : network.bin_layout) {
+  for (const PlacedBinTensor& tensor : layout) {
     if (!moments || !tensor.has_moments) continue;
     add(tensor, BinPart::kFirstMoment);
     add(tensor, BinPart::kSecondMoment);
@@ -80,9 +78,9 @@ struct Joined {
 
 Joined file_order(const Block& block, const Tensor& storage) {
   const Tensor view =
-      storage.shape().rank() == 0 ? storage.reshaped({1}) : block.parameter->bin_view(storage);
-  Joined joined{{}, resolve_axis(block.tensor->axis, view.shape().rank())};
-  for (const BinTensor::Range& range : block.tensor->ranges)
+      storage.shape().rank() == 0 ? storage.reshaped({1}) : block.tensor.stored->bin_view(storage);
+  Joined joined{{}, resolve_axis(block.tensor.axis, view.shape().rank())};
+  for (const BinTensor::Range& range : block.tensor.ranges)
     joined.pieces.push_back(view.slice(joined.axis, range.first, range.length));
   if (joined.pieces.empty()) joined.pieces = {view};
   return joined;
@@ -111,22 +109,22 @@ void for_stretches(const Joined& whole, const std::function<void(const Joined&)>
 }
 
 std::string describe(const Block& block) {
-  return cat(block.part == BinPart::kWeight ? "" : "a moment of ", block.tensor->parameter);
+  return cat(block.part == BinPart::kWeight ? "" : "a moment of ", block.tensor.parameter);
 }
 
 void check_numbers(const Block& block, std::span<const float> numbers) {
-  if (block.parameter == nullptr) {
+  if (block.tensor.stored == nullptr) {
     const auto is_zero = [](float x) { return x == 0; };
     if (block.part != BinPart::kWeight || std::all_of(numbers.begin(), numbers.end(), is_zero))
       return;
-    throw invalid("the file holds a trained bias for [", block.tensor->layer,
+    throw invalid("the file holds a trained bias for [", block.tensor.layer,
                   "], because NNTrainer ignores disable_bias there; remove that key");
   }
   if (const auto bad = find_non_finite(numbers.data(), std::ssize(numbers)))
     throw invalid(describe(block), " holds ", numbers[*bad], "; weights must be finite");
   if (block.part == BinPart::kSecondMoment &&
       std::any_of(numbers.begin(), numbers.end(), [](float x) { return x < 0; })) {
-    throw invalid("the second moment of ", block.tensor->parameter,
+    throw invalid("the second moment of ", block.tensor.parameter,
                   " is negative; the file is damaged or from another model");
   }
 }
@@ -142,9 +140,9 @@ struct Totals {
   explicit Totals(const Network& network) {
     for (const Block& block : list_blocks(network, false)) {
       weights += block.count;
-      if (block.tensor->has_moments) trained += block.count;
-      if (block.tensor->has_moments && !block.tensor->shared) trained_unshared += block.count;
-      if (block.parameter == nullptr || block.parameter->role != Role::kStatistic)
+      if (block.tensor.has_moments) trained += block.count;
+      if (block.tensor.has_moments && !block.tensor.shared) trained_unshared += block.count;
+      if (block.tensor.stored == nullptr || block.tensor.stored->role != Role::kStatistic)
         unfrozen += block.count;
     }
   }
@@ -178,7 +176,7 @@ BinTrailer read_trailer(const Network& network, const InputFile& file) {
 }
 
 Tensor storage_of(const Block& block, const BinStorage& storage) {
-  return block.parameter != nullptr ? storage(*block.parameter, block.part) : Tensor();
+  return block.tensor.stored != nullptr ? storage(*block.tensor.stored, block.part) : Tensor();
 }
 
 void write_block(const Block& block, const Tensor& tensor, std::vector<float>& buffer,
@@ -252,9 +250,10 @@ void write_bin(const Network& network, OutputFile& file, const BinTrailer& trail
   const auto write_all = [&](std::span<const Block> some) {
     for (const Block& block : some) write_block(block, storage_of(block, storage), buffer, file);
   };
-  write_all(std::span(blocks).first(network.bin_layout.size()));
+  const auto weights = std::ranges::count(blocks, BinPart::kWeight, &Block::part);
+  write_all(std::span(blocks).first(weights));
   if (trailer.moments) file.write(kTag);
-  write_all(std::span(blocks).subspan(network.bin_layout.size()));
+  write_all(std::span(blocks).subspan(weights));
   if (trailer.counters) file.write(&*trailer.counters, kCounterBytes);
 }
 

@@ -1,5 +1,7 @@
 core_sources += files(
   'bin.cpp',
+  'bin_layout.cpp',
   'chain.cpp',
   'current_form.cpp',
+  'model_keys.cpp',
 )

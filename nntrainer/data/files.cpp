@@ -3,21 +3,16 @@
 #include <algorithm>
 #include <set>
 
-#include "data/arrays/array_file.h"
-#include "data/images/image_folder.h"
+#include "base/system/optional_library.h"
+#include "data/preprocessing/readers.h"
+#include "data/recognition/file_kinds.h"
+#include "data/records.h"
 #include "data/samples/views.h"
-#include "data/tables/table.h"
 
 namespace nntrainer {
 namespace {
 
 bool holds_images(const std::string& path) { return is_folder(path) || is_image_name(path); }
-
-bool is_idx(const InputFile& file) {
-  const std::string extension = extension_of(file.name());
-  return extension == ".gz" || extension.starts_with(".idx") || file.name().ends_with("-ubyte") ||
-         looks_like_idx(file);
-}
 
 DatasetPtr open_file(const std::string& path, const Properties& keys, SampleRequest request) {
   static const std::set<std::string> kTables = {".csv", ".tsv", ".tab", ".txt"};
@@ -25,13 +20,15 @@ DatasetPtr open_file(const std::string& path, const Properties& keys, SampleRequ
                                                 ".json", ".zip", ".parquet",    ".h5",
                                                 ".pt",   ".ini", ".safetensors"};
   const std::string extension = extension_of(path);
-  if (holds_images(path) && !request.layout.inputs.empty()) return open_images({path}, request);
+  if (holds_images(path) && !request.layout.inputs.empty())
+    return optional_library<ImageReader>().open({path}, request);
   const InputFile file(path);
-  if (extension == ".npy") return open_npy(file, request.memory_limit);
-  if (kTables.contains(extension)) return open_table(file, keys, request);
+  if (extension == ".npy")
+    return optional_library<ArrayReaders>().open_npy(file, request.memory_limit);
+  if (kTables.contains(extension)) return optional_library<TableReader>().open(file, keys, request);
   if (kUnread.contains(extension) || is_image_name(path))
     throw invalid("samples are not read from ", extension, " files; use .csv, .npy, IDX or .dat");
-  if (is_idx(file)) return open_idx(file);
+  if (is_idx(file)) return optional_library<ArrayReaders>().open_idx(file);
   // NNTrainer takes records under any name.
   if (extension == ".f32" && !request.labelled) request.layout.labels.clear();
   return open_records(file, request.layout);
@@ -74,7 +71,7 @@ DatasetPtr open_samples(const std::vector<std::string>& paths,
   if (paths.size() == 1 && !separate_labels) return open_placed(paths.front(), keys, request);
   if (!separate_labels && request.layout.inputs.size() == 1 &&
       std::all_of(paths.begin(), paths.end(), holds_images)) {
-    return open_images(paths, request);
+    return optional_library<ImageReader>().open(paths, request);
   }
   const std::vector<DatasetPtr> inputs = open_parts(paths, keys, request, false);
   return joined(inputs, separate_labels ? open_parts(label_paths, keys, request, true)

@@ -1,11 +1,5 @@
 core_sources += files(
-  'arrays/array_file.cpp',
-  'arrays/foreign_content.cpp',
-  'arrays/idx.cpp',
-  'arrays/npy.cpp',
   'files.cpp',
-  'images/image_folder.cpp',
-  'images/image_list.cpp',
   'preprocessing/adapters.cpp',
   'preprocessing/image.cpp',
   'preprocessing/prepared.cpp',
@@ -13,6 +7,9 @@ core_sources += files(
   'preprocessing/reader_memory.cpp',
   'preprocessing/sample_request.cpp',
   'preprocessing/statistics.cpp',
+  'recognition/file_kinds.cpp',
+  'recognition/foreign_content.cpp',
+  'records.cpp',
   'samples/batch_reader.cpp',
   'samples/class_names.cpp',
   'samples/dataset.cpp',
@@ -22,29 +19,40 @@ core_sources += files(
   'text/encoding.cpp',
 )
 
-data_dependencies = [dependency('zlib', include_type: 'system')]
+optional += {'arrays': {
+  'needs': [dependency('zlib', include_type: 'system', required: get_option('arrays'))],
+  'sources': files(
+    'arrays/array_file.cpp',
+    'arrays/idx.cpp',
+    'arrays/library.cpp',
+    'arrays/npy.cpp',
+  ),
+}}
 
-# libcsv has no pkg-config file.
-csv_dep = cpp.find_library('csv', has_headers: 'csv.h', required: get_option('tables'))
-if csv_dep.found()
-  data_dependencies += csv_dep
-  core_sources += files(
+optional += {'tables': {
+  'needs': [cpp.find_library('csv', has_headers: 'csv.h', required: get_option('tables'))],
+  'sources': files(
+    'tables/library.cpp',
     'tables/table.cpp',
     'tables/table_columns.cpp',
     'tables/table_form.cpp',
     'tables/table_numbers.cpp',
     'tables/table_rows.cpp',
-  )
-else
-  core_sources += files('tables/no_tables.cpp')
-endif
+  ),
+}}
 
-png_dep = dependency('libpng', include_type: 'system', required: get_option('images'))
-jpeg_dep = dependency('libjpeg', include_type: 'system', required: get_option('images'))
-exif_dep = dependency('libexif', include_type: 'system', required: get_option('images'))
-if png_dep.found() and jpeg_dep.found() and exif_dep.found()
-  data_dependencies += [png_dep, jpeg_dep, exif_dep]
-  core_sources += files('images/image_file.cpp', 'images/jpeg_file.cpp', 'images/png_file.cpp')
-else
-  core_sources += files('images/no_images.cpp')
-endif
+optional += {'images': {
+  'needs': [
+    dependency('libpng', include_type: 'system', required: get_option('images')),
+    dependency('libjpeg', include_type: 'system', required: get_option('images')),
+    dependency('libexif', include_type: 'system', required: get_option('images')),
+  ],
+  'sources': files(
+    'images/image_file.cpp',
+    'images/image_folder.cpp',
+    'images/image_list.cpp',
+    'images/jpeg_file.cpp',
+    'images/library.cpp',
+    'images/png_file.cpp',
+  ),
+}}

@@ -3,6 +3,8 @@ core_sources += files(
   'ini.cpp',
   'predictions.cpp',
   'safetensors.cpp',
+  'stored_type.cpp',
   'tensor_file.cpp',
+  'tensor_source.cpp',
   'tensor_stream.cpp',
 )

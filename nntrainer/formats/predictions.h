@@ -48,4 +48,7 @@ class Predictions {
   int64_t samples_ = 0;
 };
 
+/// What goes before the elements of a row-major array in a .npy file.
+std::string npy_header(DType dtype, const Shape& shape);
+
 }  // namespace nntrainer

@@ -1,7 +1,7 @@
 #include "formats/safetensors.h"
 
 #include <algorithm>
-#include <array>
+#include <filesystem>
 
 #include "base/hash.h"
 #include "base/json.h"
@@ -9,67 +9,19 @@
 namespace nntrainer {
 namespace {
 
-using Family = NumberFormat::Family;
-using Entry = SafetensorsFile::Entry;
-
 constexpr int64_t kLengthBytes = 8;
 constexpr int64_t kHeaderLimit = 32 << 20;
 constexpr std::string_view kFirstVersion = "1";
 constexpr std::string_view kMetadataKey = "__metadata__";
 constexpr const char* kChecksumKey = "nntrainer.checksum";
-
-struct StoredType {
-  std::string_view name;
-  NumberFormat format;
-};
-
-constexpr std::array<StoredType, 13> kTypes = {{
-    {"F64", {Family::kFloat, 8}},
-    {"F32", {Family::kFloat, 4}},
-    {"F16", {Family::kFloat, 2}},
-    {"BF16", {Family::kBFloat, 2}},
-    {"I64", {Family::kSigned, 8}},
-    {"I32", {Family::kSigned, 4}},
-    {"I16", {Family::kSigned, 2}},
-    {"I8", {Family::kSigned, 1}},
-    {"U64", {Family::kUnsigned, 8}},
-    {"U32", {Family::kUnsigned, 4}},
-    {"U16", {Family::kUnsigned, 2}},
-    {"U8", {Family::kUnsigned, 1}},
-    {"BOOL", {Family::kBool, 1}},
-}};
-
-struct UnreadType {
-  std::string_view name;
-  int bits;
-};
-
-/// The format's other types. The narrow floats mean little without scales that are stored apart.
-constexpr std::array<UnreadType, 9> kUnreadTypes = {{
-    {"C64", 64},
-    {"F8_E4M3", 8},
-    {"F8_E4M3FNUZ", 8},
-    {"F8_E5M2", 8},
-    {"F8_E5M2FNUZ", 8},
-    {"F8_E8M0", 8},
-    {"F6_E2M3", 6},
-    {"F6_E3M2", 6},
-    {"F4", 4},
-}};
-
-std::string_view type_name(DType dtype) {
-  return std::find_if(
-             kTypes.begin(), kTypes.end(),
-             [&](const StoredType& type) { return type.format == NumberFormat::of(dtype); })
-      ->name;
-}
+constexpr size_t kMaxShards = 400;  // each stays open
 
 /// It does not depend on the order or spacing of the file, so another writer may rearrange one.
 class Checksum {
  public:
-  void add_tensor(const std::string& name, std::string_view type, const Shape& shape,
-                  const Hash& data) {
-    tensors_[name] = cat(type, " ", join(shape, ":"), " ", data.digest());
+  void add_tensor(const TensorSource& tensor, const Hash& data) {
+    tensors_[tensor.name] =
+        cat(to_string(tensor.type), " ", join(tensor.shape, ":"), " ", data.digest());
   }
 
   std::string digest(const Metadata& metadata) const {
@@ -89,19 +41,19 @@ class Checksum {
 };
 
 /// With its length in front, and padded so that the data is aligned.
-std::string header_of(const std::vector<NamedTensor>& tensors, const Metadata& metadata) {
+std::string header_of(const std::vector<TensorSource>& tensors, const Metadata& metadata) {
   JsonObject fields;
   for (const auto& [key, value] : metadata) fields.add(key, value);
   JsonObject header;
   header.add(kMetadataKey, fields);
   int64_t offset = 0;
-  for (const NamedTensor& named : tensors) {
-    const Shape& shape = named.tensor.shape();
-    const int64_t end = offset + static_cast<int64_t>(named.tensor.bytes());
-    header.add(named.name, JsonObject()
-                               .add("dtype", type_name(named.tensor.dtype()))
-                               .add("shape", std::vector(shape.begin(), shape.end()))
-                               .add("data_offsets", std::vector{offset, end}));
+  for (const TensorSource& tensor : tensors) {
+    const Shape& shape = tensor.shape;
+    const int64_t end = offset + tensor.byte_count();
+    header.add(tensor.name, JsonObject()
+                                .add("dtype", to_string(tensor.type))
+                                .add("shape", std::vector(shape.begin(), shape.end()))
+                                .add("data_offsets", std::vector{offset, end}));
     offset = end;
   }
   std::string text = to_string(header);
@@ -124,34 +76,29 @@ bool metadata_is_null(std::string_view header) {
   return colon != std::string_view::npos && trim(header.substr(colon + 1)).starts_with("null");
 }
 
-Entry entry_of_type(const std::string& name) {
-  for (const StoredType& type : kTypes) {
-    if (type.name == name) return {name, 8 * type.format.bytes, type.format, {}, 0};
-  }
-  for (const UnreadType& type : kUnreadTypes) {
-    if (type.name == name) return {name, type.bits, std::nullopt, {}, 0};
-  }
-  throw invalid("the type ", name.substr(0, 20), " is not known");
-}
-
-Entry parse_entry(const Json& json, int64_t data_start) {
-  Entry entry = entry_of_type(json["dtype"].text());
-  for (const Json& extent : json["shape"].items()) entry.shape.push_back(extent.integer());
-  if (entry.shape.count() * entry.bits % 8 != 0) throw invalid("it ends inside a byte");
+TensorSource parse_entry(const std::string& name, const Json& json, const InputFile& file,
+                         int64_t data_start) {
+  TensorSource tensor{name, stored_type_named(json["dtype"].text()), {}, {}};
+  if (bits_of(tensor.type) == 0)
+    throw invalid("the type ", json["dtype"].text().substr(0, 20), " is not known");
+  for (const Json& extent : json["shape"].items()) tensor.shape.push_back(extent.integer());
+  if (tensor.shape.count() * bits_of(tensor.type) % 8 != 0) throw invalid("it ends inside a byte");
   const std::vector<Json> range = json["data_offsets"].items();
   if (range.size() != 2 || range[0].integer() < 0 || range[0].integer() > kMaxElements ||
-      range[1].integer() != range[0].integer() + entry.bytes()) {
-    throw invalid("its data_offsets do not span the ", entry.bytes(), " bytes of its shape");
+      range[1].integer() != range[0].integer() + tensor.byte_count()) {
+    throw invalid("its data_offsets do not span the ", tensor.byte_count(), " bytes of its shape");
   }
-  entry.offset = data_start + range[0].integer();
-  return entry;
+  tensor.bytes = TensorSource::Place{file, data_start + range[0].integer()};
+  return tensor;
 }
 
 /// The format demands that the tensors fill the file, without gap or overlap.
-void check_extents(const std::map<std::string, Entry>& entries, int64_t start, int64_t size) {
+void check_extents(const std::map<std::string, TensorSource>& tensors, int64_t start,
+                   int64_t size) {
   std::vector<std::pair<int64_t, int64_t>> extents;
-  extents.reserve(entries.size());
-  for (const auto& [name, entry] : entries) extents.emplace_back(entry.offset, entry.bytes());
+  extents.reserve(tensors.size());
+  for (const auto& [name, tensor] : tensors)
+    extents.emplace_back(std::get<TensorSource::Place>(tensor.bytes).offset, tensor.byte_count());
   std::sort(extents.begin(), extents.end());
   for (const auto& [offset, bytes] : extents) {
     if (offset != start)
@@ -166,13 +113,12 @@ void check_extents(const std::map<std::string, Entry>& entries, int64_t start, i
 
 }  // namespace
 
-void write_safetensors(const std::string& path, std::vector<NamedTensor> tensors,
+void write_safetensors(const std::string& path, std::vector<TensorSource> tensors,
                        Metadata metadata) {
   // The widest elements go first, which keeps each tensor aligned.
-  std::stable_sort(tensors.begin(), tensors.end(), [](const NamedTensor& a, const NamedTensor& b) {
-    return size_of(a.tensor.dtype()) > size_of(b.tensor.dtype());
-  });
-  for (const NamedTensor& named : tensors) require_utf8(named.name);
+  std::ranges::stable_sort(tensors, std::greater(),
+                           [](const TensorSource& tensor) { return bits_of(tensor.type); });
+  for (const TensorSource& tensor : tensors) require_utf8(tensor.name);
   for (const auto& [key, value] : metadata) require_utf8(cat(key, ": ", value));
   metadata["format"] = "pt";
   if (metadata[kVersionKey] != kSecondVersion) metadata[kVersionKey] = kFirstVersion;
@@ -181,18 +127,13 @@ void write_safetensors(const std::string& path, std::vector<NamedTensor> tensors
   OutputFile file(path);
   file.write(header_of(tensors, metadata));
   Checksum checksum;
-  for (const NamedTensor& named : tensors) {
+  for (const TensorSource& tensor : tensors) {
     Hash hash;
-    const ByteSink sink = [&](const void* bytes, int64_t count) {
+    tensor.stream([&](const void* bytes, int64_t count) {
       hash.add(bytes, count);
       file.write(bytes, count);
-    };
-    if (named.produce) {
-      named.produce(sink);
-    } else {
-      write_elements(named.tensor, sink);
-    }
-    checksum.add_tensor(named.name, type_name(named.tensor.dtype()), named.tensor.shape(), hash);
+    });
+    checksum.add_tensor(tensor, hash);
   }
   metadata[kChecksumKey] = checksum.digest(metadata);
   file.overwrite(0, header_of(tensors, metadata));
@@ -201,13 +142,36 @@ void write_safetensors(const std::string& path, std::vector<NamedTensor> tensors
 
 SafetensorsFile::SafetensorsFile(InputFile file) : file_(std::move(file)) {
   try {
-    parse_header();
+    file_.name().ends_with(".index.json") ? open_shards() : parse_header();
   } catch (const Error& error) {
     throw error.at(file_.name());
   }
 }
 
+void SafetensorsFile::open_shards() {
+  const Json index = Json::parse(file_.read_all(kHeaderLimit));
+  std::map<std::string, std::vector<std::string>> listed;  // tensors, by shard
+  for (const auto& [name, shard] : index["weight_map"].members())
+    listed[shard.text()].push_back(name);
+  if (listed.size() > kMaxShards) throw invalid("it lists over ", kMaxShards, " shards");
+  for (const auto& [shard_name, names] : listed) {
+    if (shard_name.find('/') != std::string::npos || !shard_name.ends_with(".safetensors"))
+      throw invalid("the shard ", shard_name.substr(0, 200), " is no .safetensors file beside it");
+    const std::string path = std::filesystem::path(file_.name()).replace_filename(shard_name);
+    if (!path_exists(path))
+      throw invalid("its shard ", shard_name, " is missing; put it beside it");
+    const SafetensorsFile& shard = shards_.emplace_back(InputFile(path));
+    for (const std::string& name : names) {
+      if (!shard.tensors_.contains(name)) throw invalid("its shard ", shard_name, " lacks ", name);
+      if (!tensors_.emplace(name, shard.tensors_.at(name)).second)
+        throw invalid("it lists ", name, " twice");
+    }
+    metadata_.insert(shard.metadata_.begin(), shard.metadata_.end());
+  }
+}
+
 void SafetensorsFile::parse_header() {
+  refuse_lfs_pointer(file_);
   if (file_.size() <= kLengthBytes || file_.text(kLengthBytes, 1) != "{")
     throw invalid("this is not a safetensors file, or it is cut short or damaged");
   int64_t length = 0;
@@ -229,30 +193,30 @@ void SafetensorsFile::parse_header() {
   if (auto checksum = metadata_.extract(kChecksumKey)) checksum_ = checksum.mapped();
   for (const auto& [name, json] : header.members()) {
     try {
-      if (name != kMetadataKey) entries_.emplace(name, parse_entry(json, kLengthBytes + length));
+      if (name != kMetadataKey)
+        tensors_.emplace(name, parse_entry(name, json, file_, kLengthBytes + length));
     } catch (const Error& error) {
       throw invalid("the header is damaged at the tensor ", name.substr(0, 200), ": ",
                     error.what());
     }
   }
-  check_extents(entries_, kLengthBytes + length, file_.size());
+  check_extents(tensors_, kLengthBytes + length, file_.size());
 }
 
 void SafetensorsFile::verify(NonFinite rule) const {
+  for (const SafetensorsFile& shard : shards_) shard.verify(rule);
+  if (!shards_.empty()) return;
   Checksum checksum;
   std::string non_finite;
-  std::vector<float> numbers;
-  for (const auto& [name, entry] : entries_) {
+  for (const auto& [name, tensor] : tensors_) {
     Hash hash;
-    stream(entry, [&](const void* bytes, int64_t count) {
-      hash.add(bytes, count);
-      if (!entry.format || !entry.format->is_float() || rule == NonFinite::kAllow) return;
-      numbers.resize(count / entry.format->bytes);
-      const auto length = static_cast<int64_t>(numbers.size());
-      decode_numbers(*entry.format, bytes, length, numbers.data());
-      if (find_non_finite(numbers.data(), length)) non_finite = name;
-    });
-    checksum.add_tensor(name, entry.dtype, entry.shape, hash);
+    const ByteSink add = [&](const void* bytes, int64_t count) { hash.add(bytes, count); };
+    if (rule == NonFinite::kAllow) {
+      tensor.stream(add);
+    } else if (!tensor.is_finite(add)) {
+      non_finite = name;
+    }
+    checksum.add_tensor(tensor, hash);
   }
   if (!checksum_.empty() && checksum_ != checksum.digest(metadata_)) {
     throw invalid("the file is damaged: its checksum does not match (if it was edited on purpose, ",
@@ -261,35 +225,6 @@ void SafetensorsFile::verify(NonFinite rule) const {
   }
   if (!non_finite.empty())
     throw invalid("the tensor ", non_finite, " holds a number that is not finite").at(file_.name());
-}
-
-void SafetensorsFile::stream(const Entry& entry, const ByteSink& sink) const {
-  for (int64_t done = 0; done < entry.bytes(); done += kStreamBytes) {
-    const std::string piece =
-        file_.text(entry.offset + done, std::min(kStreamBytes, entry.bytes() - done));
-    sink(piece.data(), static_cast<int64_t>(piece.size()));
-  }
-}
-
-bool SafetensorsFile::Entry::fills(DType type, const Shape& extents) const {
-  return shape == extents && format &&
-         (format == NumberFormat::of(type) || (format->is_float() && type == DType::kF32));
-}
-
-void SafetensorsFile::read(const Entry& entry, const Tensor& view) const {
-  ensure(entry.fills(view.dtype(), view.shape()), "an entry suits the tensor that it is read into");
-  int64_t offset = entry.offset;
-  read_elements(view, [&](void* to, int64_t bytes) {
-    const int64_t count = bytes / size_of(view.dtype());
-    const int64_t stored = count * entry.format->bytes;
-    if (entry.format == NumberFormat::of(view.dtype())) {
-      file_.read(offset, to, stored);
-    } else {
-      decode_numbers(*entry.format, file_.text(offset, stored).data(), count,
-                     static_cast<float*>(to));
-    }
-    offset += stored;
-  });
 }
 
 }  // namespace nntrainer

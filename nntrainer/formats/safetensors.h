@@ -1,13 +1,10 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "base/numbers.h"
-#include "base/system/file.h"
-#include "formats/tensor_stream.h"
+#include "formats/tensor_source.h"
 
 namespace nntrainer {
 
@@ -18,36 +15,20 @@ using Metadata = std::map<std::string, std::string>;
 inline constexpr const char* kVersionKey = "nntrainer.version";
 inline constexpr const char* kSecondVersion = "2";
 
-struct NamedTensor {
-  std::string name;
-  Tensor tensor;  // with any strides
-  /// If set, it supplies the elements, and `tensor` only their type and shape.
-  std::function<void(const ByteSink&)> produce{};
-};
-
 /// Streams the tensors into an atomic replacement of `path`, with a format version and a checksum.
-void write_safetensors(const std::string& path, std::vector<NamedTensor> tensors,
+void write_safetensors(const std::string& path, std::vector<TensorSource> tensors,
                        Metadata metadata);
 
-/// A safetensors file whose header has been checked against its size.
+/// A safetensors file whose header has been checked against its size. If its name ends in
+/// `.index.json`, it stands for all the shards that it lists.
 class SafetensorsFile {
  public:
-  struct Entry {
-    std::string dtype;                   // as the file spells it
-    int bits;                            // of one element
-    std::optional<NumberFormat> format;  // absent for types that cannot be read, such as F8
-    Shape shape;
-    int64_t offset;  // in the file
-
-    int64_t bytes() const { return shape.count() * bits / 8; }
-    /// Whether it can be read into such a tensor. Floats of any width fill float32.
-    bool fills(DType type, const Shape& extents) const;
-  };
-
   explicit SafetensorsFile(InputFile file);
 
   const InputFile& file() const { return file_; }
-  const std::map<std::string, Entry>& entries() const { return entries_; }
+  /// Empty unless the file is an index.
+  const std::vector<SafetensorsFile>& shards() const { return shards_; }
+  const std::map<std::string, TensorSource>& tensors() const { return tensors_; }
   /// Without the version and the checksum.
   const Metadata& metadata() const { return metadata_; }
 
@@ -55,16 +36,14 @@ class SafetensorsFile {
   enum class NonFinite { kRefuse, kAllow };
   /// Reads the file through once. Throws if it has a checksum that does not match.
   void verify(NonFinite rule = NonFinite::kRefuse) const;
-  /// The bytes as they are stored, in whole elements if it has a `format`.
-  void stream(const Entry& entry, const ByteSink& sink) const;
-  /// Into a view, with any strides, that the entry `fills`.
-  void read(const Entry& entry, const Tensor& view) const;
 
  private:
   void parse_header();
+  void open_shards();
 
   InputFile file_;
-  std::map<std::string, Entry> entries_;
+  std::vector<SafetensorsFile> shards_;
+  std::map<std::string, TensorSource> tensors_;
   Metadata metadata_;
   std::string checksum_;
 };

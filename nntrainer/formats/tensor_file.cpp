@@ -4,25 +4,14 @@
 #include "formats/safetensors.h"
 
 namespace nntrainer {
-namespace {
-
-DType stored_dtype(const std::string& name, const SafetensorsFile::Entry& entry) {
-  for (int number = 0; number <= static_cast<int>(DType::kBool); ++number) {
-    const auto dtype = static_cast<DType>(number);
-    if (NumberFormat::of(dtype) == entry.format) return dtype;
-  }
-  throw invalid("the tensor ", name, " is of type ", entry.dtype, "; save it as F32");
-}
-
-}  // namespace
 
 void save_tensors(const std::string& path, const TensorMap& tensors) {
-  std::vector<NamedTensor> named;
+  std::vector<TensorSource> named;
   named.reserve(tensors.size());
   for (const auto& [name, tensor] : tensors) {
     if (tensor.empty()) throw invalid("the tensor ", name, " is empty").at(path);
     if (name == "__metadata__") throw invalid("safetensors reserves the name ", name).at(path);
-    named.push_back({name, tensor});
+    named.push_back(TensorSource::of(name, tensor));
   }
   write_safetensors(path, std::move(named), {});
 }
@@ -31,13 +20,16 @@ TensorMap load_tensors(const std::string& path) {
   const SafetensorsFile file{InputFile(path)};
   file.verify(SafetensorsFile::NonFinite::kAllow);
   TensorMap tensors;
-  for (const auto& [name, entry] : file.entries()) {
+  for (const auto& [name, source] : file.tensors()) {
     try {
-      tensors[name] = Tensor::uninitialized(entry.shape, stored_dtype(name, entry));
+      const std::optional<DType> dtype = exact_type(source.type);
+      if (!dtype)
+        throw invalid("the tensor ", name, " is of type ", to_string(source.type),
+                      "; save it as F32");
+      source.read_into(tensors[name] = Tensor::uninitialized(source.shape, *dtype));
     } catch (const Error& error) {
       throw error.at(path);
     }
-    file.read(entry, tensors[name]);
   }
   return tensors;
 }

@@ -8,14 +8,14 @@
 namespace nntrainer {
 
 /// The most that goes through a buffer at once.
-inline constexpr int64_t kStreamBytes = 256 << 10;
+inline constexpr int64_t kStreamBytes = 128 << 10;
 
 using ByteSink = std::function<void(const void* bytes, int64_t count)>;
-using ByteSource = std::function<void(void* bytes, int64_t count)>;
 
-// Both go through a view with any strides in row-major order, in whole elements.
+/// Views of at most `kStreamBytes` that cover a view with any strides, in row-major order.
+std::vector<Tensor> pieces_of(const Tensor& view);
+/// Hands over those pieces.
 void write_elements(const Tensor& view, const ByteSink& sink);
-void read_elements(const Tensor& view, const ByteSource& source);
 
 void stream_spool(const Spool& spool, int64_t offset, int64_t count, const ByteSink& sink);
 

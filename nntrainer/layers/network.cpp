@@ -4,7 +4,7 @@
 
 #include "graph/leaf.h"
 #include "layers/activation.h"
-#include "layers/bin_layout.h"
+#include "layers/assembly.h"
 #include "layers/registry.h"
 #include "layers/wiring.h"
 #include "ops/elementwise.h"
@@ -17,19 +17,6 @@ namespace {
 Dims sample_dims(const Properties& properties) {
   const auto shape = properties.shape("input_shape");
   return {Dim::symbol(kBatchSymbol), shape[1], shape[2], shape[3]};
-}
-
-void refuse_other_formats(const Properties& settings) {
-  for (const std::string_view key : {"model_tensor_type", "tensor_type"}) {
-    if (settings.word(key) == "fp32" || settings.word(key) == "fp32-fp32") continue;
-    throw Error(Code::kNotSupported, key, " = ", settings.text(key),
-                " is not supported; use FP32-FP32, and set memory_budget to save memory")
-        .at(settings.section().place(key));
-  }
-  if (settings.word("tensor_format") != "nchw") {
-    throw settings.error("tensor_format",
-                         "is not supported; use NCHW, or reorder samples with a permute layer");
-  }
 }
 
 /// Puts `ports` in the order of the layers that `key` lists, if it is given.
@@ -82,7 +69,6 @@ class Builder {
  public:
   Builder(const Description& description, const Properties& settings, Mode mode, bool simplify)
       : settings_(settings), assembly_{mode, description} {
-    refuse_other_formats(settings);
     std::vector<Section> sections = description.layers();
     if (sections.empty())
       throw invalid("the model has no layers; add a section for each").at(description.file);
@@ -114,7 +100,6 @@ class Builder {
     }
     order_ports(network_.inputs, settings_, "input_layers");
     order_ports(network_.labels, settings_, "label_layers");
-    network_.bin_layout = bin_layout_.finish();
     network_.graph->set_origin({});
     add_penalties();
     return std::move(network_);
@@ -133,7 +118,7 @@ class Builder {
     Values inputs = gather_inputs(position);
     Values outputs = properties.flag("distribute") ? apply_to_rows(layer, std::move(inputs))
                                                    : apply(layer, std::move(inputs));
-    bin_layout_.add(assembly_, properties.flag("trainable"));
+    note_tensors(properties.flag("trainable"));
 
     const bool takes_loss =
         layer.outputs_read == 0 && settings_.has("loss") && assembly_.layer.labels == 0;
@@ -145,6 +130,18 @@ class Builder {
     for (const Value y : outputs) summary.outputs.push_back(y.type());
     network_.layers.push_back(std::move(summary));
     outputs_[position] = std::move(outputs);
+  }
+
+  void note_tensors(bool trainable) {
+    const Assembly::Layer& layer = assembly_.layer;
+    std::vector<LayerTensors>& all = network_.layer_tensors;
+    const size_t first = first_users_.try_emplace(layer.owner, all.size()).first->second;
+    all.push_back({layer.owner, trainable, layer.bin_layout.value_or(layer.declared)});
+    if (!std::ranges::equal(all[first].tensors, all.back().tensors, {}, &BinTensor::parameter,
+                            &BinTensor::parameter)) {
+      throw invalid("shared_from: the users of ", layer.owner,
+                    " differ in the tensors that they have; give them the same keys");
+    }
   }
 
   Values apply(const WiredLayer& layer, Values inputs) {
@@ -227,8 +224,8 @@ class Builder {
 
   const Properties& settings_;
   std::vector<WiredLayer> layers_;
-  std::vector<Values> outputs_;  // by position in the file
-  BinLayout bin_layout_;
+  std::vector<Values> outputs_;                // by position in the file
+  std::map<std::string, size_t> first_users_;  // in `layer_tensors`, by owner
   Assembly assembly_;
   Network& network_ = assembly_.network;
 };
@@ -242,14 +239,6 @@ Keys network_keys() {
       {"clip_grad_by_norm", Kind::kPositive, kOptional, "sets that key on every layer"},
       {"input_layers", Kind::kNames, kOptional, "the order of the inputs in a sample"},
       {"label_layers", Kind::kNames, kOptional, "the order of the labels in a sample"},
-      {"model_tensor_type", Kind::kName, "FP32-FP32", "takes no other value"},
-      {"tensor_type", Kind::kName, "FP32", "takes no other value"},
-      {"tensor_format", Kind::kName, "NCHW", "takes no other value"},
-      {"memory_optimization", Kind::kFlag, "true", "has no effect; memory is always planned"},
-      {"loss_scale", Kind::kReal, "1", "has no effect"},
-      {"fsu", Kind::kFlag, "false", "has no effect; see memory_budget"},
-      {"fsu_path", Kind::kText, kOptional, "has no effect"},
-      {"fsu_lookahead", Kind::kIndex, "0", "has no effect"},
   };
 }
 

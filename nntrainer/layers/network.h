@@ -32,6 +32,13 @@ struct LayerSummary {
   std::vector<Type> outputs;
 };
 
+/// The stored tensors that one layer uses.
+struct LayerTensors {
+  std::string owner;  // the layer itself, unless it shares another's
+  bool trainable;
+  std::vector<BinTensor> tensors;
+};
+
 /// A layer that trains on statistics of the batch.
 struct BatchStatistics {
   std::string place;
@@ -54,7 +61,7 @@ struct Network {
   std::vector<InputFile>
       files;  // that parameters are read or mapped from while the model is in use
   std::optional<BatchStatistics> batch_statistics;  // the one with the fewest values
-  std::vector<BinTensor> bin_layout;
+  std::vector<LayerTensors> layer_tensors;          // in the order that the layers were built
   std::string bin_refusal;  // why no .bin file can serve this model; usually empty
 };
 

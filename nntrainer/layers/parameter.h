@@ -48,6 +48,7 @@ struct Parameter {
   double l2 = 0;         // g += l2 * w, and the loss gains l2 / 2 * sum(w^2)
   double clip_norm = 0;  // 0 for no clipping
 
+  Shape torch_shape() const { return torch_axes.rank() == 0 ? shape : permuted(shape, torch_axes); }
   Tensor torch_view(const Tensor& tensor) const {
     return torch_axes.rank() == 0 ? tensor : tensor.permuted(torch_axes);
   }
@@ -69,11 +70,6 @@ struct BinTensor {
   int axis = -1;
   /// In place of a parameter: the length of a bias that NNTrainer stores although it is disabled.
   int64_t disabled_bias = 0;
-
-  // Filled in while the network is built.
-  std::string layer{};
-  bool has_moments = false;  // also where a layer that trains keeps this one tensor fixed
-  bool shared = false;
 };
 
 }  // namespace nntrainer

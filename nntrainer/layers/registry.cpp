@@ -6,7 +6,7 @@
 
 namespace nntrainer {
 
-// Each is defined in the file of its name.
+// Each is defined in the file of its name, in types/ but for the first.
 std::vector<LayerType> activation_layers();
 std::vector<LayerType> batch_normalization_layers();
 std::vector<LayerType> convolution_layers();
@@ -25,8 +25,7 @@ std::vector<LayerType> preprocess_layers();
 std::vector<LayerType> shape_layers();
 std::vector<LayerType> upsample_layers();
 std::vector<LayerType> pooling_layers();
-// In import/backbone/backbone.cpp.
-std::vector<LayerType> onnx_layers();
+std::vector<LayerType> backbone_layers();
 
 const std::vector<LayerType>& built_in_layers() {
   static const std::vector<LayerType> table = [] {
@@ -50,7 +49,7 @@ const std::vector<LayerType>& built_in_layers() {
              preprocess_layers,
              centroid_knn_layers,
              loss_layers,
-             onnx_layers,
+             backbone_layers,
          }) {
       for (LayerType& type : family()) types.push_back(std::move(type));
     }

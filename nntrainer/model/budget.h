@@ -22,6 +22,10 @@ class Budget {
   /// Nothing if the budget is too small.
   std::optional<StagedPlan> plan(const Program& program, const Bindings& bindings,
                                  const MemoryUse& held) const;
+  /// The plan that a model without a budget has.
+  StagedPlan fastest(const Program& program, const Bindings& bindings) const {
+    return plan_fastest(program, bindings, options_);
+  }
   /// The least budget for which `plan` succeeds, in whole KiB, or `at_least` if that is more.
   /// `fastest` is the plan without a budget, if that is at hand.
   int64_t smallest(const Program& program, const Bindings& bindings, const MemoryUse& held,

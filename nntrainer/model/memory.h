@@ -14,9 +14,10 @@ struct MemoryUse {
   int64_t runtime = 0;      // an allowance for code, stacks and fixed buffers
   int64_t activations = 0;  // with their gradients: the arena, less the scratch
   int64_t scratch = 0;      // of the kernel that needs most
+  int64_t derived = 0;      // from the weights, such as packed matrices
 
   int64_t total() const {
-    return weights + optimizer + samples + plans + runtime + activations + scratch;
+    return weights + optimizer + samples + plans + runtime + activations + scratch + derived;
   }
 };
 

@@ -1,5 +1,6 @@
 core_sources += files(
   'budget.cpp',
+  'derived_states.cpp',
   'head.cpp',
   'model.cpp',
   'plan_cache.cpp',

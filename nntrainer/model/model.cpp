@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "compat/current_form.h"
+#include "compat/model_keys.h"
 #include "graph/leaf.h"
 #include "model/budget.h"
 #include "model/plan_cache.h"
@@ -32,7 +33,9 @@ Properties model_settings(const Description& description) {
   const Section* section = description.find("model");
   if (section == nullptr)
     throw invalid("there is no [model] section; add one").at(description.file);
-  return {*section, model_keys()};
+  Properties settings(*section, model_keys());
+  refuse_other_tensor_formats(settings);
+  return settings;
 }
 
 int thread_count(const Properties& settings) {
@@ -103,9 +106,9 @@ struct Shared {
                                             : std::vector<std::string>();
   }
 
-  /// All but the batch and the arena.
-  MemoryUse held(bool training) const {
-    return {weight_bytes, training ? slot_bytes : 0, reserved_bytes, plan_bytes,
+  /// All but the arena and the derived states.
+  MemoryUse held(bool training, int64_t batch_bytes = 0) const {
+    return {weight_bytes, training ? slot_bytes : 0, reserved_bytes + batch_bytes, plan_bytes,
             kRuntimeBytes + threads * kStackBytes};
   }
 
@@ -113,6 +116,7 @@ struct Shared {
   void give_up_arena() {
     if (!bounded) return;
     arena.release();
+    derived.clear();
     return_freed_memory();
   }
 
@@ -175,6 +179,7 @@ struct Shared {
   bool trains = false;  // once it does, the optimizer's slots count for every task
   std::map<std::string, int64_t> expected_extents;
   Arena arena;
+  DerivedStates derived;
   std::optional<ThreadPool> pool;
   Profile* profile = nullptr;
 };
@@ -204,19 +209,19 @@ class Model::Impl {
 
   /// What is held beside the arena.
   MemoryUse held(Task task, const Bindings& bindings, bool trains) {
-    const Values& inputs = program(task).inputs;
-    MemoryUse use = shared->held(trains);
-    for (const Value x : inputs)
-      use.samples += BoundType{x.dtype(), bind_dims(x.dims(), bindings)}.bytes();
-    return use;
+    int64_t batch_bytes = 0;
+    for (const Value x : program(task).inputs)
+      batch_bytes += BoundType{x.dtype(), bind_dims(x.dims(), bindings)}.bytes();
+    return shared->held(trains, batch_bytes);
   }
 
   int64_t smallest_budget(Task task, const Bindings& bindings) {
     const bool trains = shared->trains || task == Task::kTrain;
     const auto smallest = [&](Task each, int64_t at_least) {
       const PlanCache::Entry* known = shared->bounded ? nullptr : plans_.find(each, bindings);
-      return shared->budget.smallest(program(each), bindings, held(each, bindings, trains),
-                                     at_least, known != nullptr ? &known->plan : nullptr);
+      return shared->budget.smallest(
+          program(each), bindings, held(each, bindings, trains), at_least,
+          known != nullptr && known->derived.empty() ? &known->plan : nullptr);
     };
     const int64_t bytes = smallest(task, 0);
     return task == Task::kTrain ? smallest(Task::kEvaluate, bytes) : bytes;
@@ -227,15 +232,20 @@ class Model::Impl {
     const bool trains = shared->trains || task == Task::kTrain;
     const MemoryUse use = held(task, bindings, trains);
     PlanCache::Entry* entry = plans_.find(task, bindings);
-    if (entry == nullptr || entry->plan.arena_bytes > shared->budget.arena_limit(use)) {
+    if (!is_usable(entry, shared->budget.arena_limit(use), trains)) {
       // Under a budget, planning has the arena's room to work in, and leaves nothing behind.
       shared->give_up_arena();
-      std::optional<StagedPlan> plan = shared->budget.plan(program(task), bindings, use);
+      Recipes derived;
+      std::optional<StagedPlan> plan =
+          trains ? std::nullopt : packed_plan(program(task), bindings, use, derived);
+      if (!plan) plan = shared->budget.plan(program(task), bindings, use);
       if (!plan) throw shared->budget.refusal(smallest_budget(task, bindings));
       entry = &plans_.add(task, program(task), bindings, std::move(*plan),
                           shared->bounded ? kPlansOfARun : 2 * kPlansOfARun);
+      entry->derived = std::move(derived);
       shared->give_up_arena();
     }
+    if (trains) shared->derived.clear();
     shared->trains = trains;
     return *entry;
   }
@@ -244,22 +254,16 @@ class Model::Impl {
     shared->states.require_intact();
     shared->require_files_unchanged();
     gather_inputs(task, batch);
-    MemoryUse use = shared->held(shared->trains || task == Task::kTrain);
-    for (const Tensor& x : inputs_) use.samples += static_cast<int64_t>(x.bytes());
-    const int64_t limit = shared->budget.arena_limit(use);
+    const bool trains = shared->trains || task == Task::kTrain;
+    int64_t batch_bytes = 0;
+    for (const Tensor& x : inputs_) batch_bytes += static_cast<int64_t>(x.bytes());
+    const auto limit = [&] {
+      return shared->budget.arena_limit(shared->held(trains, batch_bytes));
+    };
     PlanCache::Entry* entry = plans_.find(task, inputs_);
-    if (entry == nullptr || entry->plan.arena_bytes > limit)
+    if (!is_usable(entry, limit(), trains))
       entry = &planned(task, bind_symbols(program(task).inputs, inputs_));
-
-    if (entry->arena_generation != shared->arena.generation() && shared->bounded)
-      return_freed_memory();
-    const Tensor arena = shared->arena.block(entry->plan.arena_bytes, limit);
-    if (entry->arena_generation != shared->arena.generation()) {
-      entry->runner.emplace(entry->plan, arena, [&](const std::string& name, const BoundType&) {
-        return shared->states.get(name);
-      });
-      entry->arena_generation = shared->arena.generation();
-    }
+    tie_to_memory(*entry, limit());
     if (!shared->pool) shared->pool.emplace(shared->threads);
     bool changed_state = false;
     try {
@@ -289,6 +293,44 @@ class Model::Impl {
   Network network;
 
  private:
+  /// A model that trains needs its weights as they are stored, and would hold them twice.
+  static bool is_usable(const PlanCache::Entry* entry, int64_t limit, bool trains) {
+    return entry != nullptr && entry->plan.arena_bytes + bytes_of(entry->derived) <= limit &&
+           (!trains || entry->derived.empty());
+  }
+
+  /// Nothing unless packing ahead pays and the budget has room for it. Other plans pack a block of
+  /// a matrix at a time, in every run.
+  std::optional<StagedPlan> packed_plan(const Program& plain, const Bindings& bindings,
+                                        const MemoryUse& held, Recipes& derived) const {
+    if (shared->checks.plain_path) return std::nullopt;
+    const Program packed = with_packed_weights(plain, network, bindings, derived);
+    const int64_t room = shared->budget.arena_limit(held) - bytes_of(derived);
+    if (!derived.empty() && room > 0) {
+      StagedPlan plan = shared->budget.fastest(packed, bindings);
+      if (plan.arena_bytes <= room) return plan;
+    }
+    derived.clear();
+    return std::nullopt;
+  }
+
+  /// `limit` is for the arena and the derived states together.
+  void tie_to_memory(PlanCache::Entry& entry, int64_t limit) {
+    DerivedStates& derived = shared->derived;
+    const auto generation = [&] { return shared->arena.generation() + derived.generation(); };
+    if (entry.plan.arena_bytes + derived.bytes_with(entry.derived) > limit) derived.clear();
+    if (entry.generation != generation() && shared->bounded) return_freed_memory();
+    const Tensor arena =
+        shared->arena.block(entry.plan.arena_bytes, limit - derived.bytes_with(entry.derived));
+    if (entry.generation == generation()) return;
+    entry.runner.emplace(entry.plan, arena, [&](const std::string& name, const BoundType&) {
+      const auto recipe = entry.derived.find(name);
+      return recipe != entry.derived.end() ? derived.get(name, recipe->second, shared->states)
+                                           : shared->states.get(name);
+    });
+    entry.generation = generation();
+  }
+
   void spoil_what_trains() {
     shared->reset_optimizer(network);
     for (const Parameter& parameter : training_network_.parameters) {
@@ -367,11 +409,19 @@ const Optimizer* Model::optimizer() const {
 const Tensor& Model::tensor(const std::string& name) {
   impl_->require_room_for(name);
   impl_->shared->require_files_unchanged();
+  impl_->shared->derived.forget_source(name);
   return impl_->shared->states.get(name);
+}
+
+Tensor Model::peek(const std::string& name) {
+  impl_->require_room_for(name);
+  impl_->shared->require_files_unchanged();
+  return impl_->shared->states.peek(name);
 }
 
 const Tensor& Model::tensor_to_fill(const std::string& name) {
   impl_->require_room_for(name);
+  impl_->shared->derived.forget_source(name);
   return impl_->shared->states.get_to_fill(name);
 }
 
@@ -398,9 +448,11 @@ const StagedPlan& Model::plan(Task task, int64_t batch_size) {
 }
 
 MemoryUse Model::memory(Task task, int64_t batch_size) {
-  const StagedPlan& staged = plan(task, batch_size);
-  return with_arena(impl_->held(task, impl_->bindings_for(batch_size), impl_->shared->trains),
-                    staged);
+  const Bindings bindings = impl_->bindings_for(batch_size);
+  const PlanCache::Entry& entry = impl_->planned(task, bindings);
+  MemoryUse use = with_arena(impl_->held(task, bindings, impl_->shared->trains), entry.plan);
+  use.derived = bytes_of(entry.derived);
+  return use;
 }
 
 int64_t Model::smallest_budget(Task task, int64_t batch_size) {
@@ -438,6 +490,7 @@ void Model::reconfigure(Description description) {
 Model Model::resized(Description description) const {
   Shared& before = *impl_->shared;
   before.give_up_arena();
+  before.derived.clear();  // the new model may write to their sources
   std::unique_ptr<Impl> fresh = Impl::create(std::move(description), before.checks);
   fresh->shared->states.share(before.states);
   before.require_same_files(fresh->network);

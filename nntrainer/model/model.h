@@ -56,8 +56,11 @@ class Model {
   int threads() const;
 
   /// The live storage of a parameter or an optimizer slot, in the kernels' layout.
-  /// It gets its initial values on first use.
+  /// It gets its initial values on first use. To write to it after a run, ask for it again.
   const Tensor& tensor(const std::string& name);
+  /// The same for reading alone. Weights of a file that no run has needed yet do not stay in
+  /// memory.
+  Tensor peek(const std::string& name);
   /// Like `tensor`, but leaves new storage unset, for a caller that will fill all of it.
   const Tensor& tensor_to_fill(const std::string& name);
   /// Marks a tensor as half written. The model refuses to run, or to give that tensor, until it has

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/system/pages.h"
+#include "model/derived_states.h"
 #include "model/task.h"
 #include "runtime/runner.h"
 
@@ -32,8 +33,9 @@ class PlanCache {
     Bindings bindings;
     std::vector<Shape> input_shapes;
     StagedPlan plan;
+    Recipes derived{};  // the states that it reads besides the model's own
     std::optional<Runner> runner{};
-    int64_t arena_generation = -1;
+    int64_t generation = -1;  // of the memory that the runner is tied to
   };
 
   /// Null if there is none. Neither allocates.

@@ -1,5 +1,6 @@
 #include "model/settings.h"
 
+#include "compat/model_keys.h"
 #include "layers/network.h"
 #include "model/budget.h"
 
@@ -49,7 +50,7 @@ Keys model_keys() {
       {"threads", Kind::kCount, kOptional,
        "by default one for each core, up to 8; results do not depend on it"},
   };
-  return keys + memory_keys() + network_keys() + training_keys();
+  return keys + memory_keys() + network_keys() + inert_model_keys() + training_keys();
 }
 
 }  // namespace nntrainer

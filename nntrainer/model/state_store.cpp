@@ -45,6 +45,12 @@ const Tensor& StateStore::get(const std::string& name) {
   return state.tensor;
 }
 
+Tensor StateStore::peek(const std::string& name) {
+  const State& state = find(name);
+  return state.tensor.empty() && state.stored && !spoilt_.contains(name) ? state.stored()
+                                                                         : get(name);
+}
+
 const Tensor& StateStore::get_to_fill(const std::string& name) {
   State& state = find(name);
   spoilt_.erase(name);

@@ -21,6 +21,8 @@ class StateStore {
   /// Whether it was declared as one that starts at zero.
   bool is_slot(const std::string& name) { return !find(name).initializer && !find(name).stored; }
   const Tensor& get(const std::string& name);
+  /// Like `get`, but one that comes from a file and has not been needed yet is not kept.
+  Tensor peek(const std::string& name);
   /// Leaves new storage unset.
   const Tensor& get_to_fill(const std::string& name);
   /// Back to its initial values, in the same storage.

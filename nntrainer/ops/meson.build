@@ -18,6 +18,7 @@ core_sources += files(
   'indexing/gather.cpp',
   'indexing/shape.cpp',
   'matrix/matmul.cpp',
+  'matrix/pack.cpp',
   'matrix/quantized.cpp',
   'reduction/layer_norm.cpp',
   'reduction/reduce.cpp',

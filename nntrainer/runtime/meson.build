@@ -1,4 +1,5 @@
 core_sources += files(
   'executor.cpp',
+  'run_now.cpp',
   'runner.cpp',
 )

@@ -42,8 +42,8 @@ TEST(Safetensors, OpensTypesThatItCannotReadAndRefusesThemByName) {
                              bytes));
     const SafetensorsFile file{InputFile(folder.path("w"))};
     file.verify();
-    EXPECT_FALSE(file.entries().at("narrow").fills(DType::kF32, {4}));
-    EXPECT_FALSE(file.entries().at("narrow").fills(DType::kU8, {4}));
+    EXPECT_FALSE(file.tensors().at("narrow").fills(DType::kF32, {4}));
+    EXPECT_FALSE(file.tensors().at("narrow").fills(DType::kU8, {4}));
     const std::string message = error_of([&] { load_tensors(folder.path("w")); });
     EXPECT_NE(message.find("narrow is of type " + type), std::string::npos) << message;
   }
@@ -52,7 +52,7 @@ TEST(Safetensors, OpensTypesThatItCannotReadAndRefusesThemByName) {
 TEST(Safetensors, TheSecondVersionIsWrittenOnRequestAndDoesNotSpread) {
   const ScratchFolder folder;
   const auto written_as = [&](const Metadata& metadata, std::string_view version) {
-    write_safetensors(folder.path("w"), {{"t", Tensor::zeros({1})}}, metadata);
+    write_safetensors(folder.path("w"), {TensorSource::of("t", Tensor::zeros({1}))}, metadata);
     return file_bytes(folder.path("w")).find(cat(kVersionKey, "\":\"", version, '"')) !=
            std::string::npos;
   };

@@ -28,15 +28,15 @@ struct Row {
 /// The path of an ONNX file that computes tanh(x w) for 2:3:4 samples.
 std::string small_onnx_file() {
   static const ScratchFolder folder;
-  const onnx::File file{17,
-                        {{"MatMul", {"x", "w"}, {"h"}}, {"Tanh", {"h"}, {"y"}}},
-                        {onnx::StoredTensor::of("w", random_tensor({4, 2}, 1))},
-                        {{"x", onnx::Element::kFloat, std::vector<onnx::Extent>{"n", 2, 3, 4}}},
-                        {{"y"}},
-                        {}};
+  const ModelFile file{17,
+                       {{"MatMul", {"x", "w"}, {"h"}}, {"Tanh", {"h"}, {"y"}}},
+                       {TensorSource::of("w", random_tensor({4, 2}, 1))},
+                       {{"x", StoredType::kF32, std::vector<Extent>{"n", 2, 3, 4}}},
+                       {{"y"}},
+                       {}};
   std::string bytes;
-  onnx::write_file(file, [&](std::span<const std::byte> piece) {
-    bytes.append(reinterpret_cast<const char*>(piece.data()), piece.size());
+  onnx::write_file(file, [&](const void* piece, int64_t count) {
+    bytes.append(static_cast<const char*>(piece), count);
   });
   return folder.write("small.onnx", bytes);
 }

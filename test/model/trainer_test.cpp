@@ -44,8 +44,8 @@ std::shared_ptr<Dataset> small_generator(int64_t& calls) {
 
 std::string weights_of(Model& model) {
   std::string all;
-  for (const NamedTensor& view : parameter_views(model))
-    write_elements(view.tensor, [&](const void* bytes, int64_t count) {
+  for (const TensorSource& view : parameter_views(model))
+    view.stream([&](const void* bytes, int64_t count) {
       all.append(static_cast<const char*>(bytes), count);
     });
   return all;
@@ -217,14 +217,14 @@ TEST(Weights, NoChangedByteLoadsOtherNumbersOrHarmsTheModel) {
 TEST(Weights, LargeStridedTensorsStreamInPieces) {
   const ScratchFolder folder;
   const Tensor view = random_tensor({300, 250, 2}, 1).permuted({2, 1, 0});
-  write_safetensors(folder.path("w"), {{"t", view}}, {});
+  write_safetensors(folder.path("w"), {TensorSource::of("t", view)}, {});
   const SafetensorsFile file{InputFile(folder.path("w"))};
   file.verify();
   const Tensor dense = view.clone();
   EXPECT_TRUE(file_bytes(folder.path("w"))
                   .ends_with({reinterpret_cast<const char*>(dense.raw()), dense.bytes()}));
   const Tensor target = Tensor::zeros({250, 2, 300}).permuted({1, 0, 2});
-  file.read(file.entries().at("t"), target);
+  file.tensors().at("t").read_into(target);
   EXPECT_TRUE(same_bits(target.clone(), dense));
 }
 

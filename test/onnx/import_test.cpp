@@ -73,7 +73,7 @@ TEST_F(OnnxImport, WrongKeysNameTheCause) {
 }
 
 TEST_F(OnnxImport, ListsAllUnsupportedOperatorsUnlessTheyAreCutOff) {
-  onnx::File file = small_model();
+  ModelFile file = small_model();
   file.nodes[2].type = file.nodes[4].type = "Einsum";
   file.nodes[3].attributes["gamma"] = 1.0F;
   file.nodes[5].type = "Det";
@@ -114,7 +114,7 @@ TEST_F(OnnxImport, AFileIsParsedOnceUntilItChanges) {
 
 /// The model with `last.weight` in another file.
 std::string with_external_weight(const std::string& location, const std::string& offset = "0") {
-  onnx::File file = small_model();
+  ModelFile file = small_model();
   file.initializers.pop_back();
   // Protocol Buffers merge a second graph into the first.
   std::string bytes = serialized(file);
@@ -182,17 +182,17 @@ TEST_F(OnnxImport, NoTensorComesFromARewrittenFile) {
 }
 
 /// Rows of a table for the input `ids`, and then `nodes`, which make y of them and of `second`.
-std::string with_second_input(const std::string& second, onnx::Element element,
-                              const std::vector<onnx::FileNode>& nodes) {
-  const std::vector<onnx::Extent> extents = {"n", int64_t{4}};
-  onnx::File file{
+std::string with_second_input(const std::string& second, StoredType element,
+                              const std::vector<FileNode>& nodes) {
+  const std::vector<Extent> extents = {"n", int64_t{4}};
+  ModelFile file{
       .opset = 12,
       .nodes = {{"Gather", {"table", "ids"}, {"rows"}},
                 {"Cast", {second}, {"number"}, {{"to", int64_t{1}}}},
                 {"Unsqueeze", {"number"}, {"column"}, {{"axes", std::vector<int64_t>{2}}}}},
-      .initializers = {weights("table", {9, 3}), onnx::StoredTensor::of("one", Tensor::full({}, 1)),
-                       onnx::StoredTensor::of("low", Tensor::full({}, -1e9))},
-      .inputs = {{"ids", onnx::Element::kInt64, extents}, {second, element, extents}},
+      .initializers = {weights("table", {9, 3}), TensorSource::of("one", Tensor::full({}, 1)),
+                       TensorSource::of("low", Tensor::full({}, -1e9))},
+      .inputs = {{"ids", StoredType::kI64, extents}, {second, element, extents}},
       .outputs = {{"y"}},
       .metadata = {}};
   file.nodes.insert(file.nodes.end(), nodes.begin(), nodes.end());
@@ -200,8 +200,7 @@ std::string with_second_input(const std::string& second, onnx::Element element,
 }
 
 TEST_F(OnnxImport, MarksOnlyWhatIsSurelyAMask) {
-  using onnx::Element;
-  using Nodes = std::vector<onnx::FileNode>;
+  using Nodes = std::vector<FileNode>;
   const Nodes hides = {{"Sub", {"one", "column"}, {"padding"}},
                        {"Mul", {"padding", "low"}, {"penalty"}},
                        {"Add", {"rows", "penalty"}, {"scores"}},
@@ -210,29 +209,29 @@ TEST_F(OnnxImport, MarksOnlyWhatIsSurelyAMask) {
   const Nodes lowers = {{"Mul", {"column", "low"}, {"cost"}}, {"Add", {"rows", "cost"}, {"y"}}};
   const Nodes scales = {{"Mul", {"rows", "column"}, {"y"}}};
   const Nodes indexes = {{"Gather", {"table", "mask"}, {"more"}}, {"Add", {"rows", "more"}, {"y"}}};
-  const std::vector<std::tuple<std::string, Element, Nodes, bool>> cases = {
-      {"input.1", Element::kInt64, hides, true},
-      {"input.1", Element::kFloat, hides, true},
-      {"mask", Element::kInt64, scales, true},
-      {"counts", Element::kInt64, scales, false},
-      {"soft_mask", Element::kFloat, scales, false},
-      {"attention_mask", Element::kFloat, shifts, false},
-      {"price", Element::kInt64, lowers, false},
-      {"mask", Element::kInt64, indexes, false},
+  const std::vector<std::tuple<std::string, StoredType, Nodes, bool>> cases = {
+      {"input.1", StoredType::kI64, hides, true},
+      {"input.1", StoredType::kF32, hides, true},
+      {"mask", StoredType::kI64, scales, true},
+      {"counts", StoredType::kI64, scales, false},
+      {"soft_mask", StoredType::kF32, scales, false},
+      {"attention_mask", StoredType::kF32, shifts, false},
+      {"price", StoredType::kI64, lowers, false},
+      {"mask", StoredType::kI64, indexes, false},
   };
   for (const auto& [name, element, nodes, is_mask] : cases) {
     const Model loaded = load(with_second_input(name, element, nodes));
     EXPECT_FALSE(loaded.network().inputs[0].is_mask);
     EXPECT_EQ(loaded.network().inputs[1].is_mask, is_mask) << name << " " << nodes[0].type;
   }
-  const std::string counted = with_second_input("counts", Element::kInt64, scales);
+  const std::string counted = with_second_input("counts", StoredType::kI64, scales);
   EXPECT_TRUE(load(counted, "pool=mean mask=counts").network().inputs[1].is_mask);
   EXPECT_THAT(refusal(counted, "pool=mean mask=count"), HasSubstr("did you mean counts?"));
   EXPECT_THAT(refusal(counted, "mask=counts"), HasSubstr("needs pool"));
 }
 
 TEST_F(OnnxImport, DamagedFilesGiveAnError) {
-  onnx::File untyped = small_model();
+  ModelFile untyped = small_model();
   untyped.nodes[2].type.clear();
   EXPECT_THAT(refusal(serialized(untyped)), HasSubstr("without a type"));
   EXPECT_THAT(refusal(""), HasSubstr("empty"));

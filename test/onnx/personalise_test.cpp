@@ -101,7 +101,7 @@ TEST_F(Personalise, ADeltaHoldsWhatTrainedAndFitsOnlyItsBase) {
   fit(trainer);
   trainer.save_delta(saved);
   const SafetensorsFile file{InputFile(saved)};
-  EXPECT_THAT(file.entries(),
+  EXPECT_THAT(file.tensors(),
               testing::ElementsAre(testing::Key("head.bias"), testing::Key("head.weight"),
                                    testing::Key("net.last.weight")));
 
@@ -111,7 +111,7 @@ TEST_F(Personalise, ADeltaHoldsWhatTrainedAndFitsOnlyItsBase) {
   EXPECT_TRUE(same_bits(outputs(same), outputs(model)));
   // What the old delta changed stays in the new one, although it is frozen here.
   again.save_delta(saved);
-  EXPECT_EQ(SafetensorsFile(InputFile(saved)).entries().size(), 3);
+  EXPECT_EQ(SafetensorsFile(InputFile(saved)).tensors().size(), 3);
 
   const std::string whole = folder.path("whole.safetensors");
   again.save(whole);

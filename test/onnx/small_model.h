@@ -6,13 +6,13 @@
 
 namespace nntrainer::test {
 
-inline onnx::StoredTensor weights(std::string name, const Shape& shape) {
+inline TensorSource weights(std::string name, const Shape& shape) {
   const uint64_t seed = name.front() + 256 * name.back();
-  return onnx::StoredTensor::of(std::move(name), random_tensor(shape, seed, -0.2F, 0.2F));
+  return TensorSource::of(std::move(name), random_tensor(shape, seed, -0.2F, 0.2F));
 }
 
 /// x [batch, 128] through the linear maps /first, /second and /last, with widths 160, 8 and 4.
-inline onnx::File small_model() {
+inline ModelFile small_model() {
   return {.opset = 18,
           .nodes = {{"MatMul", {"x", "first.weight"}, {"a"}, {}, "/first/MatMul"},
                     {"Add", {"a", "first.bias"}, {"b"}, {}, "/first/Add"},
@@ -27,15 +27,15 @@ inline onnx::File small_model() {
           .initializers = {weights("first.weight", {128, 160}), weights("first.bias", {160}),
                            weights("second.weight", {8, 160}), weights("second.bias", {8}),
                            weights("last.weight", {4, 8})},
-          .inputs = {{"x", onnx::Element::kFloat, {{"N", int64_t{128}}}}},
+          .inputs = {{"x", StoredType::kF32, {{"N", int64_t{128}}}}},
           .outputs = {{"y"}},
           .metadata = {}};
 }
 
-inline std::string serialized(const onnx::File& file) {
+inline std::string serialized(const ModelFile& file) {
   std::string bytes;
-  onnx::write_file(file, [&](std::span<const std::byte> piece) {
-    bytes.append(reinterpret_cast<const char*>(piece.data()), piece.size());
+  onnx::write_file(file, [&](const void* piece, int64_t count) {
+    bytes.append(static_cast<const char*>(piece), count);
   });
   return bytes;
 }

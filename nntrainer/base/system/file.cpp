@@ -1,9 +1,11 @@
 #include "base/system/file.h"
 
 #include <fcntl.h>
+#include <linux/memfd.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -174,6 +176,19 @@ InputFile::InputFile(int descriptor, int64_t offset, int64_t length, std::string
   adopt(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), length);
 }
 
+InputFile InputFile::in_memory(const void* bytes, int64_t count, std::string name) {
+  // Android's C library has memfd_create only from API 30.
+  const Descriptor file(static_cast<int>(syscall(SYS_memfd_create, "nntrainer", MFD_CLOEXEC)));
+  if (!file) throw errno_error(name, "hold in memory");
+  write_fully(file.get(), 0, bytes, count, name, "hold in memory");
+  return {file.get(), 0, count, std::move(name)};
+}
+
+bool InputFile::is_current() const {
+  struct stat status{};
+  return stat(name_.c_str(), &status) == 0 && version_of(status) == version_;
+}
+
 void InputFile::adopt(int descriptor, int64_t length) {
   if (descriptor < 0) throw errno_error(name_, "open");
   descriptor_ = std::make_shared<Descriptor>(descriptor);
@@ -225,17 +240,17 @@ std::string InputFile::read_all(int64_t limit) const {
   return text(0, size_);
 }
 
-std::shared_ptr<const std::byte> InputFile::map(int64_t offset, int64_t bytes) const {
+std::shared_ptr<std::byte> InputFile::map(int64_t offset, int64_t bytes) const {
   require_range(offset, bytes);
   if (bytes == 0) return nullptr;
   const int64_t lead = (start_ + offset) % sysconf(_SC_PAGESIZE);
   if (bytes > std::numeric_limits<ptrdiff_t>::max() - lead)
     throw Error(Code::kOutOfMemory, "cannot map ", bytes, " bytes").at(name_);
   const size_t length = lead + bytes;
-  void* pages =
-      mmap(nullptr, length, PROT_READ, MAP_PRIVATE, descriptor_->get(), start_ + offset - lead);
+  void* pages = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE, descriptor_->get(),
+                     start_ + offset - lead);
   if (pages == MAP_FAILED) throw errno_error(name_, "map");
-  return {static_cast<const std::byte*>(pages) + lead,
+  return {static_cast<std::byte*>(pages) + lead,
           [pages, length](const std::byte* /*first*/) { munmap(pages, length); }};
 }
 

@@ -46,6 +46,9 @@ class InputFile {
   /// `name` stands in messages, and its extension tells the format.
   InputFile(int descriptor, int64_t offset, int64_t length, std::string name);
 
+  /// Copies the bytes.
+  static InputFile in_memory(const void* bytes, int64_t count, std::string name);
+
   const std::string& name() const { return name_; }
   int64_t size() const { return size_; }
   /// Throws if the file has been written into since it was opened. Renaming another file over its
@@ -53,14 +56,17 @@ class InputFile {
   void require_unchanged() const;
   /// Whether both were opened on one file in one state.
   bool is_same(const InputFile& other) const { return version_ == other.version_; }
+  /// Whether its name, as a path, still leads to these contents.
+  bool is_current() const;
 
   /// Throws unless all the bytes are there.
   void read(int64_t offset, void* to, int64_t bytes) const;
   std::string text(int64_t offset, int64_t bytes) const;
   /// The whole file. Throws if it is longer than `limit`.
   std::string read_all(int64_t limit) const;
-  /// Read-only pages that stay mapped while the pointer or a copy of it lives.
-  std::shared_ptr<const std::byte> map(int64_t offset, int64_t bytes) const;
+  /// Pages that are read as they are touched, and stay while the pointer or a copy of it lives.
+  /// Writing to them changes neither the file nor another mapping.
+  std::shared_ptr<std::byte> map(int64_t offset, int64_t bytes) const;
 
  private:
   void adopt(int descriptor, int64_t length);

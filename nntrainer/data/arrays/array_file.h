@@ -32,18 +32,10 @@ void require_array_bytes(const Shape& shape, int64_t needed, int64_t found);
 /// One input: bytes and doubles stay so, other integers become int64 and other floats float32.
 std::shared_ptr<Dataset> array_dataset(StoredArray array);
 
-/// Whether the file starts as an IDX or a gzip file does.
-bool looks_like_idx(const InputFile& file);
 /// Plain or gzipped.
 std::shared_ptr<Dataset> open_idx(const InputFile& file);
 
 /// An array of text gives class names. `memory_limit` is a request's.
 std::shared_ptr<Dataset> open_npy(const InputFile& file,
                                   int64_t memory_limit = std::numeric_limits<int64_t>::max());
-/// What goes before the elements of a row-major array in a .npy file.
-std::string npy_header(DType dtype, const Shape& shape);
-
-/// NNTrainer's .dat: float32 records of the fields in `layout`, without a header.
-std::shared_ptr<Dataset> open_records(const InputFile& file, SampleLayout layout);
-
 }  // namespace nntrainer

@@ -3,34 +3,15 @@
 #include <map>
 
 #include "data/arrays/array_file.h"
+#include "data/recognition/file_kinds.h"
 
 namespace nntrainer {
 namespace {
 
 using Family = NumberFormat::Family;
 
-constexpr int64_t kMagicBytes = 4;
 constexpr int64_t kChunkBytes = 64 << 10;
 constexpr int64_t kBestDeflateRatio = 1032;
-
-bool is_gzip(const InputFile& file) {
-  if (file.size() < kMagicBytes) return false;
-  // The top flags are reserved. That tells it from a float of ordinary size that starts alike.
-  const std::string magic = file.text(0, kMagicBytes);
-  return magic.starts_with("\x1f\x8b\x08") && (magic[3] & 0xe0) == 0;
-}
-
-std::optional<NumberFormat> format_of(std::string_view magic) {
-  const std::map<char, NumberFormat> formats = {
-      {0x08, {Family::kUnsigned, 1}},     {0x09, {Family::kSigned, 1}},
-      {0x0b, {Family::kSigned, 2, true}}, {0x0c, {Family::kSigned, 4, true}},
-      {0x0d, {Family::kFloat, 4, true}},  {0x0e, {Family::kFloat, 8, true}}};
-  if (magic[0] != 0 || magic[1] != 0 || !formats.contains(magic[2]) || magic[3] < 1 ||
-      magic[3] > kMaxRank) {
-    return std::nullopt;
-  }
-  return formats.at(magic[2]);
-}
 
 struct Header {
   NumberFormat format;
@@ -39,8 +20,8 @@ struct Header {
 
 /// `next(n)` gives the file's next n bytes.
 Header read_header(const std::function<std::string(int64_t)>& next) {
-  const std::string magic = next(kMagicBytes);
-  const std::optional<NumberFormat> format = format_of(magic);
+  const std::string magic = next(kIdxMagicBytes);
+  const std::optional<NumberFormat> format = idx_format(magic);
   if (!format) {
     throw invalid("this is not an IDX file: its first four bytes are not IDX's; ",
                   "if it is packed data of another kind, unpack it first");
@@ -138,10 +119,6 @@ StoredArray packed_array(const InputFile& file) {
 }
 
 }  // namespace
-
-bool looks_like_idx(const InputFile& file) {
-  return is_gzip(file) || (file.size() >= kMagicBytes && format_of(file.text(0, kMagicBytes)));
-}
 
 std::shared_ptr<Dataset> open_idx(const InputFile& file) {
   if (is_gzip(file)) return array_dataset(packed_array(file));

@@ -6,6 +6,7 @@
 #include "base/system/pages.h"
 #include "data/arrays/array_file.h"
 #include "data/preprocessing/reader_memory.h"
+#include "data/recognition/file_kinds.h"
 #include "data/samples/class_names.h"
 #include "data/text/encoding.h"
 
@@ -14,7 +15,6 @@ namespace {
 
 using Family = NumberFormat::Family;
 
-constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr int64_t kHeaderLimit = 64 << 10;
 constexpr int64_t kMostTurningBytes = 32 << 20;
 
@@ -40,9 +40,9 @@ std::string_view enclosed(std::string_view text, std::string_view open, std::str
 }
 
 Header read_header(const InputFile& file) {
-  if (file.size() < 12 || file.text(0, kMagic.size()) != kMagic)
+  if (file.size() < 12 || file.text(0, kNpyMagic.size()) != kNpyMagic)
     throw invalid("this is not a .npy file; write it with numpy.save");
-  const char version = file.text(kMagic.size(), 1)[0];
+  const char version = file.text(kNpyMagic.size(), 1)[0];
   if (version < 1 || version > 3) throw invalid("the .npy version is not 1, 2 or 3");
   const int length_bytes = version == 1 ? 2 : 4;
   int64_t length = 0;
@@ -179,20 +179,6 @@ std::shared_ptr<Dataset> open_npy(const InputFile& file, int64_t memory_limit) {
     return array_dataset({file.name(), format, header.shape, file, header.offset});
   return array_dataset(
       {file.name(), format, header.shape, turn_within(file, header, format.bytes, memory_limit)});
-}
-
-std::string npy_header(DType dtype, const Shape& shape) {
-  const NumberFormat format = NumberFormat::of(dtype);
-  if (format.family == Family::kBFloat) throw invalid("a .npy file cannot hold ", dtype);
-  const char family = std::string_view("f?iub")[static_cast<size_t>(format.family)];
-  std::string dict =
-      cat("{'descr': '<", family, format.bytes, "', 'fortran_order': False, 'shape': (",
-          join(shape, ", "), shape.rank() == 1 ? "," : "", "), }");
-  constexpr int64_t kLead = 10;
-  dict.resize(round_up(kLead + static_cast<int64_t>(dict.size()) + 1, 64) - kLead, ' ');
-  dict.back() = '\n';
-  return cat(kMagic, '\1', '\0', static_cast<char>(dict.size() & 255),
-             static_cast<char>(dict.size() >> 8), dict);
 }
 
 }  // namespace nntrainer

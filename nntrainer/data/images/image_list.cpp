@@ -10,6 +10,7 @@
 #include "base/system/file.h"
 #include "base/system/pages.h"
 #include "data/preprocessing/reader_memory.h"
+#include "data/recognition/file_kinds.h"
 
 namespace nntrainer {
 namespace {
@@ -81,16 +82,6 @@ struct Walk {
 };
 
 }  // namespace
-
-bool is_folder(const std::string& path) {
-  std::error_code error;
-  return fs::is_directory(path, error);
-}
-
-bool is_image_name(const std::string& path) {
-  const std::string extension = extension_of(path);
-  return extension == ".png" || extension == ".jpg" || extension == ".jpeg";
-}
 
 void list_images(const std::string& path, int64_t memory_limit, const ImageVisitor& visit) {
   is_folder(path) ? Walk{memory_limit, visit}.enter(path, "", 0, 0) : visit(path, "");

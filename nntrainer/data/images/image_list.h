@@ -6,9 +6,6 @@
 
 namespace nntrainer {
 
-bool is_folder(const std::string& path);
-bool is_image_name(const std::string& path);
-
 /// Gets an image's path, and the name of its class folder or else nothing.
 using ImageVisitor = std::function<void(const std::string& path, const std::string& class_name)>;
 

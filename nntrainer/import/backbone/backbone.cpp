@@ -1,7 +1,8 @@
 #include "import/backbone/backbone.h"
 
 #include "import/backbone/pooling.h"
-#include "ops/elementwise.h"
+#include "import/graph/exact_float.h"
+#include "import/source/freezing.h"
 #include "ops/shape.h"
 
 namespace nntrainer {
@@ -17,53 +18,20 @@ Value for_layers(Value y) {
   return reshape(y, dims);
 }
 
-Values backbone_onnx(Scope& scope) {
-  for (const std::string_view key : {"lora_rank", "lora_alpha"}) {
-    if (scope.has(key) && !scope.has("lora"))
-      throw scope.error(key, "needs lora, which names the matrices");
-  }
-  if (scope.has("mask") && scope.word("pool") == "none")
-    throw scope.error("mask", "needs pool, which says what to make of the tokens");
-  scope.refuse_bin("a .bin file cannot hold an ONNX backbone; use .safetensors");
-  const onnx::Excerpt excerpt =
-      onnx::take_excerpt(onnx::read_file(scope.path("model_path")), scope);
+}  // namespace
+
+Values build_backbone(Scope& scope, const ModelFormat& format) {
+  Excerpt excerpt = take_excerpt(format.read(scope.path("model_path")), scope);
+  choose_what_trains(excerpt, scope);
   for (const InputFile& file : excerpt.file->sources) scope.read_from(file);
-  const onnx::Imported graph = onnx::import_graph(scope, excerpt);
-  onnx::mark_masks(scope, graph);
+  const Imported graph = format.translate(scope, excerpt);
+  mark_masks(scope, graph);
   Values outputs = graph.outputs;
   for (Value& y : outputs) {
-    y = onnx::pool_tokens(scope, excerpt, graph, onnx::exact_float(y, "the file's result"));
+    y = pool_tokens(scope, excerpt, graph, exact_float(y, "the file's result"));
     if (scope.outputs_read() > 0) y = for_layers(y);
   }
   return outputs;
-}
-
-}  // namespace
-
-std::vector<LayerType> onnx_layers() {
-  const Keys keys = {
-      {"model_path", Kind::kText, kRequired, "the .onnx file; backbone = FILE says the same"},
-      {"pool", Kind::kChoice, "none",
-       "makes one vector of a sequence: the first or the mean of its tokens, without the padding",
-       "none first mean"},
-      {"mask", Kind::kText, kOptional,
-       "for pool: the input or tensor that is 0 for padding, not NAME if it is 0 for tokens, or "
-       "none; by default the graph tells"},
-      {"lora_rank", Kind::kCount, "8", "the rank of each adapter"},
-      {"lora_alpha", Kind::kPositive, kOptional, "scales the adapters by this / lora_rank"},
-      {"typical_extent", Kind::kCount, "128",
-       "stands for a symbolic length or image size where there are no samples, as in check"},
-      {"weight_decay", Kind::kNonNegative, "0", "adds this times a weight to its gradient"},
-  };
-  return {{"backbone_onnx", "The graph and weights of an ONNX file, any part of which can train.",
-           keys + onnx::excerpt_keys(), backbone_onnx, 0, kAnyNumber}};
-}
-
-Description onnx::describe_file(const std::string& path) {
-  Description description{{}, path};
-  description.section("model").set("batch_size", "16");
-  description.section("backbone").set("backbone", path);
-  return description;
 }
 
 }  // namespace nntrainer

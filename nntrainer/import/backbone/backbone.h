@@ -1,10 +1,21 @@
 #pragma once
 
-#include "base/keys/description.h"
+#include "import/backbone/imported.h"
+#include "import/source/excerpt.h"
+#include "layers/layer.h"
 
-namespace nntrainer::onnx {
+namespace nntrainer {
 
-/// A model that is nothing but the file, as its one layer, [backbone].
-Description describe_file(const std::string& path);
+/// All that one format of model file has to supply. Cutting, freezing and pooling come with it.
+struct ModelFormat {
+  std::shared_ptr<const ModelFile> (*read)(const std::string& path);
+  /// Adds the excerpt's nodes to the scope's graph, and its weights through `import/backbone/
+  /// weights.h`. It reads the scope's inputs or, if there are none, makes the model take the
+  /// file's.
+  Imported (*translate)(Scope& scope, const Excerpt& excerpt);
+};
 
-}  // namespace nntrainer::onnx
+/// The layer that the scope's keys make of the file `model_path`.
+Values build_backbone(Scope& scope, const ModelFormat& format);
+
+}  // namespace nntrainer

@@ -8,7 +8,7 @@
 #include "ops/running_sum.h"
 #include "ops/shape.h"
 
-namespace nntrainer::onnx {
+namespace nntrainer {
 namespace {
 
 struct Mask {
@@ -80,7 +80,7 @@ void mark(Scope& scope, Value x) {
 void require_no_mask_cut_off(const Scope& scope, const Excerpt& excerpt) {
   for (const FilePort& port : excerpt.file->inputs) {
     const auto is_it = [&](const auto& other) { return other.name == port.name; };
-    const std::vector<StoredTensor>& stored = excerpt.file->initializers;
+    const std::vector<TensorSource>& stored = excerpt.file->initializers;
     if (std::none_of(excerpt.inputs.begin(), excerpt.inputs.end(), is_it) &&
         std::none_of(stored.begin(), stored.end(), is_it) && port.extents &&
         port.extents->size() == 2) {
@@ -158,4 +158,4 @@ Value pool_tokens(Scope& scope, const Excerpt& excerpt, const Imported& graph, V
   return reshape(takes_first ? first_token(tokens, real) : mean_token(tokens, real), pooled);
 }
 
-}  // namespace nntrainer::onnx
+}  // namespace nntrainer

@@ -1,8 +1,10 @@
 #pragma once
 
-#include "import/onnx/importer.h"
+#include "import/backbone/imported.h"
+#include "import/source/excerpt.h"
+#include "layers/layer.h"
 
-namespace nntrainer::onnx {
+namespace nntrainer {
 
 /// Marks the inputs that surely tell tokens from padding.
 void mark_masks(Scope& scope, const Imported& graph);
@@ -11,4 +13,4 @@ void mark_masks(Scope& scope, const Imported& graph);
 /// leaves a doubt about which tokens that is, and the key `mask` does not settle it.
 Value pool_tokens(Scope& scope, const Excerpt& excerpt, const Imported& graph, Value tokens);
 
-}  // namespace nntrainer::onnx
+}  // namespace nntrainer

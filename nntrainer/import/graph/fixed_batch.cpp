@@ -6,7 +6,7 @@
 #include "graph/op.h"
 #include "ops/shape.h"
 
-namespace nntrainer::onnx {
+namespace nntrainer {
 namespace {
 
 Dim batch() { return Dim::symbol(kBatchSymbol); }
@@ -120,4 +120,4 @@ void FixedBatch::refuse() const {
               " and depends on that here; export it with a dynamic batch axis");
 }
 
-}  // namespace nntrainer::onnx
+}  // namespace nntrainer

@@ -4,7 +4,7 @@
 
 #include "graph/graph.h"
 
-namespace nntrainer::onnx {
+namespace nntrainer {
 
 /// Makes a graph that was exported for one batch size run with any.
 ///
@@ -46,4 +46,4 @@ class FixedBatch {
   std::map<std::string, Dim> outer_factors_;
 };
 
-}  // namespace nntrainer::onnx
+}  // namespace nntrainer

@@ -8,7 +8,7 @@
 #include "ops/quantized.h"
 #include "ops/shape.h"
 
-namespace nntrainer::onnx {
+namespace nntrainer {
 namespace {
 
 /// `extents[k]` positions from `first[k]` on, along each axis k.
@@ -166,4 +166,4 @@ int64_t undivided_bytes(Value value) {
   return total;
 }
 
-}  // namespace nntrainer::onnx
+}  // namespace nntrainer

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "graph/leaf.h"
 #include "graph/rewrite.h"
-#include "import/onnx/operators/operators.h"
 #include "ops/attention.h"
 #include "ops/elementwise.h"
 #include "ops/layer_norm.h"
@@ -13,7 +13,7 @@
 #include "ops/quantized.h"
 #include "ops/shape.h"
 
-namespace nntrainer::onnx {
+namespace nntrainer {
 namespace {
 
 using kernels::Function;
@@ -260,6 +260,15 @@ Values replace(const Values& roots, std::initializer_list<Value (*)(Value)> matc
 
 }  // namespace
 
+Value attention_by_head(Value q, Value k, Value v, Value mask, double scale, bool causal) {
+  const auto merged = [](Value x) {
+    return reshape(move_axis(x, 1, 2), {x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
+  };
+  const Value y =
+      attention(merged(q), merged(k), merged(v), {q.dim(1).value(), scale, causal}, mask);
+  return move_axis(reshape(y, {y.dim(0), y.dim(1), v.dim(1), v.dim(3)}), 2, 1);
+}
+
 Values recognise_composites(const Values& roots) {
   if (!roots.front().graph().simplifies()) return roots;
   // A layer norm without scale and shift is the start of one with them, so it has to wait.
@@ -270,4 +279,4 @@ Values recognise_composites(const Values& roots) {
 
 Values merge_adapters(const Values& roots) { return replace(roots, {match_adapter}); }
 
-}  // namespace nntrainer::onnx
+}  // namespace nntrainer

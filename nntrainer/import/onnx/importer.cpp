@@ -96,7 +96,7 @@ Value own_input(Import& import, const FilePort& port) {
     import.scope.set_typical_extent(symbol, import.scope.integer("typical_extent"));
     import.large_extents.emplace_back(symbol, kLargeExtent);
   }
-  return import.scope.model_input(port.name, {computed_type(port.element), dims});
+  return import.scope.model_input(port.name, {computed_type(port.type), dims});
 }
 
 Value below_exact_limit(Value x, const std::string& message) {
@@ -124,7 +124,7 @@ Value fitted_input(Value x, const FilePort& port) {
   }
   if (!fits)
     throw invalid("the input ", port.name, " takes ", wanted, ", but ", x.dims(), " arrives");
-  const DType dtype = computed_type(port.element);
+  const DType dtype = computed_type(port.type);
   if (is_float(x.dtype()) && is_integer(dtype)) {
     x = below_exact_limit(
         x, cat("the input ", port.name, " takes integers, but they arrive as float32, which ",
@@ -148,7 +148,7 @@ void define_inputs(Import& import) {
                     " differ in their first axis, which must be the batch");
     }
     Value x = given.empty() ? own_input(import, ports[k]) : fitted_input(given[k], ports[k]);
-    if (ports[k].element == Element::kDouble) {
+    if (ports[k].type == StoredType::kF64) {
       x = below_exact_limit(x, cat("the input ", ports[k].name,
                                    " takes doubles, which are computed as float32 and so ",
                                    "lose whole digits from 2^24 on; subtract an offset first, or "

@@ -4,14 +4,7 @@
 
 namespace nntrainer::onnx {
 
-struct Imported {
-  Values outputs;
-  Value named_mask;  // absent unless the excerpt names one
-  std::vector<InputUse> inputs;
-};
-
-/// Adds the excerpt's nodes to the scope's graph and its weights to the scope's parameters.
-/// It reads the scope's inputs or, if there are none, makes the model take the file's.
+/// As `ModelFormat::translate`.
 Imported import_graph(Scope& scope, const Excerpt& excerpt);
 
 /// In alphabetical order.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "data/images/image_folder.h"
+#include "data/recognition/file_kinds.h"
 #include "data/samples/sections.h"
 
 namespace nntrainer {

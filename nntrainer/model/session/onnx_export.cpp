@@ -1,10 +1,10 @@
 #include "model/session/onnx_export.h"
 
 #include "base/json.h"
+#include "base/system/optional_library.h"
 #include "data/samples/sections.h"
 #include "graph/rewrite.h"
-#include "import/graph/recognise.h"
-#include "import/onnx/export/translation.h"
+#include "layers/types/backbone.h"
 #include "ops/elementwise.h"
 #include "ops/shape.h"
 
@@ -68,27 +68,23 @@ void export_onnx(const Trainer& trainer, const std::string& path, const OnnxOpti
   if (preprocessing.scalings.empty() &&
       data_section(model.description(), "train_set").flag("standardize"))
     throw invalid("standardize needs the statistics that training saves; load those weights first");
-  const Values outputs = onnx::merge_adapters(
-      with_scaled_inputs(network, preprocessing.scalings, outputs_of(network)));
-  onnx::Translation translation(
-      network, [&](const Leaf& state) { return model.tensor(state.id()); }, options.quantized_bits);
-  onnx::File file = translation.finish(outputs);
-  model.require_spare_memory(translation.working_bytes() + kBytesPerNode * network.graph->size());
-  if (!preprocessing.classes.empty()) file.metadata["classes"] = to_json(preprocessing.classes);
+  const Values outputs = with_scaled_inputs(network, preprocessing.scalings, outputs_of(network));
+  Metadata metadata;
+  if (!preprocessing.classes.empty()) metadata["classes"] = to_json(preprocessing.classes);
   preprocessing.scalings.clear();  // the graph has them
-  file.metadata[kPreprocessingKey] = preprocessing.to_json();
-
-  OutputFile output(path);
-  onnx::write_file(file, [&](std::span<const std::byte> bytes) {
-    output.write(bytes.data(), std::ssize(bytes));
-  });
-  output.commit();
+  metadata[kPreprocessingKey] = preprocessing.to_json();
+  const auto states = [&](const Leaf& state) { return model.tensor(state.id()); };
+  const auto require_memory = [&](int64_t bytes) {
+    model.require_spare_memory(bytes + kBytesPerNode * network.graph->size());
+  };
+  optional_library<Importer>().write_onnx(
+      {network, outputs, states, options.quantized_bits, metadata, require_memory}, path);
 }
 
 std::optional<Preprocessing> exported_preprocessing(const std::string& path) {
-  const std::shared_ptr<const onnx::File> file = onnx::read_file(path);
-  const auto found = file->metadata.find(kPreprocessingKey);
-  if (found == file->metadata.end()) return std::nullopt;
+  const Metadata metadata = optional_library<Importer>().onnx_metadata(path);
+  const auto found = metadata.find(kPreprocessingKey);
+  if (found == metadata.end()) return std::nullopt;
   try {
     return Preprocessing::from_json(found->second);
   } catch (const Error& error) {

@@ -5,8 +5,6 @@
 #include "data/preprocessing/prepared.h"
 #include "data/samples/class_names.h"
 #include "data/samples/sections.h"
-#include "model/training/checkpoint.h"
-#include "model/weights/delta.h"
 
 namespace nntrainer {
 namespace {
@@ -23,11 +21,10 @@ std::vector<std::string_view> result_keys(const Properties& settings) {
   return keys;
 }
 
-Content content_of(const InputFile& file, const LoadOptions& options) {
-  if (is_bin(file, options)) return Content::kWeights;
-  const SafetensorsFile named(file);
-  if (holds_run(named)) return Content::kRun;
-  return is_delta(named) ? Content::kDelta : Content::kWeights;
+Content content_of(const LoadedWeights& loaded) {
+  if (loaded.holds_run) return Content::kRun;
+  if (!loaded.shards.empty()) return Content::kOther;
+  return loaded.is_delta ? Content::kDelta : Content::kWeights;
 }
 
 std::vector<FileUse> operator+(std::vector<FileUse> files, const std::vector<FileUse>& more) {
@@ -128,8 +125,8 @@ void Session::load_result(bool allow_initial) {
 }
 
 LoadedWeights Session::load(const InputFile& file, const LoadOptions& options) {
-  const Content content = content_of(file, options);
   LoadedWeights loaded = trainer_.load(file, options);
+  const Content content = content_of(loaded);
   // What a partial load has left out would be lost if the model were saved over the file.
   const bool is_whole = !options.partial || (content == Content::kDelta && loaded.skipped.empty());
   if (content != Content::kDelta && is_whole) loaded_.clear();
@@ -137,6 +134,8 @@ LoadedWeights Session::load(const InputFile& file, const LoadOptions& options) {
   for (FileUse& earlier : loaded_) {
     if (earlier.content == Content::kWeights) earlier.content = Content::kOther;
   }
+  for (const std::string& shard : loaded.shards)
+    loaded_.push_back({shard, Content::kOther, "a shard of the weights that were loaded"});
   loaded_.push_back(
       {file.name(), is_whole ? content : Content::kOther,
        content == Content::kDelta ? "the delta that was loaded" : "the weights that were loaded"});

@@ -42,7 +42,7 @@ std::string normal_value(const Entry& entry) {
 
 /// A row for each: the epoch, `classifies`, then the bits of three doubles, with NaN for an absent
 /// one. It is a tensor because a header has a size limit and a run has none.
-NamedTensor pack(const char* name, std::span<const EpochStats> all) {
+TensorSource pack(const char* name, std::span<const EpochStats> all) {
   const Tensor rows = Tensor::zeros({static_cast<int64_t>(all.size()), kStatsWidth}, DType::kI64);
   int64_t* next = rows.data<int64_t>();
   for (const EpochStats& stats : all) {
@@ -52,17 +52,17 @@ NamedTensor pack(const char* name, std::span<const EpochStats> all) {
          {stats.loss, stats.valid_loss.value_or(NAN), stats.valid_accuracy.value_or(NAN)})
       *next++ = std::bit_cast<int64_t>(number);
   }
-  return {name, rows};
+  return TensorSource::of(name, rows);
 }
 
 std::vector<EpochStats> unpack(const SafetensorsFile& file, const char* name) {
-  const auto found = file.entries().find(name);
-  if (found == file.entries().end()) return {};
+  const auto found = file.tensors().find(name);
+  if (found == file.tensors().end()) return {};
   const Shape& shape = found->second.shape;
   if (shape.rank() != 2 || !found->second.fills(DType::kI64, {shape[0], kStatsWidth}))
     throw invalid("the checkpoint is damaged at ", name);
   const Tensor rows = Tensor::uninitialized(shape, DType::kI64);
-  file.read(found->second, rows);
+  found->second.read_into(rows);
   std::vector<EpochStats> all;
   const auto present = [](int64_t bits) {
     const auto number = std::bit_cast<double>(bits);

@@ -8,6 +8,7 @@
 #include "data/samples/class_names.h"
 #include "model/head.h"
 #include "model/trained.h"
+#include "model/training/checkpoint.h"
 #include "model/training/feature_cache.h"
 #include "model/training/measuring.h"
 #include "model/training/training_run.h"
@@ -130,13 +131,14 @@ LoadedWeights Trainer::load_safetensors(const SafetensorsFile& file, const LoadO
     grown = with_wider_head(model_, width);
   LoadedWeights loaded = load_weights(grown ? *grown : model_, file, options);
   if (grown) model_ = std::move(*grown);
+  loaded.holds_run = holds_run(file);
 
   // A delta's hash has shown that the tensors which it lacks are the ones that it needs.
   const std::set<std::string> skipped(loaded.skipped.begin(), loaded.skipped.end());
   std::erase_if(initial_, [&](const std::string& name) { return !skipped.contains(name); });
   if (!is_delta(file)) changed_.clear();
   for (const Parameter& parameter : model_.network().parameters) {
-    if (is_delta(file) && file.entries().contains(parameter.name)) changed_.insert(parameter.name);
+    if (is_delta(file) && file.tensors().contains(parameter.name)) changed_.insert(parameter.name);
   }
   if (!skipped.empty()) forget_for_skipped(stored, model_.network(), skipped);
   meaning_ = std::move(stored.meaning);

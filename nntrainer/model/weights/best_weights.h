@@ -17,12 +17,10 @@ class BestWeights {
   void restore() const;
 
   /// For a checkpoint. They hold until the next `capture`.
-  std::vector<NamedTensor> stored() const;
+  std::vector<TensorSource> stored() const;
   void load(const SafetensorsFile& checkpoint);
 
  private:
-  std::vector<NamedTensor> changing() const;
-
   Model& model_;
   std::vector<const Parameter*> parameters_;
   Spool bytes_;

@@ -17,7 +17,7 @@ std::string hash_without(Model& model, const std::set<std::string>& left_out) {
   }
   Hash hash;
   for (const std::string& name : names) {
-    const Tensor& tensor = model.tensor(name);
+    const Tensor tensor = model.peek(name);
     hash.add_field(cat(name, " ", tensor.dtype(), " ", tensor.shape()));
     hash.add(tensor.raw(), static_cast<int64_t>(tensor.bytes()));
   }
@@ -35,10 +35,11 @@ void save_delta(Model& model, const std::string& path, std::set<std::string> cha
                 Metadata metadata) {
   check_delta_path(path);
   for (const Parameter* parameter : trained_parameters(model)) changed.insert(parameter->name);
-  std::vector<NamedTensor> tensors;
+  std::vector<TensorSource> tensors;
   for (const Parameter& parameter : model.network().parameters) {
     if (changed.contains(parameter.name))
-      tensors.push_back({parameter.name, parameter.torch_view(model.tensor(parameter.name))});
+      tensors.push_back(
+          TensorSource::of(parameter.name, parameter.torch_view(model.tensor(parameter.name))));
   }
   if (tensors.empty())
     throw invalid("nothing in the model trains, so a delta would be empty").at(path);
@@ -48,7 +49,7 @@ void save_delta(Model& model, const std::string& path, std::set<std::string> cha
 
 void require_base(Model& model, const SafetensorsFile& delta) {
   std::set<std::string> held;
-  for (const auto& [name, entry] : delta.entries()) held.insert(name);
+  for (const auto& [name, entry] : delta.tensors()) held.insert(name);
   if (hash_without(model, held) == delta.metadata().at(kBaseKey)) return;
   throw invalid("this delta was trained on another base model; use the backbone and the weights ",
                 "that it started from");

@@ -24,11 +24,6 @@ struct Stored {
   std::string name;
   std::string state;
   const Parameter* parameter;
-
-  Shape shape() const {
-    const Axes& axes = parameter->torch_axes;
-    return axes.rank() == 0 ? parameter->shape : permuted(parameter->shape, axes);
-  }
 };
 
 std::vector<Stored> parameters_of(const Model& model) {
@@ -48,11 +43,12 @@ std::vector<Stored> slots_of(const Model& model) {
   return all;
 }
 
-std::vector<NamedTensor> views_of(Model& model, const std::vector<Stored>& tensors) {
-  std::vector<NamedTensor> views;
+std::vector<TensorSource> views_of(Model& model, const std::vector<Stored>& tensors) {
+  std::vector<TensorSource> views;
   views.reserve(tensors.size());
   for (const Stored& stored : tensors)
-    views.push_back({stored.name, stored.parameter->torch_view(model.tensor(stored.state))});
+    views.push_back(
+        TensorSource::of(stored.name, stored.parameter->torch_view(model.tensor(stored.state))));
   return views;
 }
 
@@ -65,19 +61,19 @@ struct Comparison {
 
   Comparison(const SafetensorsFile& file, const std::vector<Stored>& tensors) {
     for (const Stored& stored : tensors) {
-      const auto found = file.entries().find(stored.name);
-      if (found != file.entries().end() &&
-          found->second.fills(stored.parameter->dtype, stored.shape())) {
+      const auto found = file.tensors().find(stored.name);
+      if (found != file.tensors().end() &&
+          found->second.fills(stored.parameter->dtype, stored.parameter->torch_shape())) {
         matching.push_back(stored);
         continue;
       }
       unmatched.push_back(stored.name);
-      if (found == file.entries().end()) {
+      if (found == file.tensors().end()) {
         missing.push_back(stored.name);
       } else {
-        misshapen.push_back(cat(stored.name, " is ", lower_case(found->second.dtype), " ",
+        misshapen.push_back(cat(stored.name, " is ", lower_case(to_string(found->second.type)), " ",
                                 found->second.shape, " in place of ", stored.parameter->dtype, " ",
-                                stored.shape()));
+                                stored.parameter->torch_shape()));
       }
     }
   }
@@ -87,7 +83,7 @@ std::vector<std::string> extra_names(const SafetensorsFile& file, const Model& m
   std::set<std::string_view> known;
   for (const Parameter& parameter : model.network().parameters) known.insert(parameter.name);
   std::vector<std::string> extra;
-  for (const auto& [name, entry] : file.entries()) {
+  for (const auto& [name, entry] : file.tensors()) {
     if (!known.contains(name) && !name.starts_with(kStateMark) &&
         !name.ends_with("num_batches_tracked"))
       extra.push_back(name);
@@ -121,9 +117,8 @@ void fill(Model& model, const SafetensorsFile& file, const std::vector<Stored>& 
     for (const Stored& stored : tensors) {
       const Tensor view = stored.parameter->torch_view(model.tensor_to_fill(stored.state));
       began = true;
-      file.read(file.entries().at(stored.name), view);
+      file.tensors().at(stored.name).read_into(view);
     }
-    file.file().require_unchanged();
   } catch (...) {
     if (!began) throw;
     model.reset_optimizer();
@@ -136,12 +131,13 @@ LoadedWeights load_checked(Model& model, const SafetensorsFile& file, const Load
   std::vector<Stored> wanted = parameters_of(model);
   if (is_delta(file))
     std::erase_if(wanted,
-                  [&](const Stored& stored) { return !file.entries().contains(stored.name); });
+                  [&](const Stored& stored) { return !file.tensors().contains(stored.name); });
   const Comparison weights(file, wanted);
   require_match(weights, extra_names(file, model), options.partial);
   file.verify();
   if (is_delta(file)) require_base(model, file);
-  LoadedWeights loaded{.skipped = weights.unmatched};
+  LoadedWeights loaded{.skipped = weights.unmatched, .is_delta = is_delta(file)};
+  for (const SafetensorsFile& shard : file.shards()) loaded.shards.push_back(shard.file().name());
   const Comparison slots(file, slots_of(model));
   int64_t step = 0;
   if (options.training_state && file.metadata().contains(kEpochKey) && loaded.skipped.empty() &&
@@ -174,11 +170,11 @@ void save_weights(Model& model, const std::string& path, const Metadata& metadat
                   const SaveOptions& options) {
   if ((options.format ? *options.format : weight_format(path)) == WeightFormat::kBin)
     return save_bin(model, path, options.epoch);
-  std::vector<NamedTensor> tensors = parameter_views(model);
+  std::vector<TensorSource> tensors = parameter_views(model);
   tensors.insert(tensors.end(), options.extra.begin(), options.extra.end());
   Metadata stored = metadata;
   if (options.epoch) {
-    for (NamedTensor& slot : views_of(model, slots_of(model))) tensors.push_back(std::move(slot));
+    for (TensorSource& slot : views_of(model, slots_of(model))) tensors.push_back(std::move(slot));
     stored[kEpochKey] = cat(*options.epoch);
     stored[kStepKey] = cat(model.step());
   }
@@ -207,19 +203,19 @@ LoadedWeights load_weights(Model& model, const SafetensorsFile& file, const Load
 }
 
 bool has_weights_of(Model& model, const SafetensorsFile& file, std::string_view prefix) {
-  return std::ranges::all_of(parameter_views(model), [&](const NamedTensor& view) {
-    auto found = file.entries().find(cat(prefix, view.name));
-    if (found == file.entries().end()) found = file.entries().find(view.name);
-    if (found == file.entries().end()) return false;
+  return std::ranges::all_of(parameter_views(model), [&](const TensorSource& view) {
+    auto found = file.tensors().find(cat(prefix, view.name));
+    if (found == file.tensors().end()) found = file.tensors().find(view.name);
+    if (found == file.tensors().end()) return false;
     Hash own;
     Hash stored;
-    write_elements(view.tensor, [&](const void* bytes, int64_t count) { own.add(bytes, count); });
-    file.stream(found->second, [&](const void* bytes, int64_t count) { stored.add(bytes, count); });
+    view.stream([&](const void* bytes, int64_t count) { own.add(bytes, count); });
+    found->second.stream([&](const void* bytes, int64_t count) { stored.add(bytes, count); });
     return own.digest() == stored.digest();
   });
 }
 
-std::vector<NamedTensor> parameter_views(Model& model) {
+std::vector<TensorSource> parameter_views(Model& model) {
   return views_of(model, parameters_of(model));
 }
 

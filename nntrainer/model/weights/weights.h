@@ -9,12 +9,17 @@ namespace nntrainer {
 
 enum class WeightFormat { kSafetensors, kBin };
 
+struct NamedTensor {
+  std::string name;
+  Tensor tensor;  // with any strides
+};
+
 struct SaveOptions {
   std::optional<WeightFormat> format{};  // by default the extension decides
   /// If set, the optimizer's state and the step count are stored too, with this count of epochs.
   std::optional<int64_t> epoch{};
   /// For safetensors. Their names start with '@', so that loading passes over them.
-  std::vector<NamedTensor> extra{};
+  std::vector<TensorSource> extra{};
 };
 
 struct LoadOptions {
@@ -31,6 +36,10 @@ struct LoadedWeights {
   std::optional<int64_t> epoch{};
   /// The parameters that a partial load left as they were.
   std::vector<std::string> skipped{};
+  bool is_delta = false;
+  bool holds_run = false;  // it is a checkpoint
+  /// The files that an index stood for.
+  std::vector<std::string> shards{};
 };
 
 /// By the extension. Throws for one that is not `.safetensors` or `.bin`.
@@ -54,6 +63,6 @@ LoadedWeights load_weights(Model& model, const SafetensorsFile& file, const Load
 bool has_weights_of(Model& model, const SafetensorsFile& file, std::string_view prefix = {});
 
 /// Every parameter under its name, as a view in PyTorch's layout.
-std::vector<NamedTensor> parameter_views(Model& model);
+std::vector<TensorSource> parameter_views(Model& model);
 
 }  // namespace nntrainer

@@ -52,7 +52,7 @@ Names operands_in(Translation& out, Value y, const Axes& layout) {
   return names;
 }
 
-Attributes cast_to(DType dtype) { return {{"to", static_cast<int64_t>(element_of(dtype))}}; }
+Attributes cast_to(DType dtype) { return {{"to", number_of(stored_type(dtype))}}; }
 
 Translated translate_elementwise(Translation& out, Value y, Function function) {
   static const std::map<Function, std::string> kTypes = {

@@ -65,15 +65,18 @@ Quantization first_band(Quantization format) {
 }
 
 void stream_quantized(const Tensor& matrix, const Quantization& format, bool wants_codes,
-                      const Sink& sink) {
+                      const ByteSink& sink) {
   Quantization band = first_band(format);
   std::vector<uint8_t> codes(band.code_bytes());
   std::vector<float> scales(band.scale_shape().count());
   for (int64_t row = 0; row < format.rows; row += band.rows) {
     band.rows = std::min(band.rows, format.rows - row);
     kernels::quantize(band, matrix.data() + row * format.columns, codes.data(), scales.data());
-    sink(wants_codes ? std::as_bytes(std::span(codes).first(band.code_bytes()))
-                     : std::as_bytes(std::span(scales).first(band.scale_shape().count())));
+    if (wants_codes) {
+      sink(codes.data(), band.code_bytes());
+    } else {
+      sink(scales.data(), band.scale_shape().count() * size_of(DType::kF32));
+    }
   }
 }
 
@@ -84,18 +87,18 @@ Translation::Translation(const Network& network, StateLookup states, int bits)
   file_.opset = kOpset;
 }
 
-File Translation::finish(const Values& outputs) {
+ModelFile Translation::finish(const Values& outputs) {
   for (const Port& port : network_.inputs) {
     const Value x = port.value;
     const std::string name = unique(input_name(port));
-    file_.inputs.push_back({name, element_of(x.dtype()), extents_of(x.dims())});
+    file_.inputs.push_back({name, stored_type(x.dtype()), extents_of(x.dims())});
     translated_[key(x)] = {name};
     for (int axis = 0; axis < x.rank(); ++axis) {
       if (!x.dim(axis).is_constant()) symbols_.try_emplace(to_string(x.dim(axis)), name, axis);
     }
   }
   for (size_t k = 0; k < outputs.size(); ++k) {
-    file_.outputs.push_back({unique(network_.outputs[k].layer), element_of(outputs[k].dtype()),
+    file_.outputs.push_back({unique(network_.outputs[k].layer), stored_type(outputs[k].dtype()),
                              extents_of(outputs[k].dims())});
   }
   // In order, so that `translated` never recurses far.
@@ -166,7 +169,7 @@ std::string Translation::integers(const Dims& numbers) {
                     [](const Dim& dim) { return dim.is_constant(); })) {
       const Tensor tensor = Tensor::uninitialized({std::ssize(numbers)}, DType::kI64);
       for (size_t k = 0; k < numbers.size(); ++k) tensor.data<int64_t>()[k] = numbers[k].value();
-      return store(StoredTensor::of("integers", tensor));
+      return store(TensorSource::of("integers", tensor));
     }
     if (numbers.size() == 1) return extent(to_string(numbers[0]));
     std::vector<std::string> parts;
@@ -205,16 +208,17 @@ std::string Translation::unique(const std::string& wanted) {
   return names_.insert(wanted).second ? wanted : unique(cat(wanted, "_", names_.size()));
 }
 
-std::string Translation::store(StoredTensor tensor) {
+std::string Translation::store(TensorSource tensor) {
   tensor.name = unique(tensor.name);
   return file_.initializers.emplace_back(std::move(tensor)).name;
 }
 
-std::function<void(const Sink&)> Translation::stream_of(Value fixed) {
+TensorSource::Producer Translation::stream_of(Value fixed) {
   working_bytes_ = std::max(working_bytes_, undivided_bytes(fixed));
-  return [states = states_, fixed](const Sink& sink) {
-    evaluate_in_pieces(fixed, states, kPieceBytes,
-                       [&](const Tensor& piece) { sink({piece.raw(), piece.bytes()}); });
+  return [states = states_, fixed](const ByteSink& sink) {
+    evaluate_in_pieces(fixed, states, kStreamBytes, [&](const Tensor& piece) {
+      sink(piece.raw(), static_cast<int64_t>(piece.bytes()));
+    });
   };
 }
 
@@ -222,7 +226,7 @@ std::string Translation::store(Value fixed) {
   const Shape shape = bind_dims(fixed.dims(), {});
   const std::optional<Quantization> format = quantization_of(fixed);
   if (!format)
-    return store({stored_name(fixed), element_of(fixed.dtype()), shape, stream_of(fixed)});
+    return store({stored_name(fixed), stored_type(fixed.dtype()), shape, stream_of(fixed)});
   Value scales = fixed.node().inputs[1];
   // DequantizeLinear has blocks along one axis only.
   Quantization blocks = *format;
@@ -243,21 +247,21 @@ std::string Translation::store_quantized(Value fixed, int block_axis) {
   working_bytes_ = std::max(working_bytes_,
                             band.code_bytes() + band.scale_shape().count() * size_of(DType::kF32));
   const auto stream = [&](bool wants_codes) {
-    return [states = states_, fixed, format, wants_codes](const Sink& sink) {
+    return [states = states_, fixed, format, wants_codes](const ByteSink& sink) {
       stream_quantized(states(*fixed.made_by<Leaf>()), format, wants_codes, sink);
     };
   };
   const std::string name = stored_name(fixed);
   return dequantized(
       {name, {}, shape, stream(true)},
-      store({cat(name, ".scales"), Element::kFloat, format.scale_shape(), stream(false)}), format);
+      store({cat(name, ".scales"), StoredType::kF32, format.scale_shape(), stream(false)}), format);
 }
 
-std::string Translation::dequantized(StoredTensor codes, const std::string& scales,
+std::string Translation::dequantized(TensorSource codes, const std::string& scales,
                                      const Quantization& format) {
   require_opset(kOpsetWithBlocks);
   quantized_any_ = true;
-  codes.element = format.bits == 4 ? Element::kInt4 : Element::kInt8;
+  codes.type = format.bits == 4 ? StoredType::kI4 : StoredType::kI8;
   return add("DequantizeLinear", {store(std::move(codes)), scales},
              {{"axis", int64_t{format.block_rows > 1 ? 0 : 1}},
               {"block_size", std::max(format.block_rows, format.block_columns)}});
@@ -272,7 +276,7 @@ void Translation::drop_unused_nodes() {
   std::erase_if(file_.nodes,
                 [&](const FileNode& node) { return !needed.contains(node.outputs[0]); });
   std::erase_if(file_.initializers,
-                [&](const StoredTensor& tensor) { return !needed.contains(tensor.name); });
+                [&](const TensorSource& tensor) { return !needed.contains(tensor.name); });
 }
 
 }  // namespace nntrainer::onnx

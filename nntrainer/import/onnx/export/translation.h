@@ -17,7 +17,7 @@ struct Translated {
   Axes layout{};  // empty if the axes are in order
 };
 
-/// Builds a File from a graph.
+/// Builds a ModelFile from a graph.
 class Translation {
  public:
   /// With `bits` of 8 or 4, frozen matrices are quantised.
@@ -25,8 +25,8 @@ class Translation {
 
   /// `outputs` stand for the network's own, one for each.
   /// No weight is read or computed before the file is written.
-  File finish(const Values& outputs);
-  /// What writing the finished file holds at most beside the states and a few `kPieceBytes`.
+  ModelFile finish(const Values& outputs);
+  /// What writing the finished file holds at most beside the states and a few `kStreamBytes`.
   int64_t working_bytes() const { return working_bytes_; }
 
   // For the functions that translate one op.
@@ -48,10 +48,10 @@ class Translation {
   static Key key(Value x) { return {x.node().id, x.index()}; }
 
   std::string unique(const std::string& wanted);
-  std::string store(StoredTensor tensor);
+  std::string store(TensorSource tensor);
   std::string store(Value fixed);
-  std::function<void(const Sink&)> stream_of(Value fixed);
-  std::string dequantized(StoredTensor codes, const std::string& scales,
+  TensorSource::Producer stream_of(Value fixed);
+  std::string dequantized(TensorSource codes, const std::string& scales,
                           const kernels::Quantization& format);
   std::string store_quantized(Value fixed, int block_axis);
   std::string once(const std::string& description, const std::function<std::string()>& make);
@@ -64,7 +64,7 @@ class Translation {
   int bits_;
   bool quantized_any_ = false;
   int64_t working_bytes_ = 0;
-  File file_;
+  ModelFile file_;
   std::string origin_;
   std::set<std::string> names_;
   std::map<Key, Translated> translated_;

@@ -1,4 +1,5 @@
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -10,7 +11,6 @@
 #include "base/keys/properties.h"
 #include "import/onnx/file/fields.h"
 #include "import/onnx/file/file.h"
-#include "import/onnx/file/source_file.h"
 
 namespace nntrainer::onnx {
 namespace {
@@ -19,7 +19,6 @@ namespace fs = std::filesystem;
 using protozero::pbf_wire_type;
 
 constexpr size_t kMaxDataFiles = 400;  // each stays open
-constexpr int64_t kSmallestMapping = 65536;
 
 Error damaged(std::string_view cause) {
   return invalid("this is not an ONNX model, or it is damaged or cut short: ", cause);
@@ -106,10 +105,6 @@ Message child(Message message, uint32_t number) {
   return Message({});
 }
 
-Element element_from(int64_t number) {
-  return static_cast<Element>(std::clamp<int64_t>(number, 0, INT32_MAX));
-}
-
 std::vector<Extent> read_extents(Message shape) {
   std::vector<Extent> extents;
   while (shape.next()) {
@@ -125,12 +120,12 @@ std::vector<Extent> read_extents(Message shape) {
 }
 
 FilePort read_port(Message message) {
-  FilePort port{{}, Element{}};
+  FilePort port{{}, StoredType::kUnknown};
   while (message.next()) {
     if (message.field() == field::port::kName) port.name = message.text();
     if (message.field() != field::port::kType) continue;
     for (Message type = child(message.message(), field::type::kTensor); type.next();) {
-      if (type.field() == field::tensor_type::kElement) port.element = element_from(type.integer());
+      if (type.field() == field::tensor_type::kElement) port.type = type_numbered(type.integer());
       if (type.field() == field::tensor_type::kShape) port.extents = read_extents(type.message());
     }
   }
@@ -154,16 +149,16 @@ struct TensorData {
   bool is_external = false;
 };
 
-void check_size(const StoredTensor& tensor, int64_t found) {
+void check_size(const TensorSource& tensor, int64_t found) {
   if (found != tensor.byte_count()) {
     throw damaged(cat("the tensor ", tensor.name, " has ", found, " bytes, but its shape ",
                       tensor.shape, " takes ", tensor.byte_count()));
   }
 }
 
-using Stream = std::function<void(const Sink&)>;
+using Stream = TensorSource::Producer;
 
-int64_t element_bytes(const StoredTensor& tensor) { return ceil_div(bits_of(tensor.element), 8); }
+int64_t element_bytes(const TensorSource& tensor) { return ceil_div(bits_of(tensor.type), 8); }
 
 bool lists_reals(uint32_t number) {
   return number == field::tensor::kFloats || number == field::tensor::kDoubles;
@@ -185,7 +180,7 @@ bool has_one_list(Message tensor) {
   return lists == 1;
 }
 
-Stream scattered_numbers(const StoredTensor& tensor, const TensorData& data) {
+Stream scattered_numbers(const TensorSource& tensor, const TensorData& data) {
   const auto bytes = std::make_shared<std::string>();
   const auto append = [&](const void* from, size_t count) {
     if (count > 0) bytes->append(static_cast<const char*>(from), count);
@@ -194,29 +189,20 @@ Stream scattered_numbers(const StoredTensor& tensor, const TensorData& data) {
   append(data.doubles.data(), data.doubles.size() * sizeof(double));
   for (const int64_t& number : data.integers) append(&number, element_bytes(tensor));
   check_size(tensor, std::ssize(*bytes));
-  return [bytes](const Sink& sink) { sink(std::as_bytes(std::span(*bytes))); };
+  return [bytes](const ByteSink& sink) { sink(bytes->data(), std::ssize(*bytes)); };
 }
 
-Stream stretch(const std::shared_ptr<const SourceFile>& file, int64_t offset, int64_t count) {
-  return [=](const Sink& sink) {
-    std::vector<std::byte> piece;
-    for (int64_t done = 0; done < count; done += kPieceBytes) {
-      piece.resize(std::min(kPieceBytes, count - done));
-      file->read(offset + done, piece);
-      sink(piece);
-    }
-  };
-}
-
-/// The tensor's bytes from the varints in `encoded`, of which there are never more than it takes.
-Stream decoded_varints(const StoredTensor& tensor, const Stream& encoded) {
-  return [encoded, width = element_bytes(tensor), total = tensor.byte_count()](const Sink& sink) {
+/// The tensor's bytes from a stretch of varints, of which there are never more than it takes.
+Stream decoded_varints(const TensorSource& tensor, const InputFile& file, int64_t offset,
+                       int64_t length) {
+  return [file, offset, length, width = element_bytes(tensor),
+          total = tensor.byte_count()](const ByteSink& sink) {
     std::vector<std::byte> piece;
     int64_t done = 0;
     uint64_t number = 0;
     int shift = 0;
-    encoded([&](std::span<const std::byte> bytes) {
-      for (const std::byte byte : bytes) {
+    stream_stretch(file, offset, length, [&](const void* bytes, int64_t count) {
+      for (const std::byte byte : std::span(static_cast<const std::byte*>(bytes), count)) {
         if (shift >= 64) throw damaged("a number is too long");
         number |= (std::to_integer<uint64_t>(byte) & 0x7f) << shift;
         shift += 7;
@@ -226,8 +212,8 @@ Stream decoded_varints(const StoredTensor& tensor, const Stream& encoded) {
         number = shift = 0;
         done += width;
         if (done > total) throw damaged("a tensor lists more numbers than its shape takes");
-        if (std::ssize(piece) < kPieceBytes && done < total) continue;
-        sink(piece);
+        if (std::ssize(piece) < kStreamBytes && done < total) continue;
+        sink(piece.data(), std::ssize(piece));
         piece.clear();
       }
     });
@@ -235,63 +221,48 @@ Stream decoded_varints(const StoredTensor& tensor, const Stream& encoded) {
   };
 }
 
-void place(StoredTensor& tensor, const std::shared_ptr<const SourceFile>& file, int64_t offset) {
-  const int64_t count = tensor.byte_count();
-  tensor.stream = stretch(file, offset, count);
-  if (count >= kSmallestMapping && offset % element_bytes(tensor) == 0)
-    tensor.map = [=] { return file->map(offset, count); };
+NodeKind kind_of(const FileNode& node) {
+  if (node.type == "Identity") return NodeKind::kCopy;
+  if (is_among(" Gemm MatMul ", node)) return NodeKind::kProduct;
+  return is_among(" BatchNormalization Split ", node) ? NodeKind::kCountsResults : NodeKind::kOther;
 }
-
-struct ParsedFile {
-  File file;
-  std::map<std::string, std::shared_ptr<const SourceFile>> sources;  // by path
-
-  bool is_current() const {
-    return std::all_of(sources.begin(), sources.end(),
-                       [](const auto& source) { return source.second->is_current(); });
-  }
-};
 
 class Parser {
  public:
-  explicit Parser(const std::string& path) : path_(path), main_(source(path)) {}
+  explicit Parser(const InputFile& file) : main_(file) { file_.sources = {file}; }
 
-  ParsedFile parse() {
-    if (main_->size() == 0) throw damaged("the file is empty");
-    if (main_->size() > kMaxFileBytes)
+  ModelFile parse() {
+    if (main_.size() == 0) throw damaged("the file is empty");
+    if (main_.size() > kMaxFileBytes)
       throw invalid("an ONNX file holds at most 2 GiB; export it with external data");
-    contents_ = main_->map(0, main_->size());
-    const std::string_view text(reinterpret_cast<const char*>(contents_.raw()), contents_.bytes());
-    if (text.starts_with("version https://git-lfs"))
-      throw invalid("this is a Git LFS pointer; fetch the model itself with git lfs pull");
+    refuse_lfs_pointer(main_);
+    contents_ = main_.map(0, main_.size());
+    const std::string_view text(reinterpret_cast<const char*>(contents_.get()), main_.size());
     try {
       read_model(Message(text));
     } catch (const protozero::exception&) {
       throw damaged("it does not parse as Protocol Buffers");
     }
-    if (parsed_.file.outputs.empty()) throw damaged("it has no graph with outputs");
-    if (parsed_.file.opset <= 0) throw damaged("it names no version of the operator set");
-    main_->file().require_unchanged();
-    for (const auto& [path, source] : parsed_.sources)
-      parsed_.file.sources.push_back(source->file());
-    return std::move(parsed_);
+    if (file_.outputs.empty()) throw damaged("it has no graph with outputs");
+    if (file_.opset <= 0) throw damaged("it names no version of the operator set");
+    main_.require_unchanged();
+    return std::move(file_);
   }
 
  private:
-  std::shared_ptr<const SourceFile> source(const std::string& path) {
-    if (parsed_.sources.size() > kMaxDataFiles)
+  InputFile source(const std::string& path) {
+    const auto known = std::ranges::find(file_.sources, path, &InputFile::name);
+    if (known != file_.sources.end()) return *known;
+    if (file_.sources.size() > kMaxDataFiles)
       throw invalid("its tensors are in over ", kMaxDataFiles, " files; save them into one");
-    auto& known = parsed_.sources[path];
-    if (!known) known = std::make_shared<SourceFile>(path);
-    return known;
+    return file_.sources.emplace_back(path);
   }
 
   void read_model(Message message) {
     while (message.next()) {
       if (message.field() == field::model::kGraph) read_graph(message.message());
       if (message.field() == field::model::kOpset) read_opset(message.message());
-      if (message.field() == field::model::kMetadata)
-        add_entry(parsed_.file.metadata, message.message());
+      if (message.field() == field::model::kMetadata) add_entry(file_.metadata, message.message());
     }
   }
 
@@ -304,19 +275,18 @@ class Parser {
       if (message.field() == field::opset::kDomain) domain = message.text();
       if (message.field() == field::opset::kVersion) version = message.integer();
     }
-    if (is_standard(domain)) parsed_.file.opset = version;
+    if (is_standard(domain)) file_.opset = version;
   }
 
   void read_graph(Message message) {
-    File& file = parsed_.file;
     while (message.next()) {
       const uint32_t number = message.field();
-      if (number == field::graph::kNode) add(file.nodes, read_node(message.message()), "nodes");
+      if (number == field::graph::kNode) add(file_.nodes, read_node(message.message()), "nodes");
       if (number == field::graph::kInitializer)
-        add(file.initializers, read_tensor(message.message()), "tensors");
-      if (number == field::graph::kInput) add(file.inputs, read_port(message.message()), "inputs");
+        add(file_.initializers, read_tensor(message.message()), "tensors");
+      if (number == field::graph::kInput) add(file_.inputs, read_port(message.message()), "inputs");
       if (number == field::graph::kOutput)
-        add(file.outputs, read_port(message.message()), "outputs");
+        add(file_.outputs, read_port(message.message()), "outputs");
     }
   }
 
@@ -336,6 +306,7 @@ class Parser {
     }
     if (!is_standard(domain)) node.type = cat(domain, ".", node.type);
     node.module = innermost_module(notes["pkg.torch.onnx.name_scopes"]);
+    node.kind = kind_of(node);
     return node;
   }
 
@@ -369,16 +340,16 @@ class Parser {
     attributes[name] = std::move(value);
   }
 
-  StoredTensor read_tensor(Message message) {
+  TensorSource read_tensor(Message message) {
     namespace f = field::tensor;
-    StoredTensor tensor{};
+    TensorSource tensor{{}, StoredType::kUnknown, {}, {}};
     std::vector<int64_t> extents;
     TensorData data;
     const bool stays = has_one_list(message);
     while (message.next()) {
       const uint32_t number = message.field();
       if (number == f::kDims) message.append_to(extents);
-      if (number == f::kElement) tensor.element = element_from(message.integer());
+      if (number == f::kElement) tensor.type = type_numbered(message.integer());
       if (number == f::kName) tensor.name = message.text();
       if (number == f::kRaw) data.raw = message.bytes();
       if (stays && lists_reals(number) && !data.raw) data.raw = message.bytes();
@@ -391,49 +362,53 @@ class Parser {
     }
     tensor.shape = Shape(extents);
     tensor.shape.count();
-    // A type that we do not know is an error only if something reads the tensor.
-    if (bits_of(tensor.element) != 0) locate(tensor, data);
-    // Reading a tensor's description brings the pages around it in, which would add up.
-    if (tensor.byte_count() >= kSmallestMapping)
-      madvise(contents_.raw(), contents_.bytes(), MADV_DONTNEED);
+    // A type that we cannot read is an error only if something uses the tensor.
+    if (number_format(tensor.type) || tensor.type == StoredType::kI4) locate(tensor, data);
+    if (tensor.byte_count() >= TensorSource::kSmallestMapping) drop_pages();
     return tensor;
   }
 
-  int64_t offset_of(std::string_view bytes) const {
-    return bytes.data() - reinterpret_cast<const char*>(contents_.raw());
+  /// Reading a tensor's description brings the pages around it in, which would add up.
+  void drop_pages() const {
+    const size_t lead = reinterpret_cast<uintptr_t>(contents_.get()) % sysconf(_SC_PAGESIZE);
+    madvise(contents_.get() - lead, lead + main_.size(), MADV_DONTNEED);
   }
 
-  void locate(StoredTensor& tensor, TensorData& data) {
+  int64_t offset_of(std::string_view bytes) const {
+    return bytes.data() - reinterpret_cast<const char*>(contents_.get());
+  }
+
+  void locate(TensorSource& tensor, TensorData& data) {
     if (data.is_external) return locate_external(tensor, data.external);
     if (data.raw) {
       check_size(tensor, std::ssize(*data.raw));
-      place(tensor, main_, offset_of(*data.raw));
+      tensor.bytes = TensorSource::Place{main_, offset_of(*data.raw)};
     } else if (data.varints) {
-      tensor.stream = decoded_varints(
-          tensor, stretch(main_, offset_of(*data.varints), std::ssize(*data.varints)));
+      tensor.bytes =
+          decoded_varints(tensor, main_, offset_of(*data.varints), std::ssize(*data.varints));
       // Damage shows now, before room is made for the shape that the file claims.
-      tensor.stream([](std::span<const std::byte> /*piece*/) {});
+      tensor.stream([](const void* /*bytes*/, int64_t /*count*/) {});
     } else {
-      tensor.stream = scattered_numbers(tensor, data);
+      tensor.bytes = scattered_numbers(tensor, data);
     }
   }
 
-  void locate_external(StoredTensor& tensor, std::map<std::string, std::string>& keys) {
-    const std::shared_ptr<const SourceFile> file = source(data_path(keys["location"]));
+  void locate_external(TensorSource& tensor, std::map<std::string, std::string>& keys) {
+    const InputFile file = source(data_path(keys["location"]));
     const int64_t offset = keys.contains("offset") ? parse_integer(keys["offset"]) : 0;
     if (keys.contains("length")) check_size(tensor, parse_integer(keys["length"]));
-    if (offset < 0 || tensor.byte_count() > file->size() - offset) {
-      throw invalid(keys["location"], " has ", file->size(), " bytes, but the tensor ", tensor.name,
+    if (offset < 0 || tensor.byte_count() > file.size() - offset) {
+      throw invalid(keys["location"], " has ", file.size(), " bytes, but the tensor ", tensor.name,
                     " takes ", tensor.byte_count(), " from offset ", offset,
                     "; it is cut short or belongs to another model");
     }
-    place(tensor, file, offset);
+    tensor.bytes = TensorSource::Place{file, offset};
   }
 
   /// A model must not be able to pass off the user's other files as its weights. Links may lead
   /// where the model's own does, as in Hugging Face's cache.
   std::string data_path(const std::string& location) const {
-    const fs::path folder = fs::path(path_).parent_path();
+    const fs::path folder = fs::path(main_.name()).parent_path();
     std::error_code error;
     const auto is_inside = [&](const fs::path& path, const fs::path& root) {
       return std::mismatch(root.begin(), root.end(), path.begin(), path.end()).first == root.end();
@@ -446,7 +421,7 @@ class Parser {
                     error.message(), "; keep that file beside the model");
       }
       for (const fs::path& root :
-           {fs::canonical(folder / ".", error), fs::canonical(path_, error).parent_path()}) {
+           {fs::canonical(folder / ".", error), fs::canonical(main_.name(), error).parent_path()}) {
         if (!root.empty() && is_inside(real, root)) return real.string();
       }
     }
@@ -454,28 +429,30 @@ class Parser {
                   "\", which is not inside the model's folder");
   }
 
-  std::string path_;
-  ParsedFile parsed_;
-  std::shared_ptr<const SourceFile> main_;
-  Tensor contents_;
+  InputFile main_;
+  std::shared_ptr<std::byte> contents_;
+  ModelFile file_;
 };
 
 }  // namespace
 
-std::shared_ptr<const File> read_file(const std::string& path) {
+ModelFile parse_file(const InputFile& file) {
+  try {
+    return Parser(file).parse();
+  } catch (const Error& error) {
+    throw error.at(file.name());
+  }
+}
+
+std::shared_ptr<const ModelFile> read_file(const std::string& path) {
   static std::mutex mutex;
-  static std::map<std::string, std::weak_ptr<const ParsedFile>> in_use;
+  static std::map<std::string, std::weak_ptr<const ModelFile>> in_use;
   const std::lock_guard lock(mutex);
   std::erase_if(in_use, [](const auto& entry) { return entry.second.expired(); });
-  std::shared_ptr<const ParsedFile> parsed = in_use[path].lock();
-  try {
-    if (!parsed || !parsed->is_current())
-      parsed = std::make_shared<ParsedFile>(Parser(path).parse());
-  } catch (const Error& error) {
-    throw error.at(path);
-  }
-  in_use[path] = parsed;
-  return {parsed, &parsed->file};
+  std::shared_ptr<const ModelFile> file = in_use[path].lock();
+  if (!file || !std::ranges::all_of(file->sources, &InputFile::is_current))
+    in_use[path] = file = std::make_shared<ModelFile>(parse_file(InputFile(path)));
+  return file;
 }
 
 }  // namespace nntrainer::onnx

@@ -22,11 +22,11 @@ std::string field_header(uint32_t number, int64_t length) {
 constexpr int64_t kHeaderBytes = 6;
 
 /// A TensorProto without its numbers.
-std::string describe(const StoredTensor& tensor) {
+std::string describe(const TensorSource& tensor) {
   std::string bytes;
   pbf_writer writer(bytes);
   for (const int64_t extent : tensor.shape) writer.add_int64(field::tensor::kDims, extent);
-  writer.add_int32(field::tensor::kElement, static_cast<int32_t>(tensor.element));
+  writer.add_int32(field::tensor::kElement, static_cast<int32_t>(number_of(tensor.type)));
   writer.add_string(field::tensor::kName, tensor.name);
   return bytes;
 }
@@ -62,9 +62,9 @@ struct AttributeWriter {
     for (const std::string& text : texts) writer.add_string(field::attribute::kStrings, text);
     return field::attribute::kStrings;
   }
-  uint32_t operator()(const StoredTensor& tensor) const {
+  uint32_t operator()(const TensorSource& tensor) const {
     std::string bytes = describe(tensor) + field_header(field::tensor::kRaw, tensor.byte_count());
-    bytes.append(reinterpret_cast<const char*>(tensor.read_bytes().raw()), tensor.byte_count());
+    bytes.append(reinterpret_cast<const char*>(tensor.load_bytes().raw()), tensor.byte_count());
     writer.add_message(field::attribute::kTensor, bytes);
     return field::attribute::kTensor;
   }
@@ -103,12 +103,12 @@ void add_port(pbf_writer& graph, uint32_t number, const FilePort& port) {
   writer.add_string(field::port::kName, port.name);
   pbf_writer type(writer, field::port::kType);
   pbf_writer tensor(type, field::type::kTensor);
-  tensor.add_int32(field::tensor_type::kElement, static_cast<int32_t>(port.element));
+  tensor.add_int32(field::tensor_type::kElement, static_cast<int32_t>(number_of(port.type)));
   if (port.extents) tensor.add_message(field::tensor_type::kShape, shape_bytes(*port.extents));
 }
 
 /// The graph without its initializers.
-std::string graph_bytes(const File& file) {
+std::string graph_bytes(const ModelFile& file) {
   std::string bytes;
   pbf_writer graph(bytes);
   for (const FileNode& node : file.nodes) add_node(graph, node);
@@ -119,7 +119,7 @@ std::string graph_bytes(const File& file) {
 }
 
 /// The model without its graph.
-std::string model_bytes(const File& file) {
+std::string model_bytes(const ModelFile& file) {
   std::string bytes;
   pbf_writer model(bytes);
   // The oldest format that the operator set allows, since engines refuse newer ones than they know.
@@ -136,7 +136,7 @@ std::string model_bytes(const File& file) {
 
 /// All of an initializer before its numbers. A comment of spaces aligns those, so that they can be
 /// used where a mapping of the file has them.
-std::string initializer_start(const StoredTensor& tensor, int64_t offset) {
+std::string initializer_start(const TensorSource& tensor, int64_t offset) {
   const std::string description = describe(tensor);
   const int64_t unpadded = offset + std::ssize(description) + 3 * kHeaderBytes;
   const int64_t padding = round_up(unpadded, kAlignment) - unpadded;
@@ -149,27 +149,27 @@ std::string initializer_start(const StoredTensor& tensor, int64_t offset) {
 
 }  // namespace
 
-void write_file(const File& file, const Sink& sink) {
+void write_file(const ModelFile& file, const ByteSink& sink) {
   const std::string model = model_bytes(file);
   const std::string graph = graph_bytes(file);
   const int64_t graph_offset = std::ssize(model) + kHeaderBytes;
   int64_t end = graph_offset + std::ssize(graph);
   std::vector<std::string> starts;
-  for (const StoredTensor& tensor : file.initializers) {
+  for (const TensorSource& tensor : file.initializers) {
     starts.push_back(initializer_start(tensor, end));
     end += std::ssize(starts.back()) + tensor.byte_count();
   }
   if (end > kMaxFileBytes)
     throw Error(Code::kNotSupported, "the model takes ", end, " bytes; an ONNX file holds 2 GiB");
 
-  const auto write = [&](const std::string& bytes) { sink(std::as_bytes(std::span(bytes))); };
+  const auto write = [&](const std::string& bytes) { sink(bytes.data(), std::ssize(bytes)); };
   write(model + field_header(field::model::kGraph, end - graph_offset) + graph);
   for (size_t k = 0; k < starts.size(); ++k) {
     write(starts[k]);
     int64_t written = 0;
-    file.initializers[k].stream([&](std::span<const std::byte> piece) {
-      written += std::ssize(piece);
-      sink(piece);
+    file.initializers[k].stream([&](const void* bytes, int64_t count) {
+      written += count;
+      sink(bytes, count);
     });
     ensure(written == file.initializers[k].byte_count(),
            "a stored tensor has the size that it announced");

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "import/onnx/file/file.h"
+
 namespace nntrainer::onnx {
 namespace {
 
@@ -25,13 +27,13 @@ const T* attribute(const FileNode& node, std::string_view name) {
 Integers spelt_operand(const Excerpt& excerpt, const FileNode& node) {
   if (node.inputs.size() < 2) return {};
   const auto stored = excerpt.tensors.find(node.inputs[1]);
-  const StoredTensor* tensor = stored != excerpt.tensors.end() ? stored->second : nullptr;
+  const TensorSource* tensor = stored != excerpt.tensors.end() ? stored->second : nullptr;
   for (const FileNode& maker : excerpt.nodes) {
     if (maker.type != "Constant" || maker.outputs[0] != node.inputs[1]) continue;
     if (const auto* numbers = attribute<Integers>(maker, "value_ints")) return *numbers;
-    tensor = attribute<StoredTensor>(maker, "value");
+    tensor = attribute<TensorSource>(maker, "value");
   }
-  if (tensor == nullptr || tensor->element != Element::kInt64 || tensor->shape.count() == 0 ||
+  if (tensor == nullptr || tensor->type != StoredType::kI64 || tensor->shape.count() == 0 ||
       tensor->shape.count() > kMaxRank) {
     return {};
   }

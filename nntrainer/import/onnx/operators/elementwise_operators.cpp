@@ -31,7 +31,7 @@ Value is_below_zero(Value x) { return less(x, zero(x)); }
 /// A stored vector that is added to something is a bias.
 Results add_operands(Site& site) {
   const auto term = [&](int k) {
-    const StoredTensor* stored = site.operand(k).stored;
+    const TensorSource* stored = site.operand(k).stored;
     const bool is_vector = stored != nullptr && stored->shape.rank() == 1 && stored->shape[0] > 1;
     return is_vector ? site.bias(k) : site.in(k);
   };
@@ -107,12 +107,12 @@ Value rounded(Value x, DType narrow) {
 
 Results cast_operator(Site& site) {
   const Value x = site.in();
-  const auto to = static_cast<Element>(site.integer("to", 0));
+  const auto to = type_numbered(site.integer("to", 0));
   const DType dtype = computed_type(to);
-  if (to == Element::kDouble)
+  if (to == StoredType::kF64)
     return exact_float(x, cat("the Cast to double ", full_name(site.node())));
-  if ((to == Element::kFloat16 || to == Element::kBFloat16) && is_only_cast_back(site))
-    return rounded(cast(x, dtype), to == Element::kFloat16 ? DType::kF16 : DType::kBF16);
+  if ((to == StoredType::kF16 || to == StoredType::kBF16) && is_only_cast_back(site))
+    return rounded(cast(x, dtype), to == StoredType::kF16 ? DType::kF16 : DType::kBF16);
   // Other engines wrap a float that a narrow integer cannot hold, where our cast saturates.
   const bool wraps = is_float(x.dtype()) && is_integer(dtype) && size_of(dtype) <= 2;
   return cast(wraps ? cast(x, DType::kI32) : x, dtype);

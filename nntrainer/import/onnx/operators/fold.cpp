@@ -61,9 +61,9 @@ Folded fold_equal(Site& site) {
 
 Folded fold_cast(Site& site) {
   Known result = known(site);
-  const auto to = static_cast<Element>(site.integer("to", 0));
+  const auto to = type_numbered(site.integer("to", 0));
   const bool fits = std::all_of(result.elements.begin(), result.elements.end(), fits_32_bits);
-  if (to != Element::kInt64 && (to != Element::kInt32 || !fits)) return std::nullopt;
+  if (to != StoredType::kI64 && (to != StoredType::kI32 || !fits)) return std::nullopt;
   result.dtype = computed_type(to);
   return result;
 }

@@ -2,8 +2,9 @@
 #include <cmath>
 #include <limits>
 
+#include "import/backbone/weights.h"
+#include "import/graph/recognise.h"
 #include "import/onnx/operators/operators.h"
-#include "ops/attention.h"
 #include "ops/elementwise.h"
 #include "ops/layer_norm.h"
 #include "ops/matmul.h"
@@ -14,28 +15,11 @@
 namespace nntrainer::onnx {
 namespace {
 
-/// x A B, scaled, where B starts at zero so that the model starts as it was.
-Value adapter(const Site& site, Value x, const Dim& outputs) {
-  Scope& scope = site.scope();
-  const int64_t rank = scope.integer("lora_rank");
-  const auto matrix = [&](std::string_view name, const Shape& shape, std::string_view start) {
-    Parameter parameter{
-        cat(full_name(site.node()), ".", name, ".weight"), Role::kWeight, shape, {1, 0}};
-    parameter.initializer = named_initializer(start, shape);
-    return scope.parameter(std::move(parameter), true);
-  };
-  const Value down = matrix("lora_A", {x.dim(-1).value(), rank}, "lecun_uniform");
-  const Value up = matrix("lora_B", {rank, outputs.value()}, "zeros");
-  const double scale =
-      scope.has("lora_alpha") ? scope.real("lora_alpha") / static_cast<double>(rank) : 1;
-  return linear(linear(x, down) * scale, up);
-}
-
 /// A transposed matrix is read where it is.
 Value multiply_by_matrix(const Site& site, Value x, Value matrix) {
   const Value y =
       transpose_order(matrix) ? matmul(x, matrix.node().inputs[0], false, true) : matmul(x, matrix);
-  return site.is_adapted() ? y + adapter(site, x, y.dim(-1)) : y;
+  return with_adapter(site.scope(), site.excerpt(), site.node(), x, y);
 }
 
 /// Holds every product at once, which suits the small tensors that integers come in.
@@ -124,9 +108,9 @@ Results attention_operator(Site& site) {
 
 /// How the scales of a DequantizeLinear node tile a stored matrix, if our kernels can use it as is.
 std::optional<kernels::Quantization> stored_quantization(const Site& site) {
-  const StoredTensor* codes = site.operand(0).stored;
+  const TensorSource* codes = site.operand(0).stored;
   if (codes == nullptr || codes->shape.rank() != 2 || codes->shape.count() == 0 ||
-      (codes->element != Element::kInt8 && codes->element != Element::kInt4)) {
+      (codes->type != StoredType::kI8 && codes->type != StoredType::kI4)) {
     return std::nullopt;
   }
   const std::vector<float> offsets = site.reals(2);
@@ -141,7 +125,7 @@ std::optional<kernels::Quantization> stored_quantization(const Site& site) {
   } else if (product(scales.dims()) != 1) {
     block[axis] = 1;
   }
-  return kernels::Quantization{bits_of(codes->element), codes->shape[0], codes->shape[1], block[0],
+  return kernels::Quantization{bits_of(codes->type), codes->shape[0], codes->shape[1], block[0],
                                block[1]};
 }
 
@@ -153,13 +137,8 @@ Results dequantize_operator(Site& site) {
   }
   if (const auto format = stored_quantization(site)) {
     Operand& codes = site.operand(0);
-    if (!codes.value || codes.value.dtype() != DType::kU8) {
-      Parameter parameter{site.node().inputs[0], Role::kStatistic, {format->code_bytes()}};
-      parameter.dtype = DType::kU8;
-      parameter.stored = [held = std::shared_ptr<const StoredTensor>(
-                              site.excerpt().file, codes.stored)] { return held->read_bytes(); };
-      codes.value = site.scope().parameter(std::move(parameter), false);
-    }
+    if (!codes.value || codes.value.dtype() != DType::kU8)
+      codes.value = stored_bytes(site.scope(), site.excerpt(), site.node().inputs[0]);
     return dequantize(codes.value, reshape(site.in(1), to_dims(format->scale_shape())), *format);
   }
   if (site.integer("block_size", 0) != 0)
@@ -176,15 +155,6 @@ Results dequantize_operator(Site& site) {
 }
 
 }  // namespace
-
-Value attention_by_head(Value q, Value k, Value v, Value mask, double scale, bool causal) {
-  const auto merged = [](Value x) {
-    return reshape(move_axis(x, 1, 2), {x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
-  };
-  const Value y =
-      attention(merged(q), merged(k), merged(v), {q.dim(1).value(), scale, causal}, mask);
-  return move_axis(reshape(y, {y.dim(0), y.dim(1), v.dim(1), v.dim(3)}), 2, 1);
-}
 
 Operators matrix_operators() {
   return {

@@ -48,7 +48,4 @@ std::vector<Stretch> stretches(const Site& site, const Dims& dims);
 /// cancel. The edit must keep the rank.
 Value edit_axis(Value x, int axis, const std::function<Value(Value, int)>& edit);
 
-/// `attention` for q, k and v of the shape [batch, heads, positions, width], like the result.
-Value attention_by_head(Value q, Value k, Value v, Value mask, double scale, bool causal = false);
-
 }  // namespace nntrainer::onnx

@@ -39,7 +39,7 @@ Results constant_operator(Site& site) {
   }
   const Attributes& attributes = site.node().attributes;
   const auto* tensor =
-      site.has("value") ? std::get_if<StoredTensor>(&attributes.at("value")) : nullptr;
+      site.has("value") ? std::get_if<TensorSource>(&attributes.at("value")) : nullptr;
   if (tensor == nullptr) throw invalid("the constant has no value");
   if (tensor->shape.count() == 0) return Operand(*tensor);
   return constant(site.graph(), tensor->load_constant());
@@ -48,7 +48,7 @@ Results constant_operator(Site& site) {
 Results constant_of_shape(Site& site) {
   const Dims dims = site.list(0);
   const Value fill = site.has("value")
-                         ? constant(site.graph(), site.get<StoredTensor>("value", {}).load())
+                         ? constant(site.graph(), site.get<TensorSource>("value", {}).load())
                          : scalar(site.graph(), 0);
   if (dims == Dims{0}) return Known{{}, false, fill.dtype()};
   return broadcast_to(reshape(fill, {}), dims);
@@ -261,7 +261,7 @@ Value look_up(const Site& site, Value table, Value indices, int axis) {
 }
 
 Results gather_operator(Site& site) {
-  const StoredTensor* stored = site.operand(0).stored;
+  const TensorSource* stored = site.operand(0).stored;
   const bool is_table = stored != nullptr && stored->shape.rank() == 2;
   const Value table = is_table ? site.weight(0, Role::kWeight) : site.in();
   const int axis = site.axis(table, 0);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/numbers.h"
+#include "import/backbone/weights.h"
 #include "import/graph/evaluate.h"
 #include "ops/elementwise.h"
 #include "ops/guard.h"
@@ -50,33 +51,17 @@ void require_simple(const Dims& dims) {
   }
 }
 
-/// Files do not tell weights from constants. Single numbers are taken for constants unless their
-/// names say otherwise, and so are masks, which hold infinities.
-bool is_constant(const std::string& name, const StoredTensor& tensor, std::optional<Role> role) {
-  if (computed_type(tensor.element) != DType::kF32 || tensor.shape.count() == 0) return true;
-  if (role || name.ends_with("weight") || name.ends_with("bias")) return false;
-  return tensor.shape.count() == 1 || !tensor.is_finite();
-}
-
 }  // namespace
-
-Value exact_float(Value x, std::string_view what) {
-  const Value y = cast(x, DType::kF32);
-  if (!is_integer(x.dtype()) || size_of(x.dtype()) <= 2) return y;
-  return guarded(y, equal(cast(y, x.dtype()), x),
-                 cat(what, " has an integer that float32 would round; subtract an offset from it ",
-                     "first, or Cast it to float"));
-}
 
 Value integer_value(Graph& graph, const Dim& number) {
   return dim_value(graph, number, DType::kI64);
 }
 
-Operand::Operand(const StoredTensor& tensor) : stored(&tensor) {
+Operand::Operand(const TensorSource& tensor) : stored(&tensor) {
   if (tensor.shape == Shape{0}) {
-    known = Known{{}, false, computed_type(tensor.element)};
+    known = Known{{}, false, computed_type(tensor.type)};
   } else if (tensor.shape.count() > 0 && tensor.shape.count() <= kLargestKnown &&
-             tensor.element != Element::kInt4) {
+             tensor.type != StoredType::kI4) {
     known = known_from(tensor.load());
   }
 }
@@ -109,24 +94,7 @@ Value Import::value_of(const std::string& name, std::optional<Role> role, const 
   Operand& operand = find(name);
   if (operand.value) return operand.value;
   if (operand.known) return operand.value = known_value(*this, *operand.known);
-  const StoredTensor& tensor = *operand.stored;
-  if (is_constant(name, tensor, role))
-    return operand.value = constant(scope.graph(), tensor.load_constant());
-
-  const bool is_moved = layout.rank() > 0;
-  if (is_moved) check_permutation(layout, tensor.shape.rank());
-  Parameter parameter{name, role.value_or(tensor.shape.rank() > 1 ? Role::kWeight : Role::kScale),
-                      is_moved ? permuted(tensor.shape, layout) : tensor.shape};
-  if (is_moved) parameter.torch_axes = inverse_permutation(layout);
-  const bool trains = excerpt.trained_tensors.contains(name) ||
-                      (excerpt.trains_biases && parameter.role == Role::kBias);
-  // Holding the file keeps it parsed for the network of the other mode.
-  const std::shared_ptr<const StoredTensor> held(excerpt.file, &tensor);
-  parameter.stored = [held, layout, is_moved, trains] {
-    return is_moved || trains ? held->copy(layout) : held->load();
-  };
-  const Value kept = scope.parameter(std::move(parameter), trains);
-  return operand.value = is_moved ? transpose(kept, inverse_permutation(layout)) : kept;
+  return operand.value = stored_value(scope, excerpt, name, role, layout);
 }
 
 const std::string& Site::input_name(int index) const {
@@ -151,7 +119,7 @@ Dims Site::dims(int index) const {
 DType Site::dtype(int index) const {
   const Operand& x = operand(index);
   if (x.known) return x.known->dtype;
-  return x.stored != nullptr ? computed_type(x.stored->element) : x.value.dtype();
+  return x.stored != nullptr ? computed_type(x.stored->type) : x.value.dtype();
 }
 
 Value Site::weight(int index, Role role, const Axes& layout) const {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "graph/leaf.h"
+#include "import/graph/exact_float.h"
 #include "import/graph/fixed_batch.h"
+#include "import/onnx/file/file.h"
 #include "import/source/excerpt.h"
 #include "layers/layer.h"
 
@@ -20,11 +22,11 @@ struct Known {
 struct Operand {
   Operand(Value computed = {}) : value(computed) {}
   Operand(Known numbers) : known(std::move(numbers)) {}
-  explicit Operand(const StoredTensor& tensor);
+  explicit Operand(const TensorSource& tensor);
 
   Value value;
   std::optional<Known> known;
-  const StoredTensor* stored = nullptr;
+  const TensorSource* stored = nullptr;
 };
 
 /// The state of one import.
@@ -40,7 +42,7 @@ struct Import {
   /// Gives the name its meaning. Whatever small result can be computed now is.
   void define(const std::string& name, Operand operand);
   Operand& find(const std::string& name);
-  /// A stored float tensor becomes a parameter, whose storage is `transpose(tensor, layout)`.
+  /// `role` and `layout` are for `stored_value`.
   Value value_of(const std::string& name, std::optional<Role> role = {}, const Axes& layout = {});
 };
 
@@ -110,12 +112,6 @@ template <typename... Parts>
 Error unsupported(const Parts&... parts) {
   return Error(Code::kNotSupported, parts..., " is not supported");
 }
-
-/// From here on, float32 lacks some integers.
-inline constexpr int64_t kExactFloatLimit = int64_t{1} << 24;
-
-/// As float32. An integer that this would round is an error, which names `what`, when it is met.
-Value exact_float(Value x, std::string_view what);
 
 /// As an i64 of rank 0.
 Value integer_value(Graph& graph, const Dim& number);

@@ -1,4 +1,4 @@
-#include "data/arrays/foreign_content.h"
+#include "data/recognition/foreign_content.h"
 
 #include <algorithm>
 #include <array>

@@ -1,0 +1,54 @@
+#include "layers/types/backbone.h"
+
+#include "base/system/optional_library.h"
+
+namespace nntrainer {
+namespace {
+
+Values backbone_onnx(Scope& scope) {
+  for (const std::string_view key : {"lora_rank", "lora_alpha"}) {
+    if (scope.has(key) && !scope.has("lora"))
+      throw scope.error(key, "needs lora, which names the matrices");
+  }
+  if (scope.has("mask") && scope.word("pool") == "none")
+    throw scope.error("mask", "needs pool, which says what to make of the tokens");
+  scope.refuse_bin("a .bin file cannot hold an ONNX backbone; use .safetensors");
+  return optional_library<Importer>().build_onnx_backbone(scope);
+}
+
+}  // namespace
+
+std::vector<LayerType> backbone_layers() {
+  const Keys keys = {
+      {"model_path", Kind::kText, kRequired, "the .onnx file; backbone = FILE says the same"},
+      {"pool", Kind::kChoice, "none",
+       "makes one vector of a sequence: the first or the mean of its tokens, without the padding",
+       "none first mean"},
+      {"mask", Kind::kText, kOptional,
+       "for pool: the input or tensor that is 0 for padding, not NAME if it is 0 for tokens, or "
+       "none; by default the graph tells"},
+      {"lora_rank", Kind::kCount, "8", "the rank of each adapter"},
+      {"lora_alpha", Kind::kPositive, kOptional, "scales the adapters by this / lora_rank"},
+      {"typical_extent", Kind::kCount, "128",
+       "stands for a symbolic length or image size where there are no samples, as in check"},
+      {"weight_decay", Kind::kNonNegative, "0", "adds this times a weight to its gradient"},
+      {"cut", Kind::kText, kOptional,
+       "the tensors or nodes whose results the layer gives; by default the file's outputs"},
+      {"trainable", Kind::kFlag, "false", "true trains every weight, unless a key below chooses"},
+      {"train_from", Kind::kText, kOptional, "trains this node and all after it"},
+      {"train", Kind::kText, kOptional, "trains the nodes and weights that these patterns match"},
+      {"train_biases", Kind::kFlag, "false", "trains every bias"},
+      {"lora", Kind::kText, kOptional, "adds an adapter to the matrices that these patterns match"},
+  };
+  return {{"backbone_onnx", "The graph and weights of an ONNX file, any part of which can train.",
+           keys, backbone_onnx, 0, kAnyNumber}};
+}
+
+Description describe_backbone(const std::string& path) {
+  Description description{{}, path};
+  description.section("model").set("batch_size", "16");
+  description.section("backbone").set("backbone", path);
+  return description;
+}
+
+}  // namespace nntrainer
