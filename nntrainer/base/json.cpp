@@ -80,6 +80,8 @@ Json Json::parse(std::string_view text) {
   return Json(std::make_shared<Document>(Document::parse(text)));
 }
 
+bool Json::is_null() const { return static_cast<const Document*>(value_.get())->is_null(); }
+
 bool Json::has(std::string_view key) const {
   return as(value_, &Document::is_object, "an object").contains(key);
 }
@@ -106,6 +108,10 @@ std::vector<Json> Json::items() const {
 
 std::string Json::text() const {
   return as(value_, &Document::is_string, "text").get<std::string>();
+}
+
+bool Json::boolean() const {
+  return as(value_, &Document::is_boolean, "true or false").get<bool>();
 }
 
 int64_t Json::integer() const {

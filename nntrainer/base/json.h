@@ -17,11 +17,14 @@ class Json {
   /// Throws for bad syntax, a repeated key or more than 16 levels of nesting.
   static Json parse(std::string_view text);
 
+  bool is_null() const;
+  /// True also for a key whose value is null.
   bool has(std::string_view key) const;
   Json operator[](std::string_view key) const;
   std::vector<std::pair<std::string, Json>> members() const;
   std::vector<Json> items() const;
   std::string text() const;
+  bool boolean() const;
   int64_t integer() const;
   double real() const;
   std::vector<double> reals() const;

@@ -119,5 +119,16 @@ TEST(Json, TextAndNumbersReadBackExactly) {
   EXPECT_THAT(error_of([&] { json["x"].integer(); }), HasSubstr("in place of a whole number"));
 }
 
+TEST(Json, BooleansAndNullAreKindsOfTheirOwn) {
+  const Json json = Json::parse(R"({"tied": true, "bias": false, "scaling": null, "zero": 0})");
+  EXPECT_TRUE(json["tied"].boolean());
+  EXPECT_FALSE(json["bias"].boolean());
+  EXPECT_TRUE(json.has("scaling"));
+  for (const auto& [key, value] : json.members()) EXPECT_EQ(value.is_null(), key == "scaling");
+  EXPECT_THAT(error_of([&] { json["zero"].boolean(); }), HasSubstr("in place of true or false"));
+  EXPECT_THAT(error_of([&] { json["scaling"].boolean(); }), HasSubstr("type null"));
+  EXPECT_THAT(error_of([&] { json["tied"].integer(); }), HasSubstr("type boolean"));
+}
+
 }  // namespace
 }  // namespace nntrainer::test
