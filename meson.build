@@ -34,10 +34,10 @@ endif
 # Meson builds what the system lacks from the archives that subprojects/ names, except OpenBLAS.
 threads_dep = dependency('threads')
 highway_dep = dependency('libhwy', include_type: 'system')
-# Debian's 4.1 has no pkg-config file.
+# Debian's 4.1 has no pkg-config file. It needs a temporary folder, which an Android app lacks.
 iniparser_dep = cpp.find_library('iniparser', required: false)
-if not iniparser_dep.found()
-  iniparser_dep = dependency('iniparser', include_type: 'system')
+if not iniparser_dep.found() or host_machine.system() == 'android'
+  iniparser_dep = dependency('iniparser', version: '>= 4.2', include_type: 'system')
 endif
 openblas_dep = dependency('openblas', include_type: 'system')
 

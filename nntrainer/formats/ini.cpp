@@ -1,22 +1,14 @@
-// iniparser defines the dialect, but it knows no line numbers, merges what is repeated, takes
-// quadratic time and reports errors on stderr. So a pass over the lines goes first and refuses what
-// would be lost, and iniparser then gets a few well-formed lines at a time.
+// A pass over the lines, for what iniparser would lose: line numbers, the spelling of section
+// names, what is repeated, and text that a quote, a comment or a backslash cuts off.
 
 #include "formats/ini.h"
 
-#include <fcntl.h>
-#include <iniparser/iniparser.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <filesystem>
 #include <map>
-#include <memory>
-#include <span>
 
 #include "base/system/file.h"
+#include "formats/ini_values.h"
 
 namespace nntrainer {
 namespace {
@@ -25,42 +17,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kCommentMarks = "#;";
 constexpr size_t kNowhere = std::string_view::npos;
-// Stands in for a backslash, which iniparser 4.2 would take for an escape.
-constexpr char kHiddenBackslash = '\x01';
-
-using Dictionary = std::unique_ptr<dictionary, void (*)(dictionary*)>;
-
-/// iniparser 4.1 loads only from a path. A pipe has one, and holds `PIPE_BUF` bytes unread.
-Dictionary load_with_iniparser(std::string_view text) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw errno_error("iniparser", "make a pipe");
-  const Descriptor reader(ends[0]);
-  if (const Descriptor writer(ends[1]); write(writer.get(), text.data(), text.size()) < 0)
-    throw errno_error("iniparser", "write to a pipe");
-  const std::string path = cat("/proc/self/fd/", reader.get());
-  // iniparser would report this failure on stderr.
-  if (access(path.c_str(), R_OK) != 0) throw errno_error(path, "read");
-  Dictionary loaded(iniparser_load(path.c_str()), iniparser_freedict);
-  if (!loaded) throw errno_error(path, "parse");
-  return loaded;
-}
-
-/// Replaces the text after each `=` with the value that it spells.
-void decode_values(std::span<Entry> entries) {
-  while (!entries.empty()) {
-    std::string text = "[s]\n";
-    size_t count = 0;
-    for (; count < entries.size() && text.size() + kMaxIniLineBytes < PIPE_BUF; ++count)
-      text += cat(entries[count].key, "=", entries[count].value, "\n");
-    std::replace(text.begin(), text.end(), '\\', kHiddenBackslash);
-    const Dictionary loaded = load_with_iniparser(text);
-    for (Entry& entry : entries.first(count)) {
-      entry.value = iniparser_getstring(loaded.get(), cat("s:", entry.key).c_str(), "");
-      std::replace(entry.value.begin(), entry.value.end(), kHiddenBackslash, '\\');
-    }
-    entries = entries.subspan(count);
-  }
-}
 
 bool is_quote(char c) { return c == '"' || c == '\''; }
 bool is_control(unsigned char c) { return c < ' ' && c != '\t'; }
@@ -148,7 +104,7 @@ class Reader {
         throw error.at(is_header ? cat(description_.file, ":", first_line) : place(first_line));
       }
     }
-    for (Section& section : description_.sections) decode_values(section.entries);
+    parse_ini_values(description_);
     return std::move(description_);
   }
 
@@ -185,7 +141,7 @@ class Reader {
       throw invalid("the line is too long; the limit is ", kMaxIniLineBytes,
                     " bytes, with continued lines counted together");
     }
-    if (std::any_of(whole.begin(), whole.end(), is_control))
+    if (std::ranges::any_of(whole, is_control))
       throw invalid("the line holds a control character; a model file is plain UTF-8 text");
     return whole;
   }
@@ -238,10 +194,9 @@ std::string spell_value(const std::string& value) {
 }
 
 bool same_text(const Section& a, const Section& b) {
-  return a.name == b.name && std::equal(a.entries.begin(), a.entries.end(), b.entries.begin(),
-                                        b.entries.end(), [](const Entry& x, const Entry& y) {
-                                          return x.key == y.key && x.value == y.value;
-                                        });
+  return a.name == b.name && std::ranges::equal(a.entries, b.entries, [](auto& x, auto& y) {
+           return x.key == y.key && x.value == y.value;
+         });
 }
 
 }  // namespace

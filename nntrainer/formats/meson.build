@@ -1,6 +1,7 @@
 core_sources += files(
   'curves.cpp',
   'ini.cpp',
+  'ini_values.cpp',
   'predictions.cpp',
   'safetensors.cpp',
   'stored_type.cpp',

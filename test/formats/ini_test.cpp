@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 #include <regex.h>
 
+#include <thread>
+
 #include "compat/current_form.h"
 #include "data/samples/sections.h"
 #include "layers/registry.h"
@@ -78,6 +80,20 @@ TEST(Ini, ReadsValuesAsWritten) {
     const Description description = parse_ini("[dense:0] # unit=3\n" + text);
     EXPECT_EQ(description.find("Dense:0")->find("k")->value, value) << text;
   }
+}
+
+TEST(Ini, ThreadsReadLongFilesSideBySide) {
+  constexpr int kSections = 700;
+  const auto read = [](int thread) {
+    std::string text;
+    for (int k = 0; k < kSections; ++k) text += cat("[s", k, "]\nk = '", thread, "#", k, "'\n");
+    const Description description = parse_ini(text);
+    for (int k = 0; k < kSections; ++k)
+      EXPECT_EQ(description.sections.at(k).find("k")->value, cat(thread, "#", k));
+  };
+  std::thread other(read, 1);
+  read(0);
+  other.join();
 }
 
 TEST(Ini, RefusesWhatWouldBeLost) {

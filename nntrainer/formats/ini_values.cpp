@@ -1,0 +1,67 @@
+#include "formats/ini_values.h"
+
+#include <fcntl.h>
+#include <iniparser/iniparser.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/system/file.h"
+
+namespace nntrainer {
+namespace {
+
+// iniparser's time grows with the square of this.
+constexpr size_t kEntriesAtOnce = 256;
+// Stands in for a backslash, which iniparser 4.2 would take for an escape.
+constexpr char kHiddenBackslash = '\x01';
+
+/// iniparser 4.2 reads a stream. 4.1 reads only a path, and has no version macro to tell it by.
+template <typename Stream = FILE>
+dictionary* load(const std::string& text) {
+  if constexpr (requires(Stream* stream) { iniparser_load_file(stream, ""); }) {
+    const std::unique_ptr<Stream, int (*)(Stream*)> stream(
+        fmemopen(const_cast<char*>(text.data()), text.size(), "r"), fclose);
+    return stream ? iniparser_load_file(stream.get(), "") : nullptr;
+  } else {
+    constexpr std::string_view kAction = "hold temporary data (TMPDIR names the folder for that)";
+    const char* named = std::getenv("TMPDIR");
+    const std::string folder = named != nullptr && *named != '\0' ? named : "/tmp";
+    std::string path = folder + "/nntrainer-XXXXXX";
+    const Descriptor file(mkostemp(path.data(), O_CLOEXEC));
+    if (!file) throw errno_error(folder, kAction);
+    const std::unique_ptr<const char, int (*)(const char*)> removal(path.c_str(), unlink);
+    if (dprintf(file.get(), "%s", text.c_str()) < 0) throw errno_error(folder, kAction);
+    return iniparser_load(path.c_str());
+  }
+}
+
+/// Each entry gets a numbered section, so that equal keys stay apart.
+void parse_together(std::span<Entry* const> entries) {
+  std::string text;
+  for (size_t k = 0; k < entries.size(); ++k)
+    text += cat("[", k, "]\n", entries[k]->key, "=", entries[k]->value, "\n");
+  std::ranges::replace(text, '\\', kHiddenBackslash);
+  const std::unique_ptr<dictionary, void (*)(dictionary*)> parsed(load(text), iniparser_freedict);
+  if (!parsed) throw errno_error("iniparser", "read the model file");
+  for (size_t k = 0; k < entries.size(); ++k) {
+    Entry& entry = *entries[k];
+    entry.value = iniparser_getstring(parsed.get(), cat(k, ":", entry.key).c_str(), "");
+    std::ranges::replace(entry.value, kHiddenBackslash, '\\');
+  }
+}
+
+}  // namespace
+
+void parse_ini_values(Description& description) {
+  std::vector<Entry*> entries;
+  for (Section& section : description.sections) {
+    for (Entry& entry : section.entries) entries.push_back(&entry);
+  }
+  for (size_t done = 0; done < entries.size(); done += kEntriesAtOnce)
+    parse_together({&entries[done], std::min(kEntriesAtOnce, entries.size() - done)});
+}
+
+}  // namespace nntrainer
