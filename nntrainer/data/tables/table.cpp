@@ -21,9 +21,8 @@ enum class Mark { kPoint, kComma, kUnclear };
 /// Turns a table's cells into numbers.
 class NumberReader {
  public:
-  NumberReader(const InputFile& file, const TableForm& form, const Properties& keys,
-               std::vector<size_t> columns)
-      : file_(file), form_(form), columns_(std::move(columns)), given_(keys.has("decimal")) {
+  NumberReader(const TableForm& form, const Properties& keys, std::span<const size_t> columns)
+      : form_(form), columns_(columns), given_(keys.has("decimal")) {
     if (given_) mark_ = keys.word("decimal") == "point" ? Mark::kPoint : Mark::kComma;
   }
 
@@ -37,15 +36,14 @@ class NumberReader {
 
  private:
   double value_of(const std::string& cell) {
-    const Readings readings(cell);
-    if (!readings.any()) {
+    const auto [point, comma] = Readings(cell);
+    if (!point && !comma) {
       const std::string word = lower_case(cell);
       if (word == "true" || word == "false") return word == "true" ? 1 : 0;
       throw invalid('"', cell.substr(0, 60),
                     "\" is not a number; correct it, or name the column in ",
                     "ignore_columns or label_column");
     }
-    const auto& [point, comma] = readings;
     if (!given_ && (!point || !comma)) return point ? *point : *comma;
     if (point && comma && (*point == *comma || std::isnan(*point))) return *point;
     if (!mark_) mark_ = survey();
@@ -61,24 +59,21 @@ class NumberReader {
     bool point = false;
     bool comma = false;
     bool holds_comma = false;
-    RowReader reader(file_, form_.encoding, form_.delimiter);
-    for (Row row; reader.next(row);) {
-      if (!form_.is_data(row) || row.cells.size() < form_.width) continue;
+    form_.for_each_sample([&](const Row& row) {
       for (const size_t column : columns_) {
         const Readings readings(row.cells[column]);
         point |= readings.with_point && !readings.with_comma;
         comma |= readings.with_comma && !readings.with_point;
         holds_comma |= row.cells[column].find(',') != std::string::npos;
       }
-    }
+    });
     if (point != comma) return point ? Mark::kPoint : Mark::kComma;
     if (point || holds_comma != (form_.delimiter == ';')) return Mark::kUnclear;
     return holds_comma ? Mark::kComma : Mark::kPoint;
   }
 
-  const InputFile& file_;
   const TableForm& form_;
-  std::vector<size_t> columns_;
+  std::span<const size_t> columns_;
   bool given_;
   std::optional<Mark> mark_;
 };
@@ -87,9 +82,9 @@ class NumberReader {
 bool holds_names(const TableForm& form, const Columns& columns, const SampleRequest& request) {
   if (columns.labels.size() != 1) return false;
   const size_t column = columns.labels[0];
-  const size_t words = std::count_if(
-      form.first_rows.begin(), form.first_rows.end(),
-      [&](const Row& row) { return column < row.width() && !Readings(row.cells[column]).any(); });
+  const size_t words = std::ranges::count_if(form.first_rows, [&](const Row& row) {
+    return column < row.width && !is_number(row.cells[column]);
+  });
   return request.preprocessing.classes.empty() ? 2 * words > form.first_rows.size() : words > 0;
 }
 
@@ -131,15 +126,12 @@ class Table final : public Dataset {
       for (const size_t column : columns.labels) label_columns_.push_back(form.header[column]);
     }
     if (columns.labels.size() == 1) label_place_ = cat(", ", form.column_name(columns.labels[0]));
-    parse(file, keys, form, columns, holds_names(form, columns, request));
-    if (!class_names_.empty() && request.preprocessing.classes.empty() &&
-        !request.layout.labels.empty())
-      require_room(request.layout.labels.front());
+    parse(form, keys, columns, request);
   }
 
   bool read(int64_t index, SampleBuffers sample) override {
     records_.read(index * record_bytes() + sizeof(int64_t), numbers_.data(),
-                  static_cast<int64_t>(numbers_.size() * sizeof(double)));
+                  std::ssize(numbers_) * sizeof(double));
     const double* next = numbers_.data();
     for (size_t k = 0; k < field_bytes_.size(); next += field_bytes_[k++] / sizeof(double))
       std::memcpy(sample[k], next, field_bytes_[k]);
@@ -153,63 +145,48 @@ class Table final : public Dataset {
   }
 
  private:
-  int64_t record_bytes() const {
-    return static_cast<int64_t>(sizeof(int64_t) + numbers_.size() * sizeof(double));
-  }
+  int64_t record_bytes() const { return sizeof(int64_t) + numbers_.size() * sizeof(double); }
 
-  void parse(const InputFile& file, const Properties& keys, const TableForm& form,
-             const Columns& columns, bool named) {
+  void parse(const TableForm& form, const Properties& keys, const Columns& columns,
+             const SampleRequest& request) {
     std::vector<size_t> used = columns.inputs;
     used.insert(used.end(), columns.labels.begin(), columns.labels.end());
-    const size_t numeric = used.size() - (named ? 1 : 0);
-    NumberReader number_reader(file, form, keys, {used.begin(), used.begin() + numeric});
+    const size_t numeric = used.size() - (holds_names(form, columns, request) ? 1 : 0);
+    NumberReader number_reader(form, keys, std::span(used).first(numeric));
     ClassNumbers classes;
+    std::vector<std::pair<int64_t, int64_t>> uses;  // of each class: how many, and the first sample
     numbers_.resize(used.size());
-    RowReader reader(file, form.encoding, form.delimiter);
-    for (Row row; reader.next(row);) {
-      if (!form.is_data(row)) continue;
-      require_width(row, form);
-      for (size_t k = 0; k < used.size(); ++k) {
-        const std::string& cell = row.cells[used[k]];
-        try {
-          if (k == numeric) require_label(cell);
-          numbers_[k] =
-              k < numeric ? number_reader.read(cell) : static_cast<double>(classes.number_of(cell));
-        } catch (const Error& error) {
-          throw error.at(cat(name_, " row ", row.number, ", ", form.column_name(used[k])));
+    size_ = 0;
+    form.for_each_sample([&](const Row& row) {
+      size_t k = 0;
+      try {
+        for (; k < numeric; ++k) numbers_[k] = number_reader.read(row.cells[used[k]]);
+        if (k < used.size()) {
+          require_label(row.cells[used[k]]);
+          const int64_t number = classes.number_of(row.cells[used[k]]);
+          uses.resize(classes.names().size(), {0, size_});
+          ++uses[number].first;
+          numbers_[k] = static_cast<double>(number);
         }
+      } catch (const Error& error) {
+        throw error.at(cat(form.place(row), ", ", form.column_name(used[k])));
       }
       records_.append(&row.number, sizeof row.number);
-      records_.append(numbers_.data(), static_cast<int64_t>(numbers_.size() * sizeof(double)));
-    }
-    size_ = records_.size() / record_bytes();
+      records_.append(numbers_.data(), std::ssize(numbers_) * sizeof(double));
+      ++size_;
+    });
     if (size_ == 0) throw invalid("the table has a header, but no rows of numbers");
     class_names_ = classes.names();
     held_bytes_ = record_bytes() + std::ssize(input_columns_) * kBytesToNameAColumn;
-  }
 
-  /// Too many names mostly mean a misspelt one, so the message points at the rarest.
-  void require_room(const Field& label) const {
-    const size_t room = class_room(label);
-    if (class_names_.size() <= room) return;
-    std::vector<std::pair<int64_t, int64_t>> uses(class_names_.size());  // count, first sample
-    for (int64_t index = size_; index-- > 0;) {
-      double number = 0;
-      records_.read((index + 1) * record_bytes() - sizeof number, &number, sizeof number);
-      auto& use = uses[static_cast<size_t>(number)];
-      use = {use.first + 1, index};
-    }
-    const auto rarest = std::min_element(uses.begin(), uses.end());
+    if (!request.preprocessing.classes.empty() || request.layout.labels.empty()) return;
+    const Field& label = request.layout.labels.front();
+    if (uses.empty() || uses.size() <= class_room(label)) return;
+    // Too many names mostly mean a misspelt one, so the message points at the rarest.
+    const auto rarest = std::ranges::min_element(uses);
     throw invalid("with ", class_names_[rarest - uses.begin()], " ",
                   too_many_classes(class_names_, label))
         .at(place(rarest->second, layout_.inputs.size()));
-  }
-
-  void require_width(const Row& row, const TableForm& form) const {
-    if (row.cells.size() >= form.width && row.width() <= form.width) return;
-    throw invalid("the row has ", row.width(), " cells, but the table has ", form.width,
-                  " columns; correct or remove it")
-        .at(cat(name_, " row ", row.number));
   }
 
   std::string name_;

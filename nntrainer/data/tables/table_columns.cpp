@@ -18,18 +18,21 @@ class Chooser {
     for (size_t k = form.first_column; k < form.width; ++k) free_.insert(k);
     for (size_t k = form.first_column; k < form.header.size(); ++k) {
       const auto [known, added] = by_name_.emplace(lower_case(form.header[k]), k);
-      if (!added) known->second = kRepeated;
+      if (!added) known->second.reset();
     }
   }
 
   Columns choose() {
     take(listed("ignore_columns", true));
     Columns columns;
-    if (wanted_ == 0) return labels_alone();
+    if (wanted_ == 0) {
+      columns.labels = keys_.has("label_column") ? listed("label_column", false) : rest();
+      if (columns.labels.empty()) throw invalid("the table has no column for the labels");
+      return columns;
+    }
     const std::vector<std::string>& trained = request_.preprocessing.input_columns;
-    if (static_cast<int64_t>(trained.size()) == wanted_) columns.inputs = take(remembered(trained));
-    const auto needed =
-        static_cast<size_t>(columns.inputs.empty() ? std::max<int64_t>(wanted_, 0) : 0);
+    if (std::ssize(trained) == wanted_) columns.inputs = take(remembered(trained));
+    const size_t needed = columns.inputs.empty() ? std::max<int64_t>(wanted_, 0) : 0;
     if (request_.labelled || (wanted_ != kUnknown && free_.size() > needed))
       columns.labels = take(label_columns(needed));
     if (columns.inputs.empty()) {
@@ -41,16 +44,7 @@ class Chooser {
   }
 
  private:
-  static constexpr size_t kRepeated = -1;
-
-  bool has_key() const { return keys_.has("label_column"); }
   Positions rest() const { return {free_.begin(), free_.end()}; }
-
-  Columns labels_alone() const {
-    Columns columns{{}, has_key() ? listed("label_column", false) : rest()};
-    if (columns.labels.empty()) throw invalid("the table has no column for the labels");
-    return columns;
-  }
 
   Positions take(Positions columns) {
     for (const size_t column : columns) free_.erase(column);
@@ -59,8 +53,7 @@ class Chooser {
 
   std::optional<size_t> named(const std::string& name) const {
     const auto found = by_name_.find(lower_case(name));
-    if (found == by_name_.end() || found->second == kRepeated) return std::nullopt;
-    return found->second;
+    return found == by_name_.end() ? std::nullopt : found->second;
   }
 
   /// Files other than the training file may lack a column that is not used.
@@ -94,7 +87,7 @@ class Chooser {
   }
 
   Positions label_columns(size_t inputs) const {
-    if (has_key()) return listed("label_column", !request_.labelled);
+    if (keys_.has("label_column")) return listed("label_column", !request_.labelled);
     for (const auto& names : {request_.preprocessing.label_columns, {"label"}}) {
       if (Positions columns = remembered(names); !columns.empty()) return columns;
     }
@@ -114,8 +107,7 @@ class Chooser {
   }
 
   void check_by_position(const Columns& columns) const {
-    if (columns.inputs.empty() ||
-        (wanted_ != kUnknown && static_cast<int64_t>(columns.inputs.size()) != wanted_)) {
+    if (columns.inputs.empty() || (wanted_ != kUnknown && std::ssize(columns.inputs) != wanted_)) {
       throw invalid(
           "the table has ", columns.inputs.size(), " input columns",
           columns.labels.empty() ? ""
@@ -138,7 +130,7 @@ class Chooser {
   const SampleRequest& request_;
   int64_t wanted_;
   std::set<size_t> free_;
-  std::map<std::string, size_t> by_name_;
+  std::map<std::string, std::optional<size_t>> by_name_;  // nothing for a repeated name
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "data/tables/table_numbers.h"
 
@@ -14,51 +15,48 @@ constexpr size_t kLeastRowsExamined = 4;
 
 using Rows = std::vector<Row>;
 
-/// Leaves the rows before a fault in `rows`.
-void read_first_rows(const InputFile& file, const std::string& encoding, char delimiter,
-                     Rows& rows) {
-  RowReader reader(file, encoding, delimiter);
+/// With the wrong delimiter, quotes are out of place. So a `trial` ends quietly at a fault.
+Rows examine(const TableForm& form, char delimiter, bool trial) {
+  Rows rows;
   size_t bytes = 0;
-  for (Row row; rows.size() < kRowsExamined &&
-                (bytes < kBytesExamined || rows.size() < kLeastRowsExamined) && reader.next(row);) {
-    for (const std::string& cell : row.cells) bytes += sizeof(std::string) + cell.size();
-    rows.push_back(std::move(row));
+  try {
+    read_rows(form.file, form.encoding, delimiter, [&](Row& row) {
+      for (const std::string& cell : row.cells) bytes += sizeof(std::string) + cell.size();
+      rows.push_back(std::move(row));
+      return rows.size() < (bytes < kBytesExamined ? kRowsExamined : kLeastRowsExamined);
+    });
+  } catch (const Error&) {
+    if (!trial) throw;
   }
+  return rows;
 }
 
 /// Commas also stand inside numbers, so any other mark that divides most rows goes first.
-char find_delimiter(const InputFile& file, const std::string& encoding) {
-  for (const char delimiter : {'\t', ';', '|'}) {
-    Rows rows;
-    try {
-      read_first_rows(file, encoding, delimiter, rows);
-    } catch (const Error&) {
-      if (rows.empty()) continue;  // quotes are out of place under the wrong delimiter
+char find_delimiter(const TableForm& form, const Properties& keys) {
+  for (const auto& [name, mark] : {std::pair{"tab", '\t'}, {"semicolon", ';'}, {"pipe", '|'}}) {
+    if (keys.has("delimiter")) {
+      if (keys.word("delimiter") == name) return mark;
+      continue;
     }
-    // Titles stand at the top, so the later rows decide.
-    const auto later = std::span(rows).subspan(rows.size() / 2);
-    const size_t divided =
-        std::count_if(later.begin(), later.end(), [](const Row& row) { return row.width() > 1; });
-    if (2 * divided > later.size()) return delimiter;
+    const Rows rows = examine(form, mark, true);
+    const auto later = rows.begin() + std::ssize(rows) / 2;  // titles stand at the top
+    const auto is_divided = [](const Row& row) { return row.width > 1; };
+    if (2 * std::count_if(later, rows.end(), is_divided) > rows.end() - later) return mark;
   }
   return ',';
 }
 
-bool has_number(const Row& row) {
-  return std::any_of(row.cells.begin(), row.cells.end(),
-                     [](const std::string& cell) { return Readings(cell).any(); });
-}
+bool has_number(const Row& row) { return std::ranges::any_of(row.cells, is_number); }
 
+/// The most frequent among the rows with numbers, or among all if there are none.
 size_t usual_width(const Rows& rows) {
-  const bool numbers = std::any_of(rows.begin(), rows.end(), has_number);
-  std::map<size_t, int> counts;
-  size_t usual = 0;
+  std::map<std::pair<bool, size_t>, int> counts;
+  std::tuple<bool, int, size_t> best;
   for (const Row& row : rows) {
-    if (numbers && !has_number(row)) continue;
-    const int count = ++counts[row.width()];
-    if (std::pair(count, row.width()) > std::pair(counts[usual], usual)) usual = row.width();
+    const bool numeric = has_number(row);
+    best = std::max(best, {numeric, ++counts[{numeric, row.width}], row.width});
   }
-  return usual;
+  return std::get<size_t>(best);
 }
 
 /// Whether the cells before `end` are 0, 1, 2..., as pandas names columns that have no names.
@@ -70,98 +68,91 @@ bool counts_up(const Row& row, size_t end) {
   return end >= first + 2;
 }
 
-bool looks_like_header(const Rows& rows, size_t position, size_t width) {
-  const Row& row = rows[position];
-  if (row.width() < width) return false;
-  const std::string& last = row.cells[width - 1];
-  if (Readings(last).any()) return row.cells[0].empty() && counts_up(row, width);
+bool looks_like_header(Rows::const_iterator row, Rows::const_iterator end, size_t width) {
+  if (row->width < width) return false;
+  const std::string& last = row->cells[width - 1];
+  if (is_number(last)) return row->cells[0].empty() && counts_up(*row, width);
   // A class name comes again in its column.
-  const bool recurs = std::any_of(rows.begin() + position + 1, rows.end(), [&](const Row& other) {
-    return other.width() >= width && other.cells[width - 1] == last &&
-           (width == 1 || other.cells != row.cells);
+  const bool recurs = std::any_of(row + 1, end, [&](const Row& other) {
+    return other.width >= width && other.cells[width - 1] == last &&
+           (width == 1 || other.cells != row->cells);
   });
   // Columns may be named by numbers, such as wavelengths.
   const std::string word = lower_case(last);
   const bool names_labels = word == "label" || word == "class" || word == "target";
-  return !recurs && (!has_number(row) || names_labels || counts_up(row, width - 1));
+  return !recurs && (!has_number(*row) || names_labels || counts_up(*row, width - 1));
 }
 
-std::optional<size_t> find_header(const Rows& rows, size_t width) {
-  std::optional<size_t> header;
-  for (size_t k = 0; k < rows.size(); ++k) {
-    if (!looks_like_header(rows, k, width)) {
-      if (header || (rows[k].width() >= width && (width == 1 || has_number(rows[k])))) break;
-    } else if (!header || rows[k].number > rows[*header].number + 1) {
-      header = k;  // a blank row shows that a row before it was a title
+const Row* find_header(const Rows& rows, size_t width) {
+  const Row* header = nullptr;
+  for (auto row = rows.begin(); row != rows.end(); ++row) {
+    if (!looks_like_header(row, rows.end(), width)) {
+      if (header || (row->width >= width && (width == 1 || has_number(*row)))) break;
+    } else if (!header || row->number > header->number + 1) {
+      header = &*row;  // a blank row shows that a row before it was a title
     }
   }
   return header;
 }
 
-size_t first_full_row(const Rows& rows, size_t width) {
-  size_t k = 0;
-  while (rows[k].width() < width) ++k;
-  return k;
-}
-
-size_t empty_columns(const Rows& rows) {
-  size_t least = kMaxColumns;
-  for (const Row& row : rows) {
-    size_t k = 0;
-    while (row.cells[k].empty()) ++k;
-    least = std::min(least, k);
-  }
-  return least;
+bool is_empty_column(const Rows& rows, size_t column) {
+  return std::ranges::all_of(rows, [&](const Row& row) { return row.cells[column].empty(); });
 }
 
 }  // namespace
 
-TableForm::TableForm(const InputFile& file, const Properties& keys)
-    : encoding(keys.has("encoding") ? keys.text("encoding") : "UTF-8") {
-  const std::map<std::string, char> marks = {
-      {"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"pipe", '|'}};
-  delimiter =
-      keys.has("delimiter") ? marks.at(keys.word("delimiter")) : find_delimiter(file, encoding);
-  Rows& rows = first_rows;
-  read_first_rows(file, encoding, delimiter, rows);
-  if (rows.empty()) throw invalid("the table is empty");
-  width = usual_width(rows);
+TableForm::TableForm(InputFile table, const Properties& keys)
+    : file(std::move(table)), encoding(keys.has("encoding") ? keys.text("encoding") : "UTF-8") {
+  delimiter = find_delimiter(*this, keys);
+  first_rows = examine(*this, delimiter, false);
+  if (first_rows.empty()) throw invalid("the table is empty");
+  width = usual_width(first_rows);
 
-  std::optional<size_t> found = find_header(rows, width);
-  const size_t full = first_full_row(rows, width);
+  const auto is_full = [&](const Row& row) { return row.width >= width; };
+  const auto full = std::ranges::find_if(first_rows, is_full);
+  const Row* names = find_header(first_rows, width);
   if (keys.has("header")) {
-    found = keys.flag("header") ? std::optional(found.value_or(full)) : std::nullopt;
-  } else if (!found && width > 2 && counts_up(rows[full], width)) {
+    if (!names) names = &*full;
+    if (!keys.flag("header")) names = nullptr;
+  } else if (!names && width > 2 && counts_up(*full, width)) {
     throw invalid(
         "0, 1, 2... may be a sample or the names of the columns; set header = false or true")
-        .at(cat(file.name(), " row ", rows[full].number));
+        .at(place(*full));
   }
-  size_t first = 0;
-  if (found) {
-    header = rows[*found].cells;
-    width = rows[*found].width();
-    header.resize(width);
+  if (names) {
+    width = names->width;
+    header.assign(names->cells.begin(), names->cells.begin() + width);
     // iconv lets sequences past the last code point through.
-    if (!std::all_of(header.begin(), header.end(), is_utf8)) {
+    if (!std::ranges::all_of(header, is_utf8)) {
       throw invalid("a column's name is not UTF-8; save the table as UTF-8, or name its encoding")
-          .at(cat(file.name(), " row ", rows[*found].number));
+          .at(place(*names));
     }
-    first = *found + 1;
   }
-  while (!found && first < full && !has_number(rows[first])) ++first;
-  rows.erase(rows.begin(), rows.begin() + first);
-  if (rows.empty()) throw invalid("the table has a header, but no rows of numbers");
-  first_column = empty_columns(rows);
+  const int64_t start =
+      names ? names->number + 1 : std::find_if(first_rows.begin(), full, has_number)->number;
+  std::erase_if(first_rows, [&](const Row& row) { return row.number < start; });
+  if (first_rows.empty()) throw invalid("the table has a header, but no rows of numbers");
+  while (is_empty_column(first_rows, first_column)) ++first_column;
   if (first_column + 1 < header.size() &&
       (header[first_column].empty() || header[first_column] == "Unnamed: 0")) {
     ++first_column;
   }
 }
 
-bool TableForm::is_data(const Row& row) const {
-  if (row.number < first_rows.front().number) return false;
-  return header.empty() || row.width() != width || has_number(row) ||
-         !std::equal(header.begin(), header.end(), row.cells.begin());
+void TableForm::for_each_sample(const std::function<void(const Row&)>& visit) const {
+  read_rows(file, encoding, delimiter, [&](const Row& row) {
+    if (row.number < first_rows.front().number) return true;
+    if (row.cells.size() < width || row.width > width) {
+      throw invalid("the row has ", row.width, " cells, but the table has ", width,
+                    " columns; correct or remove it")
+          .at(place(row));
+    }
+    if (header.empty() || !std::equal(header.begin(), header.end(), row.cells.begin()) ||
+        has_number(row)) {
+      visit(row);
+    }
+    return true;
+  });
 }
 
 std::string TableForm::column_name(size_t column) const {

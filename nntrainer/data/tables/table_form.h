@@ -7,6 +7,7 @@ namespace nntrainer {
 
 /// How a table is laid out, as its keys say or else as its first rows show.
 struct TableForm {
+  InputFile file;
   std::string encoding;
   char delimiter = ',';
   size_t first_column = 0;  // after empty ones, and the unnamed index that pandas and R write
@@ -15,12 +16,14 @@ struct TableForm {
   std::vector<Row> first_rows{};      // of data; at least one
 
   /// `keys` is a data section.
-  TableForm(const InputFile& file, const Properties& keys);
+  TableForm(InputFile table, const Properties& keys);
 
-  /// Whether a row is neither a title nor the header, which files joined together repeat.
-  bool is_data(const Row& row) const;
+  /// Skips the titles and the header, which files joined together repeat. Refuses other widths.
+  void for_each_sample(const std::function<void(const Row&)>& visit) const;
   /// "column 3 (width)".
   std::string column_name(size_t column) const;
+  /// "day.csv row 7".
+  std::string place(const Row& row) const { return cat(file.name(), " row ", row.number); }
 };
 
 }  // namespace nntrainer

@@ -11,6 +11,9 @@ namespace nntrainer {
 namespace {
 
 constexpr size_t kLongestNumber = 400;
+constexpr std::pair<std::string_view, std::string_view> kPlainSpellings[] = {
+    {"\u2212", "-"}, {"\u00a0", " "}, {"\u202f", " "},
+    {"\u2009", " "}, {"\u2019", " "}, {"'", " "}};
 
 std::optional<double> plain_number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
@@ -21,31 +24,23 @@ std::optional<double> plain_number(std::string_view text) {
   return lower_case(text).find("e-") != std::string::npos ? 0 : HUGE_VAL;
 }
 
-void replace_all(std::string& text, std::string_view from, char to) {
-  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + 1)) {
-    text[at] = to;
-    text.erase(at + 1, from.size() - 1);
+/// Whether spaces divide these digits as in "12 345 678".
+bool is_in_thousands(std::string_view digits) {
+  for (size_t k = 0; k < digits.size(); ++k) {
+    const bool is_gap = k > 0 && (digits.size() - k) % 4 == 0;
+    if (is_gap ? digits[k] != ' ' : digits[k] < '0' || digits[k] > '9') return false;
   }
-}
-
-bool is_digits(std::string_view text) {
-  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+  return digits.size() % 4 != 0 && digits[0] != '0';
 }
 
 /// `text` has spaces for all marks that can only group thousands.
 std::optional<double> read_with(std::string text, char mark, char grouping) {
-  std::replace(text.begin(), text.end(), grouping, ' ');
-  std::replace(text.begin(), text.end(), mark, '.');
+  std::ranges::replace(text, grouping, ' ');
+  std::ranges::replace(text, mark, '.');
   const size_t first = std::min(text.find_first_not_of("+-"), text.size());
   const size_t point = std::min(text.find('.'), text.size());
-  if (text.find(' ', point) != std::string::npos) return std::nullopt;
-  const std::vector<std::string> groups = split(text.substr(first, point - first), ' ');
-  for (size_t k = 0; groups.size() > 1 && k < groups.size(); ++k) {
-    const std::string& group = groups[k];
-    if (!is_digits(group) || (k == 0 ? group.size() > 3 || group[0] == '0' : group.size() != 3))
-      return std::nullopt;
-  }
-  std::erase(text, ' ');
+  if (text.find(' ') < point && is_in_thousands(text.substr(first, point - first)))
+    text.erase(std::remove(text.begin(), text.begin() + point, ' '), text.begin() + point);
   return plain_number(text);
 }
 
@@ -61,11 +56,17 @@ Readings::Readings(std::string_view cell) {
     if (point == std::string_view::npos || cell.size() - point != 4) return;
   }
   std::string text(cell);
-  replace_all(text, "\u2212", '-');
-  for (const std::string_view grouping : {"\u00a0", "\u202f", "\u2009", "\u2019", "'"})
-    replace_all(text, grouping, ' ');
+  for (const auto& [typeset, plain] : kPlainSpellings) {
+    for (size_t at = 0; (at = text.find(typeset, at)) != std::string::npos;)
+      text.replace(at, typeset.size(), plain);
+  }
   with_point = read_with(text, '.', ',');
   with_comma = read_with(text, ',', '.');
+}
+
+bool is_number(std::string_view cell) {
+  const Readings readings(cell);
+  return readings.with_point || readings.with_comma;
 }
 
 }  // namespace nntrainer

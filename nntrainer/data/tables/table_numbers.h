@@ -12,7 +12,8 @@ struct Readings {
   std::optional<double> with_comma;
 
   explicit Readings(std::string_view cell);
-  bool any() const { return with_point || with_comma; }
 };
+
+bool is_number(std::string_view cell);
 
 }  // namespace nntrainer

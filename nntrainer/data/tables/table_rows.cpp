@@ -3,7 +3,7 @@
 #include <csv.h>
 
 #include <algorithm>
-#include <deque>
+#include <tuple>
 #include <utility>
 
 #include "data/text/encoding.h"
@@ -11,22 +11,12 @@
 namespace nntrainer {
 namespace {
 
+constexpr int64_t kMaxRowBytes = 8 << 20;
+constexpr size_t kMaxColumns = 1 << 18;
 constexpr int64_t kChunkBytes = 16 << 10;
 constexpr size_t kLongestCharacter = 4;
-
-struct Start {
-  std::string encoding;
-  int64_t offset;
-};
-
-Start find_start(const InputFile& file, const std::string& encoding) {
-  const std::string lead = file.text(0, std::min<int64_t>(4, file.size()));
-  if (lead.starts_with("\xef\xbb\xbf")) return {"UTF-8", 3};
-  if (lead.starts_with("\xff\xfe")) return {"UTF-16LE", 2};
-  if (lead.starts_with("\xfe\xff")) return {"UTF-16BE", 2};
-  if (lead == "PK\3\4") throw invalid("this is a workbook or an archive; export it as CSV");
-  return {encoding, 0};
-}
+constexpr std::pair<std::string_view, std::string_view> kByteOrderMarks[] = {
+    {"\xef\xbb\xbf", "UTF-8"}, {"\xff\xfe", "UTF-16LE"}, {"\xfe\xff", "UTF-16BE"}};
 
 /// Also of the no-break spaces that come with text pasted from the web.
 std::string_view trim_cell(std::string_view cell) {
@@ -36,94 +26,72 @@ std::string_view trim_cell(std::string_view cell) {
   return cell;
 }
 
-}  // namespace
-
-size_t Row::width() const {
-  size_t width = cells.size();
-  while (width > 0 && cells[width - 1].empty()) --width;
-  return width;
-}
-
-class RowReader::Parser {
- public:
-  Parser(const InputFile& file, const Start& start, char delimiter)
-      : file_(file), encoding_(start.encoding), converter_(encoding_), offset_(start.offset) {
-    csv_init(&csv_, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
-    csv_set_delim(&csv_, delimiter);
-    csv_set_blk_size(&csv_, kChunkBytes);
-  }
-  ~Parser() { csv_free(&csv_); }
-  Parser(const Parser&) = delete;
-  Parser& operator=(const Parser&) = delete;
-
-  bool next(Row& row) {
-    while (ready_.empty() && fault_.empty() && !ended_) parse_chunk();
-    if (ready_.empty() && !fault_.empty())
-      throw invalid(fault_).at(cat(file_.name(), " row ", open_.number));
-    if (ready_.empty()) return false;
-    row = std::move(ready_.front());
-    ready_.pop_front();
-    return true;
-  }
-
- private:
-  void parse_chunk() {
-    const std::string chunk = file_.text(offset_, std::min(kChunkBytes, file_.size() - offset_));
-    const bool last = offset_ + static_cast<int64_t>(chunk.size()) == file_.size();
-    std::string_view rest = chunk;
-    const std::string text = converter_.convert(rest, last);
-    offset_ += static_cast<int64_t>(chunk.size() - rest.size());
-    row_bytes_ += static_cast<int64_t>(text.size());
-    const size_t length = std::min(text.find('\0'), text.size());
-    if (csv_parse(&csv_, text.data(), length, end_cell, end_row, this) != length) {
-      fault_ = "a quote is out of place; quote the whole cell, and double the quotes inside it";
-    } else if (length < text.size()) {
-      fault_ =
-          "there is a zero byte, so the file is damaged, not text, or needs encoding = utf-16le";
-    } else if (rest.size() >= (last ? 1 : kLongestCharacter)) {
-      fault_ = cat("the text is not ", encoding_,
-                   "; save it as UTF-8, or name its encoding, as in encoding = windows-1252");
-    } else if (row_bytes_ > kMaxRowBytes || open_.cells.size() > kMaxColumns) {
-      fault_ = cat("the row is past the limit of ", kMaxRowBytes, " bytes or ", kMaxColumns,
-                   " columns; is a quote left open?");
-    } else if (last && csv_fini(&csv_, end_cell, end_row, this) != 0) {
-      fault_ = "a quote is never closed";
-    }
-    ended_ = last;
-  }
-
-  static void end_cell(void* bytes, size_t length, void* self) {
-    static_cast<Parser*>(self)->open_.cells.emplace_back(
-        trim_cell({static_cast<const char*>(bytes), length}));
-  }
-
-  static void end_row(int ending, void* self) {
-    Parser& parser = *static_cast<Parser*>(self);
-    const int previous = std::exchange(parser.last_ending_, ending);
-    if (previous == '\r' && ending == '\n' && parser.open_.cells.empty()) return;
-    Row row = std::exchange(parser.open_, {parser.open_.number + 1});
-    if (row.width() > 0) parser.ready_.push_back(std::move(row));
-    parser.row_bytes_ = 0;
-  }
-
-  InputFile file_;
-  std::string encoding_;
-  Utf8Converter converter_;
-  int64_t offset_;
-  csv_parser csv_{};
-  Row open_{1};
-  std::deque<Row> ready_;
-  int64_t row_bytes_ = 0;
-  int last_ending_ = 0;
-  std::string fault_;
-  bool ended_ = false;
+/// Filled by libcsv's callbacks.
+struct ParsedRows {
+  std::vector<Row> complete;
+  Row open{1};
+  int64_t open_bytes = 0;
+  int last_ending = 0;
 };
 
-RowReader::RowReader(const InputFile& file, const std::string& encoding, char delimiter)
-    : parser_(std::make_unique<Parser>(file, find_start(file, encoding), delimiter)) {}
+void end_cell(void* bytes, size_t length, void* parsed) {
+  Row& row = static_cast<ParsedRows*>(parsed)->open;
+  row.cells.emplace_back(trim_cell({static_cast<const char*>(bytes), length}));
+  if (!row.cells.back().empty()) row.width = row.cells.size();
+}
 
-RowReader::~RowReader() = default;
+void end_row(int ending, void* parsed) {
+  auto& [complete, open, open_bytes, last_ending] = *static_cast<ParsedRows*>(parsed);
+  if (std::exchange(last_ending, ending) == '\r' && ending == '\n' && open.cells.empty()) return;
+  Row row = std::exchange(open, {open.number + 1});
+  if (row.width > 0) complete.push_back(std::move(row));
+  open_bytes = 0;
+}
 
-bool RowReader::next(Row& row) { return parser_->next(row); }
+}  // namespace
+
+void read_rows(const InputFile& file, std::string encoding, char delimiter,
+               const std::function<bool(Row&)>& take) {
+  const std::string lead = file.text(0, std::min<int64_t>(4, file.size()));
+  if (lead == "PK\3\4") throw invalid("this is a workbook or an archive; export it as CSV");
+  int64_t offset = 0;
+  for (const auto& [mark, name] : kByteOrderMarks) {
+    if (lead.starts_with(mark)) std::tie(encoding, offset) = std::pair(name, std::ssize(mark));
+  }
+  Utf8Converter converter(encoding);
+  csv_parser csv{};
+  csv_init(&csv, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
+  const std::unique_ptr<csv_parser, void (*)(csv_parser*)> release(&csv, csv_free);
+  csv_set_delim(&csv, delimiter);
+  csv_set_blk_size(&csv, kChunkBytes);
+
+  ParsedRows rows;
+  for (bool last = false; !last; rows.complete.clear()) {
+    const std::string chunk = file.text(offset, std::min(kChunkBytes, file.size() - offset));
+    last = offset + std::ssize(chunk) == file.size();
+    std::string_view rest = chunk;
+    const std::string text = converter.convert(rest, last);
+    offset += std::ssize(chunk) - std::ssize(rest);
+    rows.open_bytes += std::ssize(text);
+    const size_t length = std::min(text.find('\0'), text.size());
+    std::string fault;
+    if (csv_parse(&csv, text.data(), length, end_cell, end_row, &rows) != length) {
+      fault = "a quote is out of place; quote the whole cell, and double the quotes inside it";
+    } else if (length < text.size()) {
+      fault =
+          "there is a zero byte, so the file is damaged, not text, or needs encoding = utf-16le";
+    } else if (rest.size() >= (last ? 1 : kLongestCharacter)) {
+      fault = cat("the text is not ", encoding,
+                  "; save it as UTF-8, or name its encoding, as in encoding = windows-1252");
+    } else if (rows.open_bytes > kMaxRowBytes || rows.open.cells.size() > kMaxColumns) {
+      fault = cat("the row is past the limit of ", kMaxRowBytes, " bytes or ", kMaxColumns,
+                  " columns; is a quote left open?");
+    } else if (last && csv_fini(&csv, end_cell, end_row, &rows) != 0) {
+      fault = "a quote is never closed";
+    }
+    if (!std::all_of(rows.complete.begin(), rows.complete.end(), std::cref(take))) return;
+    if (!fault.empty()) throw invalid(fault).at(cat(file.name(), " row ", rows.open.number));
+  }
+}
 
 }  // namespace nntrainer
