@@ -187,6 +187,18 @@ void Part::notify() const {
   }
 }
 
+template <typename T>
+void Part::replace_and_notify(T& member, T value) {
+  std::swap(member, value);
+  try {
+    notify();
+  } catch (...) {
+    member = std::move(value);
+    notify();
+    throw;
+  }
+}
+
 void Part::apply(const std::vector<Entry>& entries) {
   Section other = section_;
   for (const Entry& entry : entries) {
@@ -194,14 +206,7 @@ void Part::apply(const std::vector<Entry>& entries) {
     if (entry.key == "name" && !entry.value.empty()) other.name = lower_case(entry.value);
   }
   check(other);
-  std::swap(section_, other);
-  try {
-    notify();
-  } catch (...) {
-    section_ = std::move(other);
-    notify();
-    throw;
-  }
+  replace_and_notify(section_, std::move(other));
 }
 
 Layer::Layer(Section section) : Part(std::move(section)) { Part::check(this->section()); }
@@ -268,14 +273,7 @@ Keys Optimizer::keys(const Section& section) const {
 int Optimizer::setLearningRateScheduler(std::shared_ptr<LearningRateScheduler> scheduler) {
   if (!scheduler) throw invalid("the scheduler is null");
   scheduler->observe(relay_);
-  std::swap(scheduler_, scheduler);
-  try {
-    notify();
-  } catch (...) {
-    scheduler_ = std::move(scheduler);
-    notify();
-    throw;
-  }
+  replace_and_notify(scheduler_, std::move(scheduler));
   return ML_ERROR_NONE;
 }
 

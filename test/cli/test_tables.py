@@ -28,10 +28,21 @@ def edited(row, column, value):
     return text(rows)
 
 
+def weight_bytes(path):
+    return {name: array.tobytes() for name, array in read_safetensors(path)[0].items()}
+
+
+def train_on_arrays(tool):
+    tool.run(
+        "train", "model.ini", "--data", "x.npy", "--labels", "y.npy", "--save", "a.safetensors"
+    )
+    return weight_bytes("a.safetensors")
+
+
 def train(tool, table, *options):
     Path("t.csv").write_bytes(table.encode() if isinstance(table, str) else table)
     tool.run("train", "model.ini", "--data", "t.csv", "--save", "w.safetensors", *options)
-    return {name: array.tobytes() for name, array in read_safetensors("w.safetensors")[0].items()}
+    return weight_bytes("w.safetensors")
 
 
 def stored():
@@ -82,12 +93,7 @@ def test_a_variant_trains_the_same_weights(tool, name):
 def test_a_table_means_what_the_arrays_mean(tool):
     np.save("x.npy", INPUTS)
     np.save("y.npy", np.array([1, 2, 0])[CLASSES])  # the names' places once they are sorted
-    tool.run(
-        "train", "model.ini", "--data", "x.npy", "--labels", "y.npy", "--save", "a.safetensors"
-    )
-    expected = {
-        name: array.tobytes() for name, array in read_safetensors("a.safetensors")[0].items()
-    }
+    expected = train_on_arrays(tool)
     assert train(tool, text()) == expected
     one_hot = np.hstack([INPUTS, np.eye(3)[np.load("y.npy")]])
     assert train(tool, text([[repr(float(x)) for x in row] for row in one_hot])) == expected
@@ -202,12 +208,7 @@ def test_windows_are_consecutive_rows_with_the_last_label(tool, shape):
     cut = np.stack([INPUTS[k : k + 3] for k in range(0, 10, 2)])
     np.save("x.npy", cut if shape == "1:3:4" else cut.transpose(0, 2, 1))
     np.save("y.npy", np.array(NAMES)[CLASSES[2::2]])
-    tool.run(
-        "train", "model.ini", "--data", "x.npy", "--labels", "y.npy", "--save", "a.safetensors"
-    )
-    expected = {
-        name: array.tobytes() for name, array in read_safetensors("a.safetensors")[0].items()
-    }
+    expected = train_on_arrays(tool)
     keys = ["--set", "train_set.window=3", "--set", "train_set.window_stride=2"]
     assert train(tool, text(), *keys) == expected
     assert len(predict(tool, text())) == 1 + 5

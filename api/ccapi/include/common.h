@@ -54,6 +54,9 @@ class Part {
   /// Throws if a key or a value is wrong. Those that are missing are left for `compile`.
   virtual void check(const nntrainer::Section& section) const;
   void notify() const;
+  /// Puts the old value back if an observer refuses the new one.
+  template <typename T>
+  void replace_and_notify(T& member, T value);
 
  private:
   void apply(const std::vector<nntrainer::Entry>& entries);
