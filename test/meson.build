@@ -22,6 +22,7 @@ test_sources = files(
   'ops/batch_norm_test.cpp',
   'ops/convolution_test.cpp',
   'ops/elementwise_test.cpp',
+  'ops/identity_test.cpp',
   'ops/matmul_test.cpp',
   'ops/pooling_test.cpp',
   'ops/recurrent_test.cpp',

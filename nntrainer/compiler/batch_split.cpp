@@ -4,6 +4,8 @@
 
 #include "graph/leaf.h"
 #include "ops/elementwise.h"
+#include "ops/reduce.h"
+#include "ops/shape.h"
 
 namespace nntrainer {
 namespace {
@@ -31,9 +33,8 @@ Reach reach_of_scalar_maths(const Node& node, const std::vector<Reach>& inputs) 
   const std::optional<Function> function = elementwise_function(*node.op);
   const Reach a = inputs.front();
   const Reach b = inputs.back();
-  if (function == Function::kNegate || node.op->name() == "reshape" ||
-      node.op->name() == "transpose" || node.op->name() == "sum")
-    return a;
+  const Value y = node.output();
+  if (function == Function::kNegate || is_reshape(y) || transpose_order(y) || is_sum(y)) return a;
   if (function == Function::kMultiply && (a == Reach::kFixed || b == Reach::kFixed))
     return std::max(a, b);
   if (function == Function::kDivide && b == Reach::kFixed) return a;
@@ -51,10 +52,8 @@ Reach reach_of(const Node& node, const std::vector<Reach>& inputs) {
     return std::all_of(node.types.begin(), node.types.end(),
                        [&](const Type& y) { return batch_axes(y) == axes; });
   };
-  if (node.op->name() == "dim_value") {
-    return node.op->attributes().find(kBatchSymbol) == std::string::npos ? Reach::kFixed
-                                                                         : Reach::kCount;
-  }
+  if (const std::optional<Dim> dim = dim_of(node.output()))
+    return has_batch(*dim) ? Reach::kCount : Reach::kFixed;
   const Reach widest =
       inputs.empty() ? Reach::kFixed : *std::max_element(inputs.begin(), inputs.end());
   if (widest > Reach::kPerSample) {
@@ -64,7 +63,7 @@ Reach reach_of(const Node& node, const std::vector<Reach>& inputs) {
   }
   if (all_outputs(0)) {
     if (widest == Reach::kFixed) return Reach::kFixed;
-    return node.op->name() == "sum" ? Reach::kTotal : Reach::kMixed;
+    return is_sum(node.output()) ? Reach::kTotal : Reach::kMixed;
   }
   // Kernels that work along an axis take the last one, so samples must not lie there.
   const Type& y = node.types.front();
@@ -90,8 +89,7 @@ ValueTable<bool> find_sample_major(const Graph& graph, std::span<const Node* con
     for (const Value y : node->outputs()) {
       if (batch_axes(y.type()) != 1 || !has_batch(y.dim(0))) continue;
       const auto keeps_order = [&](Value x) {
-        return batch_axes(x.type()) == 0 ||
-               (major[x] && (x.dim(0) == y.dim(0) || node->op->name() == "reshape"));
+        return batch_axes(x.type()) == 0 || (major[x] && (x.dim(0) == y.dim(0) || is_reshape(y)));
       };
       major[y] = has_sample_rows(y.type()) ||
                  std::all_of(node->inputs.begin(), node->inputs.end(), keeps_order);

@@ -8,7 +8,6 @@ std::string to_string(const Type& type) { return cat(type.dtype, " ", type.dims)
 
 Graph& Value::graph() const { return *node_->graph; }
 const Type& Value::type() const { return node_->types[index_]; }
-const Op* Value::op() const { return node_->op.get(); }
 
 Values Node::outputs() const {
   Values values;
@@ -19,7 +18,9 @@ Values Node::outputs() const {
 }
 
 const Node& Graph::add(std::shared_ptr<const Op> op, Values inputs) {
-  std::string key = cat(op->name(), "(");
+  const Op& added = *op;
+  // By address, since private classes of two files may share a name.
+  std::string key = cat(reinterpret_cast<uintptr_t>(&typeid(added)), "(");
   for (const Value input : inputs) {
     ensure(input && &input.graph() == this, "an op's inputs are present and in its graph");
     key += cat(input.node().id, ".", input.index(), " ");

@@ -46,17 +46,13 @@ class Value {
   const Dim& dim(int axis) const { return type().dim(axis); }
   int rank() const { return type().rank(); }
 
-  /// The op that made this value if it is an `OpType`, else null.
+  /// The op that made this value if it is an `OpType`, else null. Defined in op.h.
   template <typename OpType>
-  const OpType* made_by() const {
-    return dynamic_cast<const OpType*>(op());
-  }
+  const OpType* made_by() const;
 
   bool operator==(const Value& other) const = default;
 
  private:
-  const Op* op() const;
-
   const Node* node_ = nullptr;
   int index_ = 0;
 };

@@ -3,6 +3,8 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <type_traits>
+#include <typeinfo>
 #include <vector>
 
 #include "base/error.h"
@@ -76,8 +78,17 @@ class Op {
  public:
   virtual ~Op() = default;
 
+  /// This op if it is an `OpType`, else null. Where that class is private to its file, the family's
+  /// header has a function that asks, such as `is_reshape` or `matmul_call`.
+  template <typename OpType>
+  const OpType* as() const {
+    static_assert(std::is_final_v<OpType>, "only the exact type is compared");
+    return typeid(OpType) == typeid(*this) ? static_cast<const OpType*>(this) : nullptr;
+  }
+
+  /// For messages and profiles only: a custom op may have any name.
   virtual std::string_view name() const = 0;
-  /// Ops with the same name and attributes must compute the same function.
+  /// Ops of the same type and attributes must compute the same function.
   virtual std::string attributes() const { return {}; }
 
   /// The output types. Throws an Error that shows the input types if they do not suit.
@@ -100,6 +111,11 @@ class Op {
   /// axis. A batch is never split around such an op. Reductions over the batch need not say so.
   virtual bool mixes_samples() const { return false; }
 };
+
+template <typename OpType>
+const OpType* Value::made_by() const {
+  return node_->op->as<OpType>();
+}
 
 /// Throws unless every input is float32.
 void require_float32(std::string_view op, std::span<const Type> inputs);

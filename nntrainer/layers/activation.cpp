@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "graph/op.h"
 #include "layers/layer.h"
 #include "ops/elementwise.h"
 #include "ops/shape.h"
@@ -79,14 +78,15 @@ Value activate(std::string_view name, Value x) {
 
 Value logits_of(std::string_view activation, Value y) {
   const Node& node = y.node();
-  if (node.op->name() == activation) return node.inputs[0];
+  const bool by_rows = activation == "softmax";
+  ensure(by_rows || activation == "sigmoid", "only softmax and sigmoid have logits");
+  if (by_rows ? is_softmax(y) : applies(y, kernels::Function::kSigmoid)) return node.inputs[0];
   const std::optional<Axes> order = transpose_order(y);
-  if (!order && node.op->name() != "reshape") return {};
+  if (!order && !is_reshape(y)) return {};
   if (node.inputs[0].rank() == 0 || y.rank() == 0) return {};
   const bool keeps_rows =
       order ? (*order)[-1] == y.rank() - 1 : node.inputs[0].dim(-1) == y.dim(-1);
-  const Value x =
-      keeps_rows || activation != "softmax" ? logits_of(activation, node.inputs[0]) : Value();
+  const Value x = keeps_rows || !by_rows ? logits_of(activation, node.inputs[0]) : Value();
   if (!x) return {};
   return order ? transpose(x, *order) : reshape(x, y.dims());
 }

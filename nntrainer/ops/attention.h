@@ -39,4 +39,7 @@ std::optional<AttentionCall> attention_call(Value y);
 Value attention_weights(Value q, Value k, const AttentionOptions& options, Value mask = {});
 Value apply_attention_weights(Value weights, Value v);
 
+/// Whether `y` is what `attention_weights` adds to causal scores: [Tq, Tk], 0 or minus infinity.
+bool is_causal_mask(Value y);
+
 }  // namespace nntrainer

@@ -70,6 +70,7 @@ Value elementwise(kernels::Function function, Values operands, DType cast_to = D
 
 /// The function that `op` applies, if it is one of the above. For passes that fuse them.
 std::optional<kernels::Function> elementwise_function(const Op& op);
+bool applies(Value y, kernels::Function function);
 /// Also true of several that have been fused. `Kernel::flops` tells what running one costs.
 bool is_elementwise(const Op& op);
 

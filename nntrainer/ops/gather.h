@@ -25,5 +25,6 @@ std::optional<GatherSettings> gather_settings(const Op& op);
 
 /// 0, 1, ... `count` - 1 along the one axis, as i32.
 Value iota(Graph& graph, const Dim& count);
+bool is_iota(Value y);
 
 }  // namespace nntrainer

@@ -17,5 +17,6 @@ std::optional<kernels::Accumulation> accumulation_of(Value y);
 /// To a float32 power, in double precision and without the fraction. The operands broadcast.
 /// A result that is no i64 is an error when the plan runs.
 Value integer_power(Value base, Value exponent);
+bool is_integer_power(Value y);
 
 }  // namespace nntrainer

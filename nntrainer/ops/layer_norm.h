@@ -15,5 +15,6 @@ Value rms_norm(Value x, Value scale, double epsilon);
 
 /// The epsilon, if `y` is the result of either. Its node reads x, the scale and any shift.
 std::optional<double> norm_epsilon(Value y);
+bool is_rms_norm(Value y);
 
 }  // namespace nntrainer

@@ -14,4 +14,7 @@ Value mean_all(Value x);
 /// Sums over the axes along which `dims` was broadcast to give the shape of `x`.
 Value sum_to(Value x, const Dims& dims);
 
+/// Whether `y` is one sum over neighbouring axes, which all of the above are made of.
+bool is_sum(Value y);
+
 }  // namespace nntrainer

@@ -9,6 +9,7 @@ namespace nntrainer {
 // Ops that move elements of any type and compute nothing.
 
 Value reshape(Value x, const Dims& dims);
+bool is_reshape(Value y);
 /// With axes of extent 1 added in front.
 Value with_rank(Value x, int rank);
 
@@ -23,6 +24,7 @@ inline Value channels_last(Value x) { return move_axis(x, 1, -1); }
 inline Value channels_first(Value x) { return move_axis(x, -1, 1); }
 
 Value broadcast_to(Value x, const Dims& dims);
+bool is_broadcast(Value y);
 /// The result of NumPy's rule. Throws an error that names `op` and shows both shapes.
 Dims broadcast_dims(std::string_view op, const Dims& a, const Dims& b);
 
@@ -36,9 +38,11 @@ std::optional<SliceCall> slice_call(Value y);
 /// With zeros added along `axis`.
 Value pad(Value x, int axis, const Dim& before, const Dim& after);
 Value concat(const Values& parts, int axis);
+bool is_concat(Value y);
 
 /// `x`, but no gradient flows back through it.
 Value stop_gradient(Value x);
+bool is_stop_gradient(Value y);
 
 /// What `dim` is once the plan binds it, at rank 0.
 Value dim_value(Graph& graph, const Dim& dim, DType dtype = DType::kF32);

@@ -8,4 +8,7 @@ namespace nntrainer {
 Value softmax(Value x);
 Value log_softmax(Value x);
 
+bool is_softmax(Value y);
+bool is_log_softmax(Value y);
+
 }  // namespace nntrainer

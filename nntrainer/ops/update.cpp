@@ -177,7 +177,7 @@ Values optimizer_update(const UpdateRule& rule, Value step, Value gradient, cons
 }
 
 std::optional<UpdateRule> update_rule(const Op& op) {
-  const auto* update = dynamic_cast<const OptimizerUpdate*>(&op);
+  const auto* update = op.as<OptimizerUpdate>();
   return update != nullptr ? std::optional(update->rule()) : std::nullopt;
 }
 

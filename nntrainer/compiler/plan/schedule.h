@@ -29,7 +29,7 @@ struct Instruction {
 
   template <typename OpType>
   const OpType* as() const {
-    return dynamic_cast<const OpType*>(op.get());
+    return op ? op->as<OpType>() : nullptr;
   }
 };
 

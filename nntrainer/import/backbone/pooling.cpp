@@ -4,6 +4,7 @@
 
 #include "ops/elementwise.h"
 #include "ops/gather.h"
+#include "ops/guard.h"
 #include "ops/reduce.h"
 #include "ops/running_sum.h"
 #include "ops/shape.h"
@@ -70,8 +71,7 @@ Error doubt(const Scope& scope, std::string_view input, std::string_view why) {
 
 void mark(Scope& scope, Value x) {
   // Behind an input layer, the samples arrive as floats on four axes.
-  while (x.node().op->name() == "reshape" || x.node().op->name() == "cast" ||
-         x.node().op->name() == "guard") {
+  while (is_reshape(x) || applies(x, kernels::Function::kCast) || is_guarded(x)) {
     x = x.node().inputs[0];
   }
   scope.mark_mask(x);

@@ -91,7 +91,7 @@ Value FixedBatch::with_batch_axis(Value y) const {
 Value FixedBatch::repeat_like(Value x, const Dims& like) const {
   Dims dims = x.dims();
   // What the file repeated for its own samples can be repeated for any number.
-  if (size_ > 1 && x.node().op->name() == "broadcast") x = with_rank(x.node().inputs[0], x.rank());
+  if (size_ > 1 && is_broadcast(x)) x = with_rank(x.node().inputs[0], x.rank());
   for (size_t axis = 0; axis < std::min(dims.size(), like.size()); ++axis) {
     if (size_ == 0 || like[axis] != batch() || dims[axis] != size_) continue;
     if (x.dims()[axis] != 1) refuse();

@@ -34,7 +34,7 @@ Tensor view(Tensor x, const Box& box) {
 
 /// Whether `y` is a reshape that only adds or drops axes of extent 1.
 bool moves_no_axis(Value y) {
-  if (y.node().op->name() != "reshape") return false;
+  if (!is_reshape(y)) return false;
   Dims from = y.node().inputs[0].dims();
   Dims to = y.dims();
   std::erase(from, Dim(1));
@@ -155,8 +155,7 @@ int64_t undivided_bytes(Value value) {
   for (size_t k = nodes.size(); k-- > 0;) {
     const Value y = nodes[k]->output();
     const bool whole = is_whole[y] || !is_divisible(y);
-    if (whole && !nodes[k]->inputs.empty() && nodes[k]->op->name() != "reshape")
-      total += bytes_of(y);
+    if (whole && !nodes[k]->inputs.empty() && !is_reshape(nodes[k]->output())) total += bytes_of(y);
     for (const Value x : nodes[k]->inputs) {
       is_whole[x] = is_whole[x] || whole || quantization_of(y);
       // A part of a product takes whole rows and columns.

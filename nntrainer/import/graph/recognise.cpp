@@ -11,7 +11,9 @@
 #include "ops/layer_norm.h"
 #include "ops/matmul.h"
 #include "ops/quantized.h"
+#include "ops/reduce.h"
 #include "ops/shape.h"
+#include "ops/softmax.h"
 
 namespace nntrainer {
 namespace {
@@ -20,8 +22,7 @@ using kernels::Function;
 
 // Each matcher gives an absent value if its pattern is not there.
 
-bool is(Value y, Function function) { return y && elementwise_function(*y.node().op) == function; }
-bool is(Value y, std::string_view op) { return y && y.node().op->name() == op; }
+bool is(Value y, Function function) { return y && applies(y, function); }
 Value operand(Value y, int index = 0) { return y.node().inputs[index]; }
 
 /// Exporters round their constants to float32, at times from few digits.
@@ -55,7 +56,7 @@ Scaled unscaled(Value y) {
 }
 
 Value without_reshapes(Value y) {
-  while (is(y, "reshape")) y = operand(y);
+  while (is_reshape(y)) y = operand(y);
   return y;
 }
 
@@ -97,7 +98,7 @@ Value match_gelu(Value y) {
 /// What `y` is the mean of, along one axis.
 Value averaged(Value y) {
   const Scaled total = unscaled(y);
-  if (!is(total.x, "sum")) return {};
+  if (!is_sum(total.x)) return {};
   const Dim count = product(operand(total.x).dims()) / product(y.dims());
   const bool is_mean =
       count.is_constant() && is_about(total.factor * static_cast<double>(count.value()), 1);
@@ -197,7 +198,7 @@ Value without_guard(Value y) {
 Value match_weights(Value weights, Value v) {
   // So low that adding it to a score gives the number itself.
   constexpr double kHighestFill = -1e30;
-  if (!is(weights, "softmax")) return {};
+  if (!is_softmax(weights)) return {};
   const Value scores = operand(weights);
   if (is(scores, Function::kWhere) && scalar_of(operand(scores, 1)).value_or(0) <= kHighestFill) {
     const Value mask = where(operand(scores), operand(scores, 1), scalar_like(v, 0));
@@ -227,9 +228,9 @@ Value match_transpose(Value y) {
   return order ? transpose(operand(y), *order) : Value();
 }
 
-Value match_reshape(Value y) { return is(y, "reshape") ? reshape(operand(y), y.dims()) : Value(); }
+Value match_reshape(Value y) { return is_reshape(y) ? reshape(operand(y), y.dims()) : Value(); }
 
-bool is_weight(Value y) { return is(y, "leaf") || quantization_of(y); }
+bool is_weight(Value y) { return y.made_by<Leaf>() != nullptr || quantization_of(y); }
 
 Value match_adapter(Value y) {
   return either_way(y, Function::kAdd, [&](Value base, Value change) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/elementwise.h"
+#include "ops/shape.h"
 
 namespace nntrainer::onnx {
 namespace {
@@ -101,8 +102,7 @@ class Tracer {
   std::optional<double> number(const std::string& name) const {
     Value x = import_.operands.at(name).value;
     if (!x) return std::nullopt;
-    while (x.node().op->name() == "broadcast" || x.node().op->name() == "reshape" ||
-           x.node().op->name() == "cast") {
+    while (is_broadcast(x) || is_reshape(x) || applies(x, kernels::Function::kCast)) {
       x = x.node().inputs[0];
     }
     const Tensor* tensor = constant_of(x);

@@ -42,9 +42,7 @@ Values values_at(const std::vector<Value*>& places) {
 
 /// The two modes may arrange a value differently, but they agree on what was computed.
 Value before_rearranging(Value y) {
-  const auto rearranges = [](Value x) {
-    return x.node().op->name() == "reshape" || transpose_order(x);
-  };
+  const auto rearranges = [](Value x) { return is_reshape(x) || transpose_order(x); };
   for (Value x = y; rearranges(x);) {
     x = x.node().inputs[0];
     if (has_sample_rows(x.type())) y = x;

@@ -13,8 +13,6 @@ namespace {
 using kernels::Formula;
 using kernels::Function;
 
-bool is_broadcast(Value x) { return x.node().op->name() == "broadcast"; }
-
 /// Transposes move behind elementwise ops, where they meet their inverses and cancel. That is how a
 /// network of convolutions comes to run channels-last throughout.
 Value behind_transposes(const Formula& formula, Values operands, const Dims& dims) {
@@ -104,10 +102,12 @@ Value where(Value condition, Value if_true, Value if_false) {
 }
 
 std::optional<Function> elementwise_function(const Op& op) {
-  const auto* elementwise = dynamic_cast<const Elementwise*>(&op);
+  const auto* elementwise = op.as<Elementwise>();
   return elementwise != nullptr ? elementwise->function() : std::nullopt;
 }
 
-bool is_elementwise(const Op& op) { return dynamic_cast<const Elementwise*>(&op) != nullptr; }
+bool applies(Value y, Function function) { return elementwise_function(*y.node().op) == function; }
+
+bool is_elementwise(const Op& op) { return op.as<Elementwise>() != nullptr; }
 
 }  // namespace nntrainer

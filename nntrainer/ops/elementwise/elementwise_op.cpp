@@ -98,7 +98,8 @@ std::string Elementwise::attributes() const {
   std::string text;
   int value = formula_.inputs();
   for (const kernels::Formula::Term& term : formula_.terms()) {
-    text += cat(formula_.dtype(value++), "(", join(term.operands, " "), ")");
+    text += cat(static_cast<int>(term.function), formula_.dtype(value++), "(",
+                join(term.operands, " "), ")");
   }
   return text;
 }

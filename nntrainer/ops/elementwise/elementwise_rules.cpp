@@ -28,7 +28,6 @@ Value fold_constants(const kernels::Formula& formula, const Values& operands) {
   return constant(operands.front().graph(), result);
 }
 
-bool applies(Value x, Function function) { return elementwise_function(*x.node().op) == function; }
 Value operand(Value x, int index = 0) { return x.node().inputs[index]; }
 bool is_negated(Value x) { return applies(x, Function::kNegate); }
 

@@ -37,4 +37,6 @@ Value guarded(Value x, Value condition, const std::string& message) {
   return emit<Guard>({x, condition}, message).output();
 }
 
+bool is_guarded(Value y) { return y.made_by<Guard>() != nullptr; }
+
 }  // namespace nntrainer

@@ -87,4 +87,6 @@ Value integer_power(Value base, Value exponent) {
   return emit<IntegerPower>({broadcast_to(base, dims), broadcast_to(exponent, dims)}).output();
 }
 
+bool is_integer_power(Value y) { return y.made_by<IntegerPower>() != nullptr; }
+
 }  // namespace nntrainer

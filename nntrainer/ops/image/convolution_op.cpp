@@ -33,9 +33,9 @@ std::string_view Convolution::name() const {
 }
 
 std::string Convolution::attributes() const {
-  return cat(window_attributes(geometry_.window), " ", geometry_.groups, " ", geometry_.x, " ",
-             int{tail_.bias}, int{tail_.scale}, int{tail_.addend}, " ",
-             clamp_attributes(tail_.clamp));
+  return cat(static_cast<int>(pass_), " ", window_attributes(geometry_.window), " ",
+             geometry_.groups, " ", geometry_.x, " ", int{tail_.bias}, int{tail_.scale},
+             int{tail_.addend}, " ", clamp_attributes(tail_.clamp));
 }
 
 std::vector<Type> Convolution::infer(std::span<const Type> inputs) const {

@@ -149,7 +149,7 @@ class AveragePool final : public Op {
 
   std::string_view name() const override { return adjoint_ ? "average_pool_dx" : "average_pool"; }
   std::string attributes() const override {
-    return cat(geometry_.attributes(), " ", window_attributes(counted_));
+    return cat(geometry_.attributes(), " ", window_attributes(counted_), " ", int{adjoint_});
   }
   std::vector<Type> infer(std::span<const Type> inputs) const override {
     require_float32(name(), inputs);

@@ -146,12 +146,14 @@ Value gather_elements(Value table, Value indices, int axis, bool wrap) {
 }
 
 std::optional<GatherSettings> gather_settings(const Op& op) {
-  const auto* gather = dynamic_cast<const Gather*>(&op);
+  const auto* gather = op.as<Gather>();
   return gather != nullptr ? std::optional(gather->settings()) : std::nullopt;
 }
 
 Value iota(Graph& graph, const Dim& count) {
   return graph.add(std::make_shared<Iota>(count), {}).output();
 }
+
+bool is_iota(Value y) { return y.made_by<Iota>() != nullptr; }
 
 }  // namespace nntrainer

@@ -213,9 +213,11 @@ class DimValue final : public Op {
 }  // namespace
 
 Value reshape(Value x, const Dims& dims) {
-  if (x.graph().simplifies() && x.made_by<Reshape>() != nullptr) x = x.node().inputs[0];
+  if (x.graph().simplifies() && is_reshape(x)) x = x.node().inputs[0];
   return x.dims() == dims ? x : emit<Reshape>({x}, dims).output();
 }
+
+bool is_reshape(Value y) { return y.made_by<Reshape>() != nullptr; }
 
 Value with_rank(Value x, int rank) {
   Dims dims = x.dims();
@@ -248,6 +250,8 @@ Value move_axis(Value x, int from, int to) {
 Value broadcast_to(Value x, const Dims& dims) {
   return x.dims() == dims ? x : emit<Broadcast>({x}, dims).output();
 }
+
+bool is_broadcast(Value y) { return y.made_by<Broadcast>() != nullptr; }
 
 Dims broadcast_dims(std::string_view op, const Dims& a, const Dims& b) {
   Dims result = a.size() >= b.size() ? a : b;
@@ -305,7 +309,11 @@ Value concat(const Values& parts, int axis) {
   return emit<Concat>(parts, axis).output();
 }
 
+bool is_concat(Value y) { return y.made_by<Concat>() != nullptr; }
+
 Value stop_gradient(Value x) { return emit<StopGradient>({x}).output(); }
+
+bool is_stop_gradient(Value y) { return y.made_by<StopGradient>() != nullptr; }
 
 Value dim_value(Graph& graph, const Dim& dim, DType dtype) {
   if (dim.is_constant()) return scalar(graph, dim.value(), dtype);

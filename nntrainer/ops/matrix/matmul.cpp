@@ -120,7 +120,7 @@ Value matmul(Value a, Value b, bool transpose_a, bool transpose_b) {
 }
 
 std::optional<MatmulSettings> matmul_settings(const Op& op) {
-  const auto* product = dynamic_cast<const Matmul*>(&op);
+  const auto* product = op.as<Matmul>();
   return product != nullptr ? std::optional(product->settings()) : std::nullopt;
 }
 

@@ -49,7 +49,7 @@ class LayerNormGradient final : public Op {
 class LayerNorm final : public Op {
  public:
   explicit LayerNorm(const Settings& settings) : settings_(settings) {}
-  double epsilon() const { return settings_.epsilon; }
+  const Settings& settings() const { return settings_; }
   std::string_view name() const override { return settings_.centered ? "layer_norm" : "rms_norm"; }
   std::string attributes() const override { return settings_.text(); }
   bool can_overwrite(int input, int /*output*/) const override { return input == 0; }
@@ -100,7 +100,12 @@ Value rms_norm(Value x, Value scale, double epsilon) {
 
 std::optional<double> norm_epsilon(Value y) {
   const auto* op = y.made_by<LayerNorm>();
-  return op != nullptr ? std::optional(op->epsilon()) : std::nullopt;
+  return op != nullptr ? std::optional(op->settings().epsilon) : std::nullopt;
+}
+
+bool is_rms_norm(Value y) {
+  const auto* op = y.made_by<LayerNorm>();
+  return op != nullptr && !op->settings().centered;
 }
 
 }  // namespace nntrainer

@@ -76,4 +76,6 @@ Value sum_to(Value x, const Dims& dims) {
   return reshape(sum(x, axes), dims);
 }
 
+bool is_sum(Value y) { return y.made_by<Sum>() != nullptr; }
+
 }  // namespace nntrainer

@@ -40,7 +40,9 @@ class SoftmaxGradient final : public Op {
 class Softmax final : public Op {
  public:
   explicit Softmax(bool logarithm) : logarithm_(logarithm) {}
+  bool logarithm() const { return logarithm_; }
   std::string_view name() const override { return logarithm_ ? "log_softmax" : "softmax"; }
+  std::string attributes() const override { return cat(int{logarithm_}); }
   bool can_overwrite(int /*input*/, int /*output*/) const override { return true; }
 
   std::vector<Type> infer(std::span<const Type> inputs) const override {
@@ -70,5 +72,12 @@ class Softmax final : public Op {
 
 Value softmax(Value x) { return emit<Softmax>({x}, false).output(); }
 Value log_softmax(Value x) { return emit<Softmax>({x}, true).output(); }
+
+bool is_softmax(Value y) { return y.made_by<Softmax>() != nullptr && !is_log_softmax(y); }
+
+bool is_log_softmax(Value y) {
+  const auto* op = y.made_by<Softmax>();
+  return op != nullptr && op->logarithm();
+}
 
 }  // namespace nntrainer

@@ -63,6 +63,10 @@ std::pair<Value, Value> min_max(Value x) {
   return {node.output(0), node.output(1)};
 }
 
+bool is_min_max(Value y) { return y.made_by<MinMax>() != nullptr; }
+
 Value distances(Value a, Value b) { return emit<Distances>({a, b}).output(); }
+
+bool is_distances(Value y) { return y.made_by<Distances>() != nullptr; }
 
 }  // namespace nntrainer

@@ -281,4 +281,6 @@ Value apply_attention_weights(Value weights, Value v) {
   return reshape(y, joined(leading(y), {v.dim(-1)}));
 }
 
+bool is_causal_mask(Value y) { return y.made_by<CausalMask>() != nullptr; }
+
 }  // namespace nntrainer

@@ -3,9 +3,12 @@
 #include <numbers>
 
 #include "import/onnx/export/translation.h"
+#include "ops/attention.h"
 #include "ops/convolution.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
+#include "ops/guard.h"
+#include "ops/image/batch_norm_ops.h"
 #include "ops/integer.h"
 #include "ops/layer_norm.h"
 #include "ops/matmul.h"
@@ -13,6 +16,8 @@
 #include "ops/reduce.h"
 #include "ops/running_sum.h"
 #include "ops/shape.h"
+#include "ops/softmax.h"
+#include "ops/statistics.h"
 
 namespace nntrainer::onnx {
 namespace {
@@ -110,7 +115,7 @@ Translated translate_transpose(Translation& out, Value y) {
 
 Translated translate_reshape(Translation& out, Value y) {
   Value x = in(y);
-  while (x.node().op->name() == "reshape") x = in(x);
+  while (is_reshape(x)) x = in(x);
   if (x.dims() == y.dims()) return out.translated(x);
   Dims dims = y.dims();
   const auto is_symbolic = [](const Dim& dim) { return !dim.is_constant(); };
@@ -280,73 +285,44 @@ Translated translate_distances(Translation& out, Value y) {
   return out.translated(reshape(sqrt(sum(offsets * offsets, {2})), y.dims()));
 }
 
-using Translate = Translated (*)(Translation&, Value);
-
-const std::map<std::string_view, Translate>& translations() {
-  static const std::map<std::string_view, Translate> table = {
-      {"transpose", translate_transpose},
-      {"reshape", translate_reshape},
-      {"slice", translate_slice},
-      {"concat", translate_concat},
-      {"sum", [](Translation& out, Value y) { return translate_reduction(out, y, "ReduceSum"); }},
-      {"accumulate", translate_accumulation},
-      {"running_sum", translate_running_sum},
-      {"integer_power",
-       [](Translation& out, Value y) -> Translated {
-         return {out.add("Pow", operands_in(out, y, {}))};
-       }},
-      {"guard", [](Translation& out, Value y) { return out.translated(in(y)); }},
-      {"iota", translate_iota},
-      {"gather", translate_gather},
-      {"matmul", translate_matmul},
-      {"batch_norm", translate_batch_norm},
-      {"layer_norm", translate_layer_norm},
-      {"rms_norm", translate_rms_norm},
-      {"causal_mask", translate_causal_mask},
-      {"distances", translate_distances},
-      {"stop_gradient", [](Translation& out, Value y) { return out.translated(in(y)); }},
-      {"broadcast",
-       [](Translation& out, Value y) -> Translated {
-         return {out.add("Expand", {out.name_of(in(y)), out.integers(y.dims())})};
-       }},
-      {"dim_value",
-       [](Translation& out, Value y) -> Translated {
-         return {out.add("Cast", {scalar_integer(out, *dim_of(y))}, cast_to(y.dtype()))};
-       }},
-      {"softmax",
-       [](Translation& out, Value y) -> Translated {
-         return {out.add("Softmax", {out.name_of(in(y))})};
-       }},
-      {"log_softmax",
-       [](Translation& out, Value y) -> Translated {
-         return {out.add("LogSoftmax", {out.name_of(in(y))})};
-       }},
-      {"min_max",
-       [](Translation& out, Value y) -> Translated {
-         return {out.add(y.index() == 0 ? "ReduceMin" : "ReduceMax", {out.name_of(in(y))},
-                         {{"keepdims", int64_t{0}}})};
-       }},
-  };
-  return table;
-}
-
 }  // namespace
 
-Translated translate_op(Translation& translation, Value y) {
+Translated translate_op(Translation& out, Value y) {
   const Op& op = *y.node().op;
   if (const auto function = elementwise_function(op))
-    return translate_elementwise(translation, y, *function);
-  if (const auto call = convolution_call(y))
-    return translate_convolution(translation, y, *call, false);
+    return translate_elementwise(out, y, *function);
+  if (const auto call = convolution_call(y)) return translate_convolution(out, y, *call, false);
   if (const auto call = transposed_convolution_call(y))
-    return translate_convolution(translation, y, *call, true);
-  if (const auto call = pooling_call(y)) return translate_pooling(translation, y, *call);
-  const auto found = translations().find(op.name());
-  if (found == translations().end()) {
-    throw Error(Code::kNotSupported, "the operation ", op.name(),
-                " cannot be written as ONNX; export the weights as .safetensors");
+    return translate_convolution(out, y, *call, true);
+  if (const auto call = pooling_call(y)) return translate_pooling(out, y, *call);
+  if (transpose_order(y)) return translate_transpose(out, y);
+  if (is_reshape(y)) return translate_reshape(out, y);
+  if (slice_call(y)) return translate_slice(out, y);
+  if (is_concat(y)) return translate_concat(out, y);
+  if (is_sum(y)) return translate_reduction(out, y, "ReduceSum");
+  if (accumulation_of(y)) return translate_accumulation(out, y);
+  if (running_sum_call(y)) return translate_running_sum(out, y);
+  if (is_iota(y)) return translate_iota(out, y);
+  if (gather_settings(op)) return translate_gather(out, y);
+  if (matmul_call(y)) return translate_matmul(out, y);
+  if (op.as<Normalize>() != nullptr) return translate_batch_norm(out, y);
+  if (is_rms_norm(y)) return translate_rms_norm(out, y);
+  if (norm_epsilon(y)) return translate_layer_norm(out, y);
+  if (is_causal_mask(y)) return translate_causal_mask(out, y);
+  if (is_distances(y)) return translate_distances(out, y);
+  if (is_guarded(y) || is_stop_gradient(y)) return out.translated(in(y));
+  if (is_integer_power(y)) return {out.add("Pow", operands_in(out, y, {}))};
+  if (is_broadcast(y)) return {out.add("Expand", {out.name_of(in(y)), out.integers(y.dims())})};
+  if (const auto dim = dim_of(y))
+    return {out.add("Cast", {scalar_integer(out, *dim)}, cast_to(y.dtype()))};
+  if (is_softmax(y)) return {out.add("Softmax", {out.name_of(in(y))})};
+  if (is_log_softmax(y)) return {out.add("LogSoftmax", {out.name_of(in(y))})};
+  if (is_min_max(y)) {
+    return {out.add(y.index() == 0 ? "ReduceMin" : "ReduceMax", {out.name_of(in(y))},
+                    {{"keepdims", int64_t{0}}})};
   }
-  return found->second(translation, y);
+  throw Error(Code::kNotSupported, "the operation ", op.name(),
+              " cannot be written as ONNX; export the weights as .safetensors");
 }
 
 }  // namespace nntrainer::onnx

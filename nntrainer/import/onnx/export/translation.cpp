@@ -124,7 +124,7 @@ ModelFile Translation::finish(const Values& outputs) {
 
 // A broadcast would only make the file larger.
 bool Translation::is_fixed(Value x) {
-  return x.node().op->name() != "broadcast" && can_evaluate(x, kMaxElements, true);
+  return !is_broadcast(x) && can_evaluate(x, kMaxElements, true);
 }
 
 const Translated& Translation::translated(Value x) {

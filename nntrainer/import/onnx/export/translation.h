@@ -73,6 +73,6 @@ class Translation {
 };
 
 /// Throws if the op that made `y` has no counterpart.
-Translated translate_op(Translation& translation, Value y);
+Translated translate_op(Translation& out, Value y);
 
 }  // namespace nntrainer::onnx
