@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <set>
 
 #include "compiler/passes/elementwise_fusion.h"
 #include "graph/differentiate.h"
@@ -66,9 +67,18 @@ OpCase binary_case(const std::string& name, Value (*build)(Value, Value),
           2};
 }
 
-TEST(ElementwiseOps, UnaryFunctionsMatchTheReference) {
+std::vector<OpCase> unary_cases() {
+  auto rows = unary_functions();
+  // It crosses zero, where no number of units in the last place can hold.
+  rows.push_back({"gelu_slope",
+                  {[](Value x) { return elementwise(Function::kGeluSlope, x); },
+                   [](double x) {
+                     return normal_cdf(x) +
+                            x * std::exp(-x * x / 2) / std::sqrt(2 * std::numbers::pi);
+                   }}});
   std::vector<OpCase> cases;
-  for (const auto& [name, row] : unary_functions()) {
+  cases.reserve(rows.size());
+  for (const auto& [name, row] : rows) {
     cases.push_back({name,
                      {{3, 19}},
                      [f = row.build](const Values& x) { return f(x[0]); },
@@ -78,8 +88,10 @@ TEST(ElementwiseOps, UnaryFunctionsMatchTheReference) {
                      row.low,
                      row.high});
   }
-  check_ops(cases);
+  return cases;
 }
+
+TEST(ElementwiseOps, UnaryFunctionsMatchTheReference) { check_ops(unary_cases()); }
 
 Value logic(Value a, Value b) {
   const Value one = scalar_like(a, 1);
@@ -92,17 +104,39 @@ double logic_reference(double a, double b) {
   return (a <= 1 || b >= 1) && a != b ? a : (a < b ? b : 0) - b * b;
 }
 
-TEST(ElementwiseOps, BinaryFunctionsBroadcastBothWays) {
+std::vector<OpCase> binary_cases() {
   const auto row = [](const std::string& name, Value (*build)(Value, Value),
                       double (*reference)(double, double)) {
     return binary_case(name, build, reference, {3, 1, 7}, {5, 1}, {3, 5, 7});
   };
-  check_ops({row("add", add, [](double a, double b) { return a + b; }),
-             row("subtract", operator-, [](double a, double b) { return a - b; }),
-             row("multiply", operator*, [](double a, double b) { return a * b; }),
-             row("divide", operator/, [](double a, double b) { return a / b; }),
-             row("pow", pow, std::pow), row("maximum", maximum, std::fmax),
-             row("minimum", minimum, std::fmin), row("logic", logic, logic_reference)});
+  return {row("add", add, [](double a, double b) { return a + b; }),
+          row("subtract", operator-, [](double a, double b) { return a - b; }),
+          row("multiply", operator*, [](double a, double b) { return a * b; }),
+          row("divide", operator/, [](double a, double b) { return a / b; }),
+          row("pow", pow, std::pow),
+          row("maximum", maximum, std::fmax),
+          row("minimum", minimum, std::fmin),
+          row("logic", logic, logic_reference)};
+}
+
+TEST(ElementwiseOps, BinaryFunctionsBroadcastBothWays) { check_ops(binary_cases()); }
+
+TEST(ElementwiseOps, EveryFunctionHasARow) {
+  std::set<std::optional<Function>> tested;
+  for (const std::vector<OpCase>& cases : {unary_cases(), binary_cases()}) {
+    for (const OpCase& row : cases) {
+      Graph graph(false);
+      Values leaves;
+      for (const Shape& shape : row.inputs)
+        leaves.push_back(input(graph, cat(leaves.size()), {DType::kF32, to_dims(shape)}));
+      for (const Node* node : reachable_nodes(Values{row.build(leaves)}))
+        tested.insert(elementwise_function(*node->op));
+    }
+  }
+  for (size_t k = 0; k < kernels::kFunctionCount; ++k) {
+    const auto function = static_cast<Function>(k);
+    EXPECT_TRUE(tested.contains(function)) << kernels::function_name(function) << " has no row";
+  }
 }
 
 TEST(ElementwiseOps, BlocksAndTasksJoinUpInEveryLayout) {

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <cstring>
+#include <type_traits>
 #include <utility>
 
 #include "kernels/elementwise/element_loops.h"
@@ -19,8 +20,9 @@ using Ints = hn::RebindToSigned<Floats>;
 
 HWY_INLINE Vec truth(Mask mask) { return hn::IfThenElseZero(mask, splat(1)); }
 
+/// Gives void for a function that is not listed, as does `on_element`.
 template <Function kFunction>
-HWY_INLINE Vec on_vector(Vec a, [[maybe_unused]] Vec b, [[maybe_unused]] Vec c) {
+HWY_INLINE auto on_vector([[maybe_unused]] Vec a, [[maybe_unused]] Vec b, [[maybe_unused]] Vec c) {
   using enum Function;
   if constexpr (kFunction == kCast) return a;
   if constexpr (kFunction == kNegate) return hn::Neg(a);
@@ -74,7 +76,7 @@ bool by_vectors(const void* a, const void* b, const void* c, void* out, int64_t 
 }
 
 template <Function kFunction>
-HWY_INLINE float on_element(float a, [[maybe_unused]] float b) {
+HWY_INLINE auto on_element([[maybe_unused]] float a, [[maybe_unused]] float b) {
   using enum Function;
   if constexpr (kFunction == kFloor) return std::floor(a);
   if constexpr (kFunction == kSqrt) return std::sqrt(a);
@@ -99,8 +101,10 @@ constexpr ElementLoop loop_of() {
   using enum Function;
   // 32-bit NEON only estimates quotients and roots.
   constexpr bool kEstimated = HWY_ARCH_ARM_V7 != 0 && (kFunction == kDivide || kFunction == kSqrt);
-  if constexpr (kEstimated || kFunction == kFloor || kFunction == kSin || kFunction == kCos ||
-                kFunction == kTan || kFunction == kPow) {
+  using OnVector = decltype(on_vector<kFunction>(splat(0), splat(0), splat(0)));
+  if constexpr (kEstimated || std::is_void_v<OnVector>) {
+    static_assert(!std::is_void_v<decltype(on_element<kFunction>(0, 0))>,
+                  "every function needs a line in on_vector or on_element");
     return by_elements<kFunction>;
   } else {
     return by_vectors<kFunction>;

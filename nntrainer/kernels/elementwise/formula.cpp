@@ -7,38 +7,6 @@
 namespace nntrainer::kernels {
 namespace {
 
-enum class Takes { kFloats, kNumbers, kBooleans, kAnything };
-
-struct Traits {
-  std::string_view name;
-  int arity;
-  Takes takes;
-  int cost = 1;
-};
-
-// In the order of `Function`.
-constexpr auto kTraits = std::to_array<Traits>({
-    {"cast", 1, Takes::kAnything},         {"negate", 1, Takes::kNumbers},
-    {"abs", 1, Takes::kNumbers},           {"floor", 1, Takes::kNumbers, 4},
-    {"sqrt", 1, Takes::kFloats, 4},        {"exp", 1, Takes::kFloats, 8},
-    {"log", 1, Takes::kFloats, 12},        {"sin", 1, Takes::kFloats, 100},
-    {"cos", 1, Takes::kFloats, 100},       {"tan", 1, Takes::kFloats, 200},
-    {"tanh", 1, Takes::kFloats, 12},       {"sigmoid", 1, Takes::kFloats, 8},
-    {"softplus", 1, Takes::kFloats, 14},   {"erf", 1, Takes::kFloats, 18},
-    {"relu", 1, Takes::kNumbers},          {"gelu", 1, Takes::kFloats, 14},
-    {"gelu_slope", 1, Takes::kFloats, 14}, {"add", 2, Takes::kNumbers},
-    {"subtract", 2, Takes::kNumbers},      {"multiply", 2, Takes::kNumbers},
-    {"divide", 2, Takes::kNumbers, 2},     {"pow", 2, Takes::kNumbers, 150},
-    {"maximum", 2, Takes::kNumbers},       {"minimum", 2, Takes::kNumbers},
-    {"less", 2, Takes::kNumbers},          {"less_equal", 2, Takes::kNumbers},
-    {"equal", 2, Takes::kAnything},        {"and", 2, Takes::kBooleans},
-    {"or", 2, Takes::kBooleans},           {"not", 1, Takes::kBooleans},
-    {"where", 3, Takes::kAnything},        {"clamp", 3, Takes::kNumbers},
-});
-static_assert(kTraits.size() == kFunctionCount);
-
-const Traits& traits(Function function) { return kTraits[static_cast<size_t>(function)]; }
-
 void check_kind(Function function, DType dtype) {
   const Takes takes = traits(function).takes;
   const auto refuse = [&](std::string_view wanted) {
@@ -60,14 +28,10 @@ DType result_of(Function function, DType a, DType b, DType c) {
                   "; cast one to the other");
   }
   check_kind(function, a);
-  const bool compares = function == Function::kLess || function == Function::kLessEqual ||
-                        function == Function::kEqual;
-  return compares ? DType::kBool : a;
+  return traits(function).gives == Gives::kBool ? DType::kBool : a;
 }
 
 }  // namespace
-
-std::string_view function_name(Function function) { return traits(function).name; }
 
 Formula::Formula(std::span<const DType> inputs)
     : inputs_(static_cast<int>(inputs.size())), values_(inputs_) {
@@ -102,7 +66,7 @@ int Formula::append(const Formula& other, std::span<const int> operands) {
 int Formula::add(const Term& term, DType cast_to) {
   ensure(values_ - inputs_ < kMaxTerms, "a formula's terms fit");
   const auto [a, b, c] = term.operands;
-  dtypes_[values_] = term.function == Function::kCast
+  dtypes_[values_] = traits(term.function).gives == Gives::kAsked
                          ? cast_to
                          : result_of(term.function, dtype(a), dtype(b), dtype(c));
   terms_[values_ - inputs_] = term;

@@ -3,55 +3,11 @@
 #include <array>
 #include <cstdint>
 #include <span>
-#include <string_view>
 
 #include "base/dtype.h"
+#include "kernels/elementwise/function.h"
 
 namespace nntrainer::kernels {
-
-/// A function of one element from each of up to three operands.
-///
-/// Integers wrap, and their quotients round towards zero. The 16-bit floats are computed in float32
-/// and rounded to nearest even after each function. A cast from a float to an integer drops the
-/// fraction and saturates.
-enum class Function : uint8_t {
-  kCast,
-  kNegate,
-  kAbs,
-  kFloor,
-  kSqrt,
-  kExp,
-  kLog,
-  kSin,
-  kCos,
-  kTan,
-  kTanh,
-  kSigmoid,
-  kSoftplus,
-  kErf,
-  kRelu,
-  kGelu,
-  kGeluSlope,
-  kAdd,
-  kSubtract,
-  kMultiply,
-  kDivide,
-  kPow,
-  kMaximum,
-  kMinimum,
-  kLess,
-  kLessEqual,
-  kEqual,
-  kAnd,
-  kOr,
-  kNot,
-  kWhere,
-  kClamp,
-};
-
-inline constexpr size_t kFunctionCount = static_cast<size_t>(Function::kClamp) + 1;
-
-std::string_view function_name(Function function);
 
 /// A small straight-line program over single elements. Its values are numbered: first the inputs,
 /// then the terms, of which the last is the result. It lives inline, so making one never allocates.

@@ -49,7 +49,7 @@ bool generate(void* out, int64_t count, const Element& element) {
 
 /// The loop of a `Rule(a, b, c)` that has no state.
 template <typename Result, typename T, typename First = T, typename Rule>
-ElementLoop loop(Rule /*rule*/) {
+constexpr ElementLoop loop(Rule /*rule*/) {
   return [](const void* a, const void* b, const void* c, void* out, int64_t count) {
     return generate<Result>(out, count, [=](int64_t i) {
       return Rule()(static_cast<const First*>(a)[i], static_cast<const T*>(b)[i],
@@ -87,12 +87,17 @@ bool power(const void* a, const void* b, const void* /*c*/, void* out, int64_t c
   return true;
 }
 
+/// Named, so that casts and `floor` share their loops.
 template <typename T>
-ElementLoop integer_loop(Function function) {
+constexpr auto kExtend = [](T a, T, T) { return static_cast<uint64_t>(a); };
+
+template <typename T>
+constexpr ElementLoop integer_loop(Function function) {
   using U = std::make_unsigned_t<T>;  // where the sign does not matter
   switch (function) {
+    case Function::kCast:
     case Function::kFloor:
-      return cast_loop(kDTypeOf<U>, kDTypeOf<U>);
+      return loop<U, U>(kExtend<U>);
     case Function::kNegate:
       return loop<U, U>([](U a, U, U) { return 0 - wrapping(a); });
     case Function::kAbs:
@@ -121,11 +126,23 @@ ElementLoop integer_loop(Function function) {
       return loop<float, U>([](U a, U b, U) { return a == b; });
     case Function::kWhere:
       return loop<U, U, float>([](float a, U b, U c) { return a != 0 ? b : c; });
-    default:
-      ensure(function == Function::kClamp, "a formula applies only integer functions to integers");
+    case Function::kClamp:
       return loop<T, T>([](T a, T b, T c) { return std::min(std::max(a, b), c); });
+    default:
+      ensure(false, "every function that takes integers has a case here");
+      return nullptr;
   }
 }
+
+// Reaching `ensure` is no constant expression.
+static_assert([] {
+  for (size_t k = 0; k < kFunctionCount; ++k) {
+    const Takes takes = kFunctionTraits[k].takes;
+    if (takes == Takes::kNumbers || takes == Takes::kAnything)
+      integer_loop<int32_t>(static_cast<Function>(k));
+  }
+  return true;
+}());
 
 template <typename T>
 bool from_float(const void* a, const void* /*b*/, const void* /*c*/, void* out, int64_t count) {
@@ -159,9 +176,8 @@ ElementLoop cast_from_integer(DType to) {
   if (to == DType::kBF16)
     return loop<float, From>([](From a, From, From) { return rounded_to_odd(a); });
   if (is_float(to)) return loop<float, From>([](From a, From, From) { return a; });
-  const auto extended = [](From a, From, From) { return static_cast<uint64_t>(a); };
   return visit_integer(
-      to, [&]<typename To>(To) { return loop<std::make_unsigned_t<To>, From>(extended); });
+      to, [&]<typename To>(To) { return loop<std::make_unsigned_t<To>, From>(kExtend<From>); });
 }
 
 }  // namespace

@@ -50,6 +50,9 @@ Value elementwise(Function function, Values operands, DType cast_to) {
   return broadcast_to(simpler ? simpler : behind_transposes(formula, operands, needed), dims);
 }
 
+Value elementwise(Function function, Value x) { return elementwise(function, Values{x}); }
+Value elementwise(Function function, Value a, Value b) { return elementwise(function, {a, b}); }
+
 Value scalar(Graph& graph, Scalar number, DType dtype) {
   return constant(graph, Tensor::full({}, number, dtype));
 }
@@ -60,42 +63,13 @@ std::optional<double> scalar_of(Value x) {
   return (*tensor)({});
 }
 
-Value add(Value a, Value b) { return elementwise(Function::kAdd, {a, b}); }
-Value operator-(Value x) { return elementwise(Function::kNegate, {x}); }
-Value operator-(Value a, Value b) { return elementwise(Function::kSubtract, {a, b}); }
-Value operator*(Value a, Value b) { return elementwise(Function::kMultiply, {a, b}); }
-Value operator/(Value a, Value b) { return elementwise(Function::kDivide, {a, b}); }
-Value pow(Value base, Value exponent) { return elementwise(Function::kPow, {base, exponent}); }
-Value maximum(Value a, Value b) { return elementwise(Function::kMaximum, {a, b}); }
-Value minimum(Value a, Value b) { return elementwise(Function::kMinimum, {a, b}); }
 Value cast(Value x, DType dtype) {
   return x.dtype() == dtype ? x : elementwise(Function::kCast, {x}, dtype);
 }
-Value abs(Value x) { return elementwise(Function::kAbs, {x}); }
-Value floor(Value x) { return elementwise(Function::kFloor, {x}); }
-Value sqrt(Value x) { return elementwise(Function::kSqrt, {x}); }
-Value exp(Value x) { return elementwise(Function::kExp, {x}); }
-Value log(Value x) { return elementwise(Function::kLog, {x}); }
-Value sin(Value x) { return elementwise(Function::kSin, {x}); }
-Value cos(Value x) { return elementwise(Function::kCos, {x}); }
-Value tan(Value x) { return elementwise(Function::kTan, {x}); }
-Value tanh(Value x) { return elementwise(Function::kTanh, {x}); }
-Value sigmoid(Value x) { return elementwise(Function::kSigmoid, {x}); }
-Value softplus(Value x) { return elementwise(Function::kSoftplus, {x}); }
-Value erf(Value x) { return elementwise(Function::kErf, {x}); }
-Value relu(Value x) { return elementwise(Function::kRelu, {x}); }
-Value gelu(Value x) { return elementwise(Function::kGelu, {x}); }
 
 Value clamp(Value x, double low, double high) {
   return elementwise(Function::kClamp, {x, scalar_like(x, low), scalar_like(x, high)});
 }
-
-Value less(Value a, Value b) { return elementwise(Function::kLess, {a, b}); }
-Value less_equal(Value a, Value b) { return elementwise(Function::kLessEqual, {a, b}); }
-Value equal(Value a, Value b) { return elementwise(Function::kEqual, {a, b}); }
-Value logical_and(Value a, Value b) { return elementwise(Function::kAnd, {a, b}); }
-Value logical_or(Value a, Value b) { return elementwise(Function::kOr, {a, b}); }
-Value logical_not(Value x) { return elementwise(Function::kNot, {x}); }
 
 Value where(Value condition, Value if_true, Value if_false) {
   return elementwise(Function::kWhere, {condition, if_true, if_false});

@@ -20,65 +20,25 @@ Value unless_less(Value a, Value b, Value dy) {
 }
 
 /// Gradients at the shape of the result, before they are summed over broadcast axes.
-Values derivative(Function function, const Backward& b) {
-  const Value x = b.x();
-  const Value y = b.y();
-  const Value dy = b.dy();
+Values derivative(Function function, const Backward& backward) {
+  const Values& operands = backward.node.inputs;
+  const Value none;
+  const Value a = operands[0];
+  const Value b = operands.size() > 1 ? operands[1] : none;
+  const Value c = operands.size() > 2 ? operands[2] : none;
+  const Value y = backward.y();
+  const Value dy = backward.dy();
   const Value zero = scalar_like(dy, 0);
   switch (function) {
-    case Function::kCast:
-      return {cast(dy, x.dtype())};
-    case Function::kNegate:
-      return {-dy};
-    case Function::kAbs:
-      return {where(less(zero, x), dy, where(less(x, zero), -dy, zero))};
-    case Function::kSqrt:
-      return {dy / (2 * y)};
-    case Function::kExp:
-      return {dy * y};
-    case Function::kLog:
-      return {dy / x};
-    case Function::kSin:
-      return {dy * cos(x)};
-    case Function::kCos:
-      return {-(dy * sin(x))};
-    case Function::kTan:
-      return {dy * (1 + y * y)};
-    case Function::kTanh:
-      return {dy * (1 - y * y)};
-    case Function::kSigmoid:
-      return {dy * y * (1 - y)};
-    case Function::kSoftplus:
-      return {dy * sigmoid(x)};
-    case Function::kErf:
-      return {dy * exp(-(x * x)) * (2 * std::numbers::inv_sqrtpi)};
-    case Function::kRelu:
-      return {where(less(zero, y), dy, zero)};
-    case Function::kGelu:
-      return {dy * elementwise(Function::kGeluSlope, {x})};
-    case Function::kAdd:
-      return {dy, dy};
-    case Function::kSubtract:
-      return {dy, -dy};
-    case Function::kMultiply:
-      return {dy * b.x(1), dy * x};
-    case Function::kDivide:
-      return {dy / b.x(1), -(dy * y / b.x(1))};
-    case Function::kPow:
-      // At a base or an exponent of 0, the plain formulas would multiply 0 by infinity.
-      return {where(equal(b.x(1), zero), zero, dy * b.x(1) * pow(x, b.x(1) - 1)),
-              dy * y * log(where(equal(x, zero), scalar_like(x, 1), x))};
-    case Function::kMaximum:
-      return {unless_less(x, b.x(1), dy), unless_less(b.x(1), x, dy)};
-    case Function::kMinimum:
-      return {unless_less(b.x(1), x, dy), unless_less(x, b.x(1), dy)};
-    case Function::kWhere:
-      return {Value(), where(x, dy, zero), where(x, zero, dy)};
-    case Function::kClamp:
-      return {where(less(b.x(1), y), where(less(y, b.x(2)), dy, zero), zero)};
-    default:
-      return {};
+#define NNTRAINER_ROW(id, name, arity, takes, gives, cost, onnx, ...)                     \
+  case Function::id:                                                                      \
+    static_assert(sizeof(std::array{none, __VA_ARGS__}) == ((arity) + 1) * sizeof(Value), \
+                  name " needs a gradient, or none, for each operand");                   \
+    return {__VA_ARGS__};
+    NNTRAINER_FUNCTIONS(NNTRAINER_ROW)  // NOLINT(bugprone-branch-clone)
+#undef NNTRAINER_ROW
   }
+  return {};
 }
 
 }  // namespace

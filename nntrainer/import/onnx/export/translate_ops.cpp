@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <numbers>
 
@@ -60,37 +61,10 @@ Names operands_in(Translation& out, Value y, const Axes& layout) {
 Attributes cast_to(DType dtype) { return {{"to", number_of(stored_type(dtype))}}; }
 
 Translated translate_elementwise(Translation& out, Value y, Function function) {
-  static const std::map<Function, std::string> kTypes = {
-      {Function::kCast, "Cast"},
-      {Function::kNegate, "Neg"},
-      {Function::kAbs, "Abs"},
-      {Function::kFloor, "Floor"},
-      {Function::kSqrt, "Sqrt"},
-      {Function::kExp, "Exp"},
-      {Function::kLog, "Log"},
-      {Function::kSin, "Sin"},
-      {Function::kCos, "Cos"},
-      {Function::kTan, "Tan"},
-      {Function::kTanh, "Tanh"},
-      {Function::kSigmoid, "Sigmoid"},
-      {Function::kSoftplus, "Softplus"},
-      {Function::kErf, "Erf"},
-      {Function::kRelu, "Relu"},
-      {Function::kAdd, "Add"},
-      {Function::kSubtract, "Sub"},
-      {Function::kMultiply, "Mul"},
-      {Function::kDivide, "Div"},
-      {Function::kPow, "Pow"},
-      {Function::kMaximum, "Max"},
-      {Function::kMinimum, "Min"},
-      {Function::kLess, "Less"},
-      {Function::kLessEqual, "LessOrEqual"},
-      {Function::kEqual, "Equal"},
-      {Function::kAnd, "And"},
-      {Function::kOr, "Or"},
-      {Function::kNot, "Not"},
-      {Function::kWhere, "Where"},
-      {Function::kClamp, "Clip"},
+  static constexpr std::array kTypes = {
+#define NNTRAINER_ROW(id, name, arity, takes, gives, cost, onnx, ...) onnx,
+      NNTRAINER_FUNCTIONS(NNTRAINER_ROW)
+#undef NNTRAINER_ROW
   };
   const Value x = in(y);
   if (function == Function::kGelu)
@@ -98,10 +72,10 @@ Translated translate_elementwise(Translation& out, Value y, Function function) {
   // The plain graph keeps what the simplifier would drop.
   if (function == Function::kMultiply && scalar_of(in(y, 1)) == 1 && x.type() == y.type())
     return out.translated(x);
-  if (!kTypes.contains(function))
-    throw Error(Code::kNotSupported, "ONNX has no ", y.node().op->name());
+  const std::string type = kTypes[static_cast<size_t>(function)];
+  if (type.empty()) throw Error(Code::kNotSupported, "ONNX has no ", y.node().op->name());
   const Axes layout = shared_layout(out, y);
-  return {out.add(kTypes.at(function), operands_in(out, y, layout),
+  return {out.add(type, operands_in(out, y, layout),
                   function == Function::kCast ? cast_to(y.dtype()) : Attributes()),
           layout};
 }
