@@ -61,7 +61,7 @@ if get_option('python')
 endif
 if get_option('tool')
   subdir('cli')
-  install_man('docs/nntrainer.1')
+  install_man('docs/reference/nntrainer.1')
 endif
 if get_option('tests')
   subdir('test')

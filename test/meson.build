@@ -36,7 +36,7 @@ test_sources = files(
 )
 
 test_sources += custom_target(
-  input: ['tensor/doc_examples.awk', '../docs/tensor.md'],
+  input: ['tensor/doc_examples.awk', '../docs/reference/tensor.md'],
   output: 'tensor_doc_test.cpp',
   command: [find_program('awk'), '-f', '@INPUT@'],
   capture: true,

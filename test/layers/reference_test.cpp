@@ -1,4 +1,4 @@
-// docs/reference.md is made from the tables of keys that the product itself checks files against.
+// docs/reference/keys.md is made from the tables of keys that the product checks files against.
 
 #include <gtest/gtest.h>
 
@@ -144,7 +144,7 @@ std::string reference_page() {
 }
 
 TEST(Reference, ListsEveryLayerAndKey) {
-  const std::string path = "docs/reference.md";
+  const std::string path = "docs/reference/keys.md";
   if (std::getenv("UPDATE_REFERENCE") != nullptr) replace_file(path, reference_page());
   EXPECT_TRUE(file_bytes(path) == reference_page()) << path << " is out of date; run " << kCommand;
 }

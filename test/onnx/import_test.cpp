@@ -83,7 +83,7 @@ TEST_F(OnnxImport, ListsAllUnsupportedOperatorsUnlessTheyAreCutOff) {
 }
 
 TEST_F(OnnxImport, TheReferenceListsEveryOperator) {
-  const std::string page = file_bytes("docs/onnx.md");
+  const std::string page = file_bytes("docs/reference/onnx.md");
   for (const std::string_view type : onnx::supported_operators())
     EXPECT_THAT(page, HasSubstr(cat("`", type, "`")));
 }
