@@ -56,8 +56,8 @@ int64_t Arguments::integer(const std::string& option, int64_t fallback) const {
 Options common_options() {
   return {
       {"--batch-size", "N", "Samples in each step", Kind::kCount, "model.batch_size"},
-      {"--threads", "N", "Threads to use; results do not depend on it", Kind::kCount,
-       "model.threads"},
+      {"--threads", "N", "Threads to use; results depend on it only under a tight budget",
+       Kind::kCount, "model.threads"},
       {"--seed", "N", "Decides initial weights, sample order and dropout", Kind::kInteger,
        "model.seed"},
       {"--memory-budget", "SIZE", "The most memory that the process may use, such as 96M",

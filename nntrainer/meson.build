@@ -41,7 +41,9 @@ endforeach
 core_include = include_directories('.')
 core_args = cpp.get_supported_arguments('-fno-semantic-interposition', '-fvisibility-inlines-hidden')
 
-size_args = get_option('optimization') in ['0', 'g', '1'] ? [] : ['-Os']
+# g++ would keep a private copy of a shared template in each file that it can specialise it for.
+no_clones = cpp.get_supported_arguments('-fno-ipa-sra', '-fno-ipa-cp', '-fno-partial-inlining')
+size_args = get_option('optimization') in ['0', 'g', '1'] ? [] : ['-Os', no_clones]
 # For size: calls inside a library need no table, and others' templates no symbol.
 link_settings = {
   'link_args': [

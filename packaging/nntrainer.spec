@@ -32,7 +32,7 @@ BuildRequires:  pkgconfig(dlog)
 %if %{unit_test}
 BuildRequires:  gtest-devel
 %endif
-Requires:       nntrainer-core = %{version}-%{release}
+Requires:       nntrainer-readers = %{version}-%{release}
 
 %description
 nntrainer compiles a model into a fixed list of kernel calls over one block of
@@ -42,8 +42,15 @@ memory and trains it on the processor. It reads NNTrainer's model files.
 Summary:        Core library of nntrainer
 # OpenBLAS is loaded on first use, so RPM does not see it.
 Requires:       libopenblas_pthreads0
+Recommends:     nntrainer-readers = %{version}-%{release}
 %description core
 The tensors, the compiler and the runtime.
+
+%package readers
+Summary:        Importer and decoders of nntrainer
+Requires:       nntrainer-core = %{version}-%{release}
+%description readers
+The libraries that the core loads for ONNX files and arrays.
 
 %package devel
 Summary:        Headers of the nntrainer core
@@ -60,7 +67,7 @@ The core as a static library.
 %if %{with tool}
 %package tools
 Summary:        Command-line tool of nntrainer
-Requires:       nntrainer-core = %{version}-%{release}
+Requires:       nntrainer-readers = %{version}-%{release}
 %description tools
 The command that checks, trains, scores and exports models.
 %endif
@@ -140,6 +147,8 @@ meson test -C build --print-errorlogs
 
 %post core -p /sbin/ldconfig
 %postun core -p /sbin/ldconfig
+%post readers -p /sbin/ldconfig
+%postun readers -p /sbin/ldconfig
 %post -n ccapi-machine-learning-training -p /sbin/ldconfig
 %postun -n ccapi-machine-learning-training -p /sbin/ldconfig
 %post -n capi-machine-learning-training -p /sbin/ldconfig
@@ -151,6 +160,11 @@ meson test -C build --print-errorlogs
 %manifest nntrainer.manifest
 %license LICENSE
 %{_libdir}/libnntrainer.so
+
+%files readers
+%manifest nntrainer.manifest
+%license LICENSE
+%{_libdir}/libnntrainer-*.so
 
 %files devel
 %dir %{_includedir}/nntrainer

@@ -3,7 +3,7 @@ ccapi_library = library('ccapi-nntrainer',
   files('model.cpp', 'model_files.cpp', 'model_run.cpp', 'model_tensors.cpp', 'parts.cpp'),
   include_directories: ccapi_include,
   cpp_pch: '../../pch/standard.h',
-  cpp_args: version_argument,
+  cpp_args: [version_argument, no_clones],
   # The APIs only check and forward, so their size matters and their speed does not.
   override_options: ['optimization=s'],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',

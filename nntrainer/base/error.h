@@ -20,9 +20,10 @@ enum class Code {
 /// It is an `invalid_argument` because code written for NNTrainer catches that.
 class Error : public std::invalid_argument {
  public:
+  Error(Code code, TextParts parts);
   template <typename... Parts>
-  explicit Error(Code code, const Parts&... parts)
-      : std::invalid_argument(cat(parts...)), code_(code) {}
+  [[gnu::always_inline]] explicit Error(Code code, const Parts&... parts)
+      : Error(code, TextParts{parts...}) {}
 
   Code code() const { return code_; }
 
@@ -35,7 +36,7 @@ class Error : public std::invalid_argument {
 };
 
 template <typename... Parts>
-Error invalid(const Parts&... parts) {
+[[gnu::always_inline]] inline Error invalid(const Parts&... parts) {
   return Error(Code::kInvalidParameter, parts...);
 }
 

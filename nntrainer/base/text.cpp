@@ -42,6 +42,17 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 std::string format_real(double value) { return shortest(value); }
 std::string format_real(float value) { return shortest(value); }
 
+void TextPart::append_to(std::string& text) const {
+  if (append_ != nullptr) return append_(text, part_);
+  text += static_cast<const char*>(part_);
+}
+
+std::string concatenate(TextParts parts) {
+  std::string text;
+  for (const TextPart& part : parts) part.append_to(text);
+  return text;
+}
+
 bool is_utf8(std::string_view text) { return Json::parse(to_json(text)).text() == text; }
 
 std::string lower_case(std::string_view text) {

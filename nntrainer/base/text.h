@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,12 +26,35 @@ void append(std::string& text, const T& part) {
   }
 }
 
+/// Refers to anything that `append` takes. Its type is erased, so that the thousand messages of the
+/// library do not each compile to a function of their own.
+class TextPart {
+ public:
+  TextPart(const char* text) : part_(text) {}
+  template <typename T>
+    requires(!std::is_convertible_v<T, const char*>)
+  TextPart(const T& part) : part_(&part), append_(append_as<T>) {}
+
+  void append_to(std::string& text) const;
+
+ private:
+  template <typename T>
+  static void append_as(std::string& text, const void* part) {
+    append(text, *static_cast<const T*>(part));
+  }
+
+  const void* part_;
+  void (*append_)(std::string&, const void*) = nullptr;  // null for a C string
+};
+
+using TextParts = std::initializer_list<TextPart>;
+
+std::string concatenate(TextParts parts);
+
 /// Joins text, numbers and anything that has a `to_string`.
 template <typename... Parts>
-std::string cat(const Parts&... parts) {
-  std::string text;
-  (append(text, parts), ...);
-  return text;
+[[gnu::always_inline]] inline std::string cat(const Parts&... parts) {
+  return concatenate({parts...});
 }
 
 template <typename Range>

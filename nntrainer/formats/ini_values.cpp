@@ -1,12 +1,9 @@
 #include "formats/ini_values.h"
 
-#include <fcntl.h>
 #include <iniparser/iniparser.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 
 #include "base/system/file.h"
 
@@ -26,15 +23,7 @@ dictionary* load(const std::string& text) {
         fmemopen(const_cast<char*>(text.data()), text.size(), "r"), fclose);
     return stream ? iniparser_load_file(stream.get(), "") : nullptr;
   } else {
-    constexpr std::string_view kAction = "hold temporary data (TMPDIR names the folder for that)";
-    const char* named = std::getenv("TMPDIR");
-    const std::string folder = named != nullptr && *named != '\0' ? named : "/tmp";
-    std::string path = folder + "/nntrainer-XXXXXX";
-    const Descriptor file(mkostemp(path.data(), O_CLOEXEC));
-    if (!file) throw errno_error(folder, kAction);
-    const std::unique_ptr<const char, int (*)(const char*)> removal(path.c_str(), unlink);
-    if (dprintf(file.get(), "%s", text.c_str()) < 0) throw errno_error(folder, kAction);
-    return iniparser_load(path.c_str());
+    return iniparser_load(TemporaryFile(text.data(), std::ssize(text)).path().c_str());
   }
 }
 

@@ -7,6 +7,11 @@
 
 namespace nntrainer {
 
+struct NamedTensor {
+  std::string name;
+  Tensor tensor;
+};
+
 using TensorMap = std::map<std::string, Tensor>;
 
 /// Replaces `path` atomically with a safetensors file. Each tensor keeps its type, shape and bits.

@@ -213,6 +213,13 @@ Shape bind_dims(const Dims& dims, const Bindings& bindings) {
   return shape;
 }
 
+Dims joined(Dims front, const Dims& back) {
+  front.insert(front.end(), back.begin(), back.end());
+  return front;
+}
+
+Dims leading(const Dims& dims, int dropped) { return {dims.begin(), dims.end() - dropped}; }
+
 Dim product(const Dims& dims) {
   Dim result = 1;
   for (const Dim& dim : dims) result = result * dim;

@@ -59,5 +59,8 @@ std::string to_string(const Dims& dims);
 Dims to_dims(const Shape& shape);
 Shape bind_dims(const Dims& dims, const Bindings& bindings);
 Dim product(const Dims& dims);
+Dims joined(Dims front, const Dims& back);
+/// Without the last `dropped` extents.
+Dims leading(const Dims& dims, int dropped);
 
 }  // namespace nntrainer

@@ -10,8 +10,8 @@ namespace {
 /// Those that concern the training loop and its files.
 Keys training_keys() {
   return {
-      {"weights", Kind::kText, kOptional, "a file that the command line loads first"},
-      {"delta", Kind::kText, kOptional, "a delta that the command line loads after the weights"},
+      {"weights", Kind::kText, kOptional, "a file that is loaded first"},
+      {"delta", Kind::kText, kOptional, "a delta that is loaded after the weights"},
       {"partial_weights", Kind::kFlag, "false",
        "loads only the tensors whose names and shapes match"},
       {"save", Kind::kText, kOptional, "gets the weights when training ends or is interrupted"},
@@ -48,7 +48,7 @@ Keys model_keys() {
       {"seed", Kind::kInteger, "0",
        "decides the initial weights, the order of samples and dropout"},
       {"threads", Kind::kCount, kOptional,
-       "by default one for each core, up to 8; results do not depend on it"},
+       "by default one for each core, up to 8; results depend on it only under a tight budget"},
   };
   return keys + memory_keys() + network_keys() + inert_model_keys() + training_keys();
 }

@@ -5,6 +5,6 @@ test('cli', find_program('pytest-3', 'pytest'),
     'NNTRAINER_SANITIZED': get_option('b_sanitize') == 'none' ? '' : '1',
     'PYTHONDONTWRITEBYTECODE': '1',
   },
-  depends: tool,
+  depends: [tool, optional_libraries],
   timeout: 1800,
 )

@@ -8,7 +8,10 @@
 
 #include <iosfwd>
 
-#include "model/training/trainer.h"
+#include "base/system/file.h"
+#include "data/samples/batch.h"
+#include "formats/tensor_file.h"
+#include "model/training/fit_options.h"
 #include "tensor/tensor_dim.h"
 
 namespace ml::train {

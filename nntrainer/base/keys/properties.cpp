@@ -203,6 +203,10 @@ Properties::Properties(Section section, Keys keys)
   }
 }
 
+Error Properties::error_of_parts(std::string_view key, TextParts parts) const {
+  return invalid(key, " = ", text(key), " ", concatenate(parts)).at(section_.place(key));
+}
+
 const Key& Properties::declared(std::string_view key) const {
   const Key* found = find_key(keys_, key);
   ensure(found != nullptr, "a key is declared before it is read");

@@ -84,11 +84,12 @@ class Properties {
 
   /// "model.ini:14 [conv2]: key = value" followed by `parts`.
   template <typename... Parts>
-  Error error(std::string_view key, const Parts&... parts) const {
-    return invalid(key, " = ", text(key), " ", parts...).at(section_.place(key));
+  [[gnu::always_inline]] Error error(std::string_view key, const Parts&... parts) const {
+    return error_of_parts(key, {parts...});
   }
 
  private:
+  Error error_of_parts(std::string_view key, TextParts parts) const;
   const Key& declared(std::string_view key) const;
 
   Section section_;

@@ -103,6 +103,21 @@ void sync_folder(const fs::path& file, std::string_view name) {
     throw errno_error(name, "write");
 }
 
+constexpr std::string_view kHoldTemporary =
+    "hold temporary data (TMPDIR names the folder for that)";
+
+std::string temporary_folder() {
+  const char* named = std::getenv("TMPDIR");
+  return named != nullptr && *named != '\0' ? named : "/tmp";
+}
+
+Descriptor create_temporary(const std::string& folder, std::string& path) {
+  path = folder + "/nntrainer-XXXXXX";
+  Descriptor file(mkostemp(path.data(), O_CLOEXEC));
+  if (!file) throw errno_error(folder, kHoldTemporary);
+  return file;
+}
+
 std::array<int64_t, 5> version_of(const struct stat& status) {
   return {static_cast<int64_t>(status.st_dev), static_cast<int64_t>(status.st_ino), status.st_size,
           status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
@@ -328,6 +343,19 @@ PathClaim::PathClaim(const std::string& path)
 
 PathClaim::~PathClaim() { unlink(lock_.c_str()); }
 
+TemporaryFile::TemporaryFile(const void* bytes, int64_t count) {
+  const std::string folder = temporary_folder();
+  const Descriptor file = create_temporary(folder, path_);
+  try {
+    write_fully(file.get(), 0, bytes, count, folder, kHoldTemporary);
+  } catch (const Error&) {
+    unlink(path_.c_str());
+    throw;
+  }
+}
+
+TemporaryFile::~TemporaryFile() { unlink(path_.c_str()); }
+
 void Spool::append(const void* from, int64_t bytes) {
   if (static_cast<int64_t>(tail_.size()) + bytes <= kMemoryBytes) {
     const char* first = static_cast<const char*>(from);
@@ -340,16 +368,13 @@ void Spool::append(const void* from, int64_t bytes) {
 }
 
 void Spool::spill(const void* from, int64_t bytes) {
-  constexpr std::string_view kAction = "hold temporary data (TMPDIR names the folder for that)";
   if (!descriptor_) {
-    const char* folder = std::getenv("TMPDIR");
-    folder_ = folder != nullptr && *folder != '\0' ? folder : "/tmp";
-    std::string path = folder_ + "/nntrainer-XXXXXX";
-    descriptor_ = Descriptor(mkostemp(path.data(), O_CLOEXEC));
-    if (!descriptor_) throw errno_error(folder_, kAction);
+    std::string path;
+    folder_ = temporary_folder();
+    descriptor_ = create_temporary(folder_, path);
     unlink(path.c_str());
   }
-  write_fully(descriptor_.get(), spilled_, from, bytes, folder_, kAction);
+  write_fully(descriptor_.get(), spilled_, from, bytes, folder_, kHoldTemporary);
   spilled_ += bytes;
 }
 

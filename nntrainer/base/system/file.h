@@ -128,6 +128,20 @@ class PathClaim {
   Descriptor descriptor_;
 };
 
+/// A new file in $TMPDIR that only this user can read. Its name goes with the object.
+class TemporaryFile {
+ public:
+  TemporaryFile(const void* bytes, int64_t count);
+  ~TemporaryFile();
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
 /// Bytes that are appended once and read many times, such as decoded samples. Past `kMemoryBytes`
 /// they move to a file without a name in $TMPDIR, which vanishes with the object or the process.
 class Spool {

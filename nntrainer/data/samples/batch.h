@@ -6,6 +6,8 @@
 
 namespace nntrainer {
 
+enum class Columns : uint8_t { kInputs, kLabels };
+
 /// Contiguous tensors in the order of a network's ports, with the samples along axis 0.
 struct Batch {
   std::vector<Tensor> inputs;

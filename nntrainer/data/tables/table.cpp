@@ -79,7 +79,7 @@ class NumberReader {
 };
 
 /// Among numbers a word is a mistake, unless the model is known to have named classes.
-bool holds_names(const TableForm& form, const Columns& columns, const SampleRequest& request) {
+bool holds_names(const TableForm& form, const TableColumns& columns, const SampleRequest& request) {
   if (columns.labels.size() != 1) return false;
   const size_t column = columns.labels[0];
   const size_t words = std::ranges::count_if(form.first_rows, [&](const Row& row) {
@@ -117,7 +117,7 @@ class Table final : public Dataset {
     require_memory(std::max<int64_t>(request.row_inputs(), 0) * kBytesToReadAColumn,
                    request.memory_limit, "reading so many columns");
     const TableForm form(file, keys);
-    const Columns columns = choose_columns(form, keys, request);
+    const TableColumns columns = choose_columns(form, keys, request);
     layout_ = {fields_of(name_, columns.inputs.size(), request.layout.inputs),
                fields_of(name_, columns.labels.size(), request.layout.labels)};
     for (const Field& field : layout_.fields()) field_bytes_.push_back(field.bytes());
@@ -147,7 +147,7 @@ class Table final : public Dataset {
  private:
   int64_t record_bytes() const { return sizeof(int64_t) + numbers_.size() * sizeof(double); }
 
-  void parse(const TableForm& form, const Properties& keys, const Columns& columns,
+  void parse(const TableForm& form, const Properties& keys, const TableColumns& columns,
              const SampleRequest& request) {
     std::vector<size_t> used = columns.inputs;
     used.insert(used.end(), columns.labels.begin(), columns.labels.end());

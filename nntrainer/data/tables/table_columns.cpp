@@ -22,9 +22,9 @@ class Chooser {
     }
   }
 
-  Columns choose() {
+  TableColumns choose() {
     take(listed("ignore_columns", true));
-    Columns columns;
+    TableColumns columns;
     if (wanted_ == 0) {
       columns.labels = keys_.has("label_column") ? listed("label_column", false) : rest();
       if (columns.labels.empty()) throw invalid("the table has no column for the labels");
@@ -106,7 +106,7 @@ class Chooser {
     return {std::prev(free_.end(), several ? static_cast<int64_t>(spare) : 1), free_.end()};
   }
 
-  void check_by_position(const Columns& columns) const {
+  void check_by_position(const TableColumns& columns) const {
     if (columns.inputs.empty() || (wanted_ != kUnknown && std::ssize(columns.inputs) != wanted_)) {
       throw invalid(
           "the table has ", columns.inputs.size(), " input columns",
@@ -135,8 +135,8 @@ class Chooser {
 
 }  // namespace
 
-Columns choose_columns(const TableForm& form, const Properties& keys,
-                       const SampleRequest& request) {
+TableColumns choose_columns(const TableForm& form, const Properties& keys,
+                            const SampleRequest& request) {
   return Chooser(form, keys, request).choose();
 }
 

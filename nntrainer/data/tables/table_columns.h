@@ -6,13 +6,14 @@
 namespace nntrainer {
 
 /// Positions from 0.
-struct Columns {
+struct TableColumns {
   std::vector<size_t> inputs;
   std::vector<size_t> labels;
 };
 
 /// Decides which columns feed the model: by the keys, else by the names that it was trained with,
 /// else by position. Labels that the request does not want are left out.
-Columns choose_columns(const TableForm& form, const Properties& keys, const SampleRequest& request);
+TableColumns choose_columns(const TableForm& form, const Properties& keys,
+                            const SampleRequest& request);
 
 }  // namespace nntrainer

@@ -29,6 +29,20 @@ struct EpochStats {
   bool classifies = false;                 // see Scores
 };
 
+enum class Ending { kFinished, kStoppedEarly, kCancelled };
+
+struct FitResult {
+  Ending ending = Ending::kFinished;
+  /// Completed epochs, those from before a checkpoint too.
+  std::vector<EpochStats> history{};
+  /// Under `keep_best`, the epoch whose weights the model now has; 0 for those it started with.
+  std::optional<int64_t> kept_epoch{};
+  /// False if it was cancelled before its first step, and so left the weight files alone.
+  bool saved = false;
+  /// The files that got the final weights, whole or as a delta.
+  std::vector<std::string> files{};
+};
+
 /// The fields that are not callbacks are the keys of [model] with the same names.
 /// An empty path or a zero turns a thing off.
 struct FitOptions {

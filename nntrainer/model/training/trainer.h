@@ -10,22 +10,6 @@
 
 namespace nntrainer {
 
-enum class Columns : uint8_t { kInputs, kLabels };
-
-enum class Ending { kFinished, kStoppedEarly, kCancelled };
-
-struct FitResult {
-  Ending ending = Ending::kFinished;
-  /// Completed epochs, those from before a checkpoint too.
-  std::vector<EpochStats> history{};
-  /// Under `keep_best`, the epoch whose weights the model now has; 0 for those it started with.
-  std::optional<int64_t> kept_epoch{};
-  /// False if it was cancelled before its first step, and so left the weight files alone.
-  bool saved = false;
-  /// The files that got the final weights, whole or as a delta.
-  std::vector<std::string> files{};
-};
-
 /// Gets the outputs for the samples from `first` on. The tensors hold during the call only.
 using OutputSink = std::function<void(int64_t first, std::span<const Tensor> outputs)>;
 

@@ -9,11 +9,6 @@ namespace nntrainer {
 
 enum class WeightFormat { kSafetensors, kBin };
 
-struct NamedTensor {
-  std::string name;
-  Tensor tensor;  // with any strides
-};
-
 struct SaveOptions {
   std::optional<WeightFormat> format{};  // by default the extension decides
   /// If set, the optimizer's state and the step count are stored too, with this count of epochs.

@@ -82,13 +82,6 @@ class Matmul final : public Op {
   bool transpose_b_;
 };
 
-Dims leading(const Dims& dims, int dropped) { return {dims.begin(), dims.end() - dropped}; }
-
-Dims joined(Dims front, const Dims& back) {
-  front.insert(front.end(), back.begin(), back.end());
-  return front;
-}
-
 void check_product(Value a, Value b, bool transpose_a, bool transpose_b) {
   if (a.rank() < 1 + int{transpose_a} || b.rank() < 2 ||
       a.dim(transpose_a ? -2 : -1) != b.dim(transpose_b ? -1 : -2)) {

@@ -164,13 +164,6 @@ class CausalMask final : public Op {
   Dims dims_;
 };
 
-Dims leading(Value x, int dropped = 2) { return {x.dims().begin(), x.dims().end() - dropped}; }
-
-Dims joined(Dims front, const Dims& back) {
-  front.insert(front.end(), back.begin(), back.end());
-  return front;
-}
-
 void check_heads(const Dim& columns, int64_t heads) {
   if (heads < 1 || columns / heads * heads != columns) {
     throw invalid("attention cannot share ", columns, " columns among ", heads,
@@ -197,7 +190,7 @@ void check_mask(Value mask, const Dims& scores) {
 Value four_axis_mask(Value mask, const Dims& scores) {
   check_mask(mask, scores);
   mask = with_rank(mask, static_cast<int>(scores.size()));
-  Dims samples = leading(mask, 3);
+  Dims samples = leading(mask.dims(), 3);
   if (product(samples) != 1) samples.assign(scores.begin(), scores.end() - 3);
   const Dims rest = {mask.dim(-3), mask.dim(-2), scores.back()};
   return reshape(broadcast_to(mask, joined(samples, rest)), joined({product(samples)}, rest));
@@ -205,7 +198,8 @@ Value four_axis_mask(Value mask, const Dims& scores) {
 
 Value attend(const Values& tensors, const Layout& layout, Value mask) {
   Dims samples;
-  for (const Value x : tensors) samples = broadcast_dims("attention", samples, leading(x));
+  for (const Value x : tensors)
+    samples = broadcast_dims("attention", samples, leading(x.dims(), 2));
   Values inputs;
   for (const Value x : tensors) {
     const Dims matrix = {x.dim(-2), x.dim(-1)};
@@ -233,7 +227,7 @@ Value masked_softmax(Value scores, Value mask) {
 
 /// [..., rows, heads * width] to [..., heads, rows, width]
 Value split_heads(Value x, const Dim& heads) {
-  return move_axis(reshape(x, joined(leading(x, 1), {heads, x.dim(-1) / heads})), -2, -3);
+  return move_axis(reshape(x, joined(leading(x.dims(), 1), {heads, x.dim(-1) / heads})), -2, -3);
 }
 
 }  // namespace
@@ -278,7 +272,7 @@ Value attention_weights(Value q, Value k, const AttentionOptions& options, Value
 
 Value apply_attention_weights(Value weights, Value v) {
   const Value y = move_axis(matmul(weights, split_heads(v, weights.dim(-3))), -3, -2);
-  return reshape(y, joined(leading(y), {v.dim(-1)}));
+  return reshape(y, joined(leading(y.dims(), 2), {v.dim(-1)}));
 }
 
 bool is_causal_mask(Value y) { return y.made_by<CausalMask>() != nullptr; }
