@@ -8,10 +8,10 @@ from pathlib import Path
 
 import onnx_parity as parity
 import pretrained
+import ties
 from harness import print_header, print_row
 
 OUTPUT_LIMIT = 1e-4
-GRADIENT_LIMIT = 1e-5  # or three times the error of float32 PyTorch
 
 
 def check(name: str, exporter: str, peer: parity.Peer, folder: Path) -> bool:
@@ -22,10 +22,11 @@ def check(name: str, exporter: str, peer: parity.Peer, folder: Path) -> bool:
     exported = parity.output_error(
         parity.run_onnx(folder / "ours.onnx", peer.arrays())[0], expected
     )
-    ours, theirs = parity.gradient_errors(model, peer, folder)
-    holds = imported <= OUTPUT_LIMIT >= exported and ours <= max(GRADIENT_LIMIT, 3 * theirs)
+    mine, single = parity.compare_gradients(model, peer, folder)
+    ours, theirs = mine.error(), single.error()
+    holds = imported <= OUTPUT_LIMIT >= exported and ours <= ties.allowed(theirs)
     errors = (f"{error:.1e}" for error in (imported, exported, ours, theirs))
-    print_row(name, exporter, *errors, "ok" if holds else "FAILED")
+    print_row(name, exporter, *errors, f"{mine.taken} of {mine.ties}", "ok" if holds else "FAILED")
     return holds
 
 
@@ -35,10 +36,21 @@ def main() -> int:
     parser.add_argument(
         "--exporters", nargs="+", choices=parity.EXPORTERS, default=parity.EXPORTERS
     )
+    parser.add_argument(
+        "--skip-unreachable",
+        action="store_true",
+        help="warn, and do not fail, if a model cannot be downloaded",
+    )
     arguments = parser.parse_args()
-    print_header("model", "exporter", "outputs", "our export", "gradient", "PyTorch's gradient", "")
+    errors = ("outputs", "our export", "gradient", "PyTorch's gradient")
+    print_header("model", "exporter", *errors, "ties taken the other way", "")
     results = []
     for name in arguments.models:
+        if problem := pretrained.download(name):
+            print_row(name, *[""] * 6, "SKIPPED" if arguments.skip_unreachable else "FAILED")
+            print(f"!!!!!!!! {name} WAS NOT CHECKED: {problem}", file=sys.stderr, flush=True)
+            results.append(arguments.skip_unreachable)
+            continue
         peer = pretrained.load(name)
         for exporter in arguments.exporters:
             with tempfile.TemporaryDirectory() as folder:

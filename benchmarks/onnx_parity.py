@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
+import ties
 import torch
 from harness import TOOL
 from numpy.typing import NDArray
@@ -156,25 +157,25 @@ def adopt(parameter: nn.Parameter, ours: list[tuple[Array, Array]]) -> Array:
     return gradient
 
 
-def torch_gradient(module: nn.Module, peer: Peer, target: Array, dtype: torch.dtype) -> Array:
-    module = copy.deepcopy(module).to(dtype).requires_grad_()
-    inputs = [x.to(dtype) if x.is_floating_point() else x for x in peer.inputs.values()]
-    loss = nn.functional.mse_loss(module(*inputs), torch.tensor(target, dtype=dtype))
-    gradients = torch.autograd.grad(loss, list(module.parameters()))
-    return np.concatenate([g.double().numpy().ravel() for g in gradients])
-
-
-def gradient_errors(model: Path, peer: Peer, folder: Path) -> tuple[float, float]:
-    """The relative L2 errors of our gradient and of float32 PyTorch's against float64 PyTorch's."""
+def compare_gradients(
+    model: Path, peer: Peer, folder: Path
+) -> tuple[ties.Comparison, ties.Comparison]:
+    """Our gradient and float32 PyTorch's, each against float64 PyTorch's."""
     with torch.no_grad():
         shape = peer.module(*peer.inputs.values()).shape
     target = np.random.default_rng(0).normal(size=shape).astype("f4")
     ours = our_gradients(model, peer, target, folder)
-    module = as_exported(peer.module)
-    gradient = np.concatenate([adopt(p, ours).ravel() for p in module.parameters()])
-    exact = torch_gradient(module, peer, target, torch.float64)
-    single = torch_gradient(module, peer, target, torch.float32)
-    size = np.linalg.norm(exact)
-    return float(np.linalg.norm(gradient - exact) / size), float(
-        np.linalg.norm(single - exact) / size
-    )
+    module = as_exported(peer.module).requires_grad_()
+    gradient = {name: torch.tensor(adopt(p, ours)) for name, p in module.named_parameters()}
+
+    def loss_of(twin: nn.Module, dtype: torch.dtype) -> Tensor:
+        inputs = [x.to(dtype) if x.is_floating_point() else x for x in peer.inputs.values()]
+        return nn.functional.mse_loss(twin(*inputs), torch.tensor(target, dtype=dtype))
+
+    return ties.compare(module, loss_of, gradient)
+
+
+def gradient_errors(model: Path, peer: Peer, folder: Path) -> tuple[float, float]:
+    """The relative L2 errors of our gradient and of float32 PyTorch's."""
+    ours, theirs = compare_gradients(model, peer, folder)
+    return ours.error(), theirs.error()

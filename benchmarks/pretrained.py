@@ -10,6 +10,11 @@ from torch import Tensor, nn
 
 # The libraries are imported where they are needed, so that each adds to its own model's memory only.
 
+REPOSITORIES = {
+    "resnet18": "timm/resnet18.a1_in1k",
+    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+}
+
 
 class Encoder(nn.Module):
     """Gives a transformers model plain arguments and one result."""
@@ -52,9 +57,7 @@ def small_vit() -> Peer:
 def minilm() -> Peer:
     import transformers
 
-    bert = transformers.AutoModel.from_pretrained(
-        "sentence-transformers/all-MiniLM-L6-v2", add_pooling_layer=False
-    )
+    bert = transformers.AutoModel.from_pretrained(REPOSITORIES["minilm"], add_pooling_layer=False)
     mask = torch.ones(2, 24, dtype=torch.int64)
     mask[1, 17:] = 0
     tokens = torch.randint(1000, 30000, (2, 24)) * mask
@@ -69,6 +72,18 @@ MODELS: dict[str, Callable[[], Peer]] = {
     "vit": small_vit,
     "minilm": minilm,
 }
+
+
+def download(name: str) -> str | None:
+    """Puts a model's files in the hub's local cache. Gives the reason if that is impossible."""
+    import huggingface_hub
+
+    try:
+        for file in ("config.json", "model.safetensors") if name in REPOSITORIES else ():
+            huggingface_hub.hf_hub_download(REPOSITORIES[name], file)
+    except OSError as error:  # which the hub's errors of connection and HTTP are
+        return f"cannot download {REPOSITORIES[name]}: {error}"
+    return None
 
 
 def load(name: str) -> Peer:
