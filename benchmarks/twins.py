@@ -35,10 +35,13 @@ class Twins:
     def trainable(self) -> dict[str, Tensor]:
         return {k: v for k, v in self.network.named_parameters() if v.requires_grad}
 
+    def loss_of(self, network: torch_peer.Network, dtype: torch.dtype) -> Tensor:
+        return F.cross_entropy(network(self.inputs.to(dtype)), self.labels)
+
     def backward(self, dtype: torch.dtype = torch.float32) -> float:
         """Leaves the batch's gradients in the network, and gives its loss."""
         self.network.to(dtype).zero_grad()
-        loss = F.cross_entropy(self.network(self.inputs.to(dtype)), self.labels)
+        loss = self.loss_of(self.network, dtype)
         torch.autograd.backward(loss)
         return loss.item()
 
