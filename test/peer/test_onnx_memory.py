@@ -75,9 +75,9 @@ def test_a_large_weight_is_held_once(tool, kind, options):
         assert output_error(run_onnx("ours.onnx", inputs)[0], expected) < 1e-5
 
 
-@pytest.mark.parametrize(("precision", "largest"), [("int8", 127), ("int4", 7)])
+@pytest.mark.parametrize(("precision", "largest", "length"), [("int8", 127, 128), ("int4", 7, 32)])
 @pytest.mark.parametrize("transposed", [0, 1])
-def test_codes_and_adapters_are_right_in_every_piece(tool, precision, largest, transposed):
+def test_codes_and_adapters_are_right_in_every_piece(tool, precision, largest, length, transposed):
     """Odd extents, so that pieces, blocks and bytes of codes all end in different places."""
     random = np.random.default_rng(0)
     weight = random.standard_normal((301, 301), "f4")
@@ -90,6 +90,11 @@ def test_codes_and_adapters_are_right_in_every_piece(tool, precision, largest, t
     (base,) = run_onnx("base.onnx", identity)
     error = np.abs(base - (weight.T if transposed else weight)).max()
     assert error <= np.abs(weight).max() / largest / 2
+    columns = (weight.T if transposed else weight).copy()
+    for block in np.split(columns, range(length, 301, length)):
+        scale = np.abs(block).max(0) / np.float32(largest)
+        block[:] = np.rint(block / scale) * scale
+    np.testing.assert_array_equal(base, columns)
 
     down, up = random.standard_normal((8, 301), "f4"), random.standard_normal((301, 8), "f4")
     name = "backbone.product/Gemm.lora_{}.weight"

@@ -134,6 +134,25 @@ def test_weights_that_the_exporter_merged_train_apart(tool, tmp_path, exporter):
     assert summary["trainable_parameters"] == sum(p.numel() for p in module.parameters())
 
 
+QUANTIZED = {"int8": (127, 128), "int4": (7, 32)}  # the largest code, and the length of a block
+
+
+def round_as_documented(source, target, largest, block):
+    """Copies the encoder with each large matrix rounded to codes and back, without the tool."""
+    model = onnx.load(source)
+    tables = {node.input[0] for node in model.graph.node if node.op_type == "Gather"}
+    for tensor in model.graph.initializer:
+        weight = onnx.numpy_helper.to_array(tensor).copy()
+        if weight.ndim == 2 and weight.size >= 1024:
+            rows = weight if tensor.name in tables else weight.T
+            for first in range(0, rows.shape[1], block):
+                part = rows[:, first : first + block]
+                scale = np.abs(part).max(1, keepdims=True) / np.float32(largest)
+                part[:] = np.rint(part / scale) * scale
+            tensor.CopyFrom(onnx.numpy_helper.from_array(weight, tensor.name))
+    onnx.save(model, target)
+
+
 @pytest.mark.parametrize(("precision", "step"), [("", 0), ("int8", 1 / 127), ("int4", 1 / 7)])
 def test_adapters_train_on_any_base_and_are_merged(tool, tmp_path, precision, step):
     peer = make_peer("encoder")
@@ -150,6 +169,11 @@ def test_adapters_train_on_any_base_and_are_merged(tool, tmp_path, precision, st
     assert output_error(predict("base.onnx", inputs, tmp_path), base) < 1e-5
     # Each weight is off by at most half a step of its block's largest.
     assert output_error(base, run_onnx("float.onnx", inputs)[0]) < 1e-5 + 2 * step
+    if step:
+        round_as_documented("float.onnx", "rounded.onnx", *QUANTIZED[precision])
+        (rounded,) = run_onnx("rounded.onnx", inputs)
+        assert output_error(base, rounded) < 1e-5
+        assert output_error(predict("base.onnx", inputs, tmp_path), rounded) < 1e-5
 
     Path("model.ini").write_text(
         "[model]\nloss = cross\nbatch_size = 3\nepochs = 20\n[optimizer]\ntype = adam\nlearning_rate = 0.01\n"
