@@ -1,5 +1,3 @@
-// Instruments: compat/bin.cpp model/weights/bin_weights.cpp base/numbers.cpp
-
 #include "formats/ini.h"
 #include "fuzz.h"
 #include "model/weights/bin_weights.h"

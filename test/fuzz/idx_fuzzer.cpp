@@ -1,5 +1,3 @@
-// Instruments: data/arrays/idx.cpp data/arrays/array_file.cpp base/numbers.cpp
-
 #include "data/arrays/array_file.h"
 #include "fuzz.h"
 

@@ -1,6 +1,3 @@
-// Instruments: formats/ini.cpp compat/current_form.cpp base/keys/properties.cpp layers/wiring.cpp
-// Instruments: layers/network.cpp layers/types/shape.cpp
-
 #include "formats/ini.h"
 #include "fuzz.h"
 #include "model/model.h"

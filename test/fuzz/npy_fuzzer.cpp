@@ -1,6 +1,3 @@
-// Instruments: data/arrays/npy.cpp data/arrays/array_file.cpp base/numbers.cpp
-// data/text/encoding.cpp
-
 #include "data/arrays/array_file.h"
 #include "fuzz.h"
 

@@ -1,6 +1,3 @@
-// Instruments: import/onnx/*.cpp import/onnx/file/*.cpp import/onnx/operators/*.cpp
-// Instruments: graph/dim.cpp ops/indexing/shape.cpp ops/matrix/quantized.cpp
-
 #include "fuzz.h"
 #include "model/model.h"
 #include "model/random_batch.h"

@@ -1,5 +1,3 @@
-// Instruments: formats/safetensors.cpp formats/tensor_stream.cpp base/json.cpp base/numbers.cpp
-
 #include "data/preprocessing/preprocessing.h"
 #include "formats/safetensors.h"
 #include "fuzz.h"

@@ -1,5 +1,3 @@
-// Instruments: data/tables/table*.cpp data/text/encoding.cpp
-
 #include "data/samples/sections.h"
 #include "data/tables/table.h"
 #include "fuzz.h"
