@@ -1,8 +1,8 @@
 #include "command.h"
 #include "data/samples/sections.h"
-#include "formats/predictions.h"
 #include "model/session/session.h"
 #include "output.h"
+#include "predictions.h"
 
 namespace nntrainer::cli {
 namespace {

@@ -39,15 +39,20 @@ foreach header_only : ['nlohmann_json', 'libxxhash']
   )
 endforeach
 core_include = include_directories('.')
-core_args = cpp.get_supported_arguments('-fno-semantic-interposition', '-fvisibility-inlines-hidden')
+core_args = cpp.get_supported_arguments(
+  '-fno-semantic-interposition',
+  '-fvisibility-inlines-hidden',
+  '-fomit-frame-pointer',  # kept on Arm by default, though the unwinding tables serve for it
+)
 
 # g++ would keep a private copy of a shared template in each file that it can specialise it for.
-no_clones = cpp.get_supported_arguments('-fno-ipa-sra', '-fno-ipa-cp', '-fno-partial-inlining')
-size_args = get_option('optimization') in ['0', 'g', '1'] ? [] : ['-Os', no_clones]
+lean_args = cpp.get_supported_arguments('-fno-ipa-sra', '-fno-ipa-cp', '-fno-partial-inlining')
+size_args = get_option('optimization') in ['0', 'g', '1'] ? [] : ['-Os', lean_args]
 # For size: calls inside a library need no table, and others' templates no symbol.
+lean_link_args = '-Wl,-Bsymbolic-functions,--gc-sections'
 link_settings = {
   'link_args': [
-    '-Wl,-Bsymbolic-functions,--gc-sections',
+    lean_link_args,
     '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   ],
   'link_depends': files('exports.map'),
@@ -103,7 +108,7 @@ if get_option('default_library') != 'shared'
 endif
 if get_option('default_library') != 'static'
   core_library = shared_library('nntrainer', 'base/system/optional_library_shared.cpp',
-    objects: [objects['fast'], objects['small']],
+    objects: [objects['small'], objects['fast']],  # the linker keeps the first copy of a template
     include_directories: core_include,
     cpp_args: core_args + size_args,
     dependencies: core_dependencies,

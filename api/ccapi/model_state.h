@@ -14,7 +14,7 @@ namespace ml::train {
 inline constexpr std::array<const char*, 3> kDataSections = {"train_set", "valid_set", "test_set"};
 
 /// A section that has no class of its own in the API: [model], or one for data.
-class Settings final : public Part {
+class [[gnu::visibility("hidden")]] Settings final : public Part {
  public:
   explicit Settings(nntrainer::Section section);
 
@@ -23,7 +23,7 @@ class Settings final : public Part {
 };
 
 /// What a model is put together from.
-struct Parts {
+struct [[gnu::visibility("hidden")]] Parts {
   std::shared_ptr<Settings> settings;
   std::vector<std::shared_ptr<Layer>> layers{};
   std::shared_ptr<Optimizer> optimizer{};
@@ -40,7 +40,7 @@ struct Parts {
 };
 
 /// What `compile` makes.
-struct Compiled {
+struct [[gnu::visibility("hidden")]] Compiled {
   explicit Compiled(const nntrainer::Description& source);
   /// After each change to the model.
   void list_tensors();
@@ -56,7 +56,7 @@ struct Compiled {
 /// Row-major, from any type and strides.
 void copy_as_floats(const nntrainer::Tensor& from, float* to);
 
-struct Model::State {
+struct [[gnu::visibility("hidden")]] Model::State {
   /// Puts `changed` in the place of `parts`, unless the compiled model refuses it.
   void replace(Parts changed);
   /// Brings the compiled model up to date with `source`.

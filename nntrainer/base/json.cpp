@@ -1,5 +1,8 @@
 #include "base/json.h"
 
+// The library's assertions spell out its long type names. `as` checks every access.
+#define JSON_ASSERT(condition) static_cast<void>(0)
+
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <set>

@@ -1,19 +1,19 @@
 core_sources += files(
   'memory/arena.cpp',
   'memory/recompute.cpp',
-  'memory/updates.cpp',
   'memory/verify.cpp',
   'passes/elementwise_fusion.cpp',
-  'passes/fuse_convolution_sums.cpp',
-  'passes/fuse_update.cpp',
-  'passes/passes.cpp',
-  'plan/schedule.cpp',
-  'planner.cpp',
 )
 # Planning spends little of its time in these.
 small_sources += files(
   'batch_split.cpp',
+  'memory/updates.cpp',
   'passes/fold_batch_norms.cpp',
+  'passes/fuse_convolution_sums.cpp',
+  'passes/fuse_update.cpp',
+  'passes/passes.cpp',
   'passes/stream_batch_norms.cpp',
+  'plan/schedule.cpp',
+  'planner.cpp',
   'staging.cpp',
 )

@@ -2,7 +2,7 @@ core_sources += files(
   'curves.cpp',
   'ini.cpp',
   'ini_values.cpp',
-  'predictions.cpp',
+  'npy_header.cpp',
   'safetensors.cpp',
   'stored_type.cpp',
   'tensor_file.cpp',

@@ -1,12 +1,11 @@
 core_sources += files(
   'arithmetic.cpp',
   'copy.cpp',
-  'dot.cpp',
   'evaluate.cpp',
   'reductions.cpp',
   'scalar.cpp',
   'tensor.cpp',
-  'tensor_dim.cpp',
   'zip.cpp',
 )
-small_sources += files('print.cpp')
+# No loop over elements is in these, but for printing.
+small_sources += files('dot.cpp', 'print.cpp', 'tensor_dim.cpp')

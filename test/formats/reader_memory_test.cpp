@@ -6,7 +6,7 @@
 #include "data/files.h"
 #include "data/samples/batch_reader.h"
 #include "data/samples/sections.h"
-#include "formats/predictions.h"
+#include "formats/npy_header.h"
 #include "support/scratch_folder.h"
 
 namespace nntrainer::test {

@@ -1,17 +1,12 @@
 #pragma once
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "base/system/file.h"
 #include "data/samples/batch_reader.h"
 
 namespace nntrainer::test {
 
 inline InputFile file_of(const uint8_t* data, size_t size) {
-  const Descriptor file(memfd_create("input", 0));
-  ensure(write(file.get(), data, size) == static_cast<ssize_t>(size), "the input can be stored");
-  return {file.get(), 0, -1, "input"};
+  return InputFile::in_memory(data, static_cast<int64_t>(size), "input");
 }
 
 inline void read_all(Dataset& samples) {

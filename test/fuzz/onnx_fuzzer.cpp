@@ -1,3 +1,6 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "fuzz.h"
 #include "model/model.h"
 #include "model/random_batch.h"

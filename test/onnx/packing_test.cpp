@@ -12,7 +12,7 @@ namespace {
 struct Product {
   int64_t k = 300;
   int64_t n = 2000;
-  bool transposed = true;
+  bool transposed = false;
   bool has_bias = true;
 };
 
@@ -75,7 +75,7 @@ TEST_F(Packing, IsMadeOnceAndAgainWhenItsSourceChanges) {
   for (Model* each : {&model, &twin}) *each->tensor("net.w").data() = 5;
   EXPECT_TRUE(same_bits(answer(model, batch), answer(twin, batch)));
   for (Model* each : {&model, &twin})
-    each->tensor_to_fill("net.w").assign(random_tensor({2000, 300}, 3));
+    each->tensor_to_fill("net.w").assign(random_tensor({300, 2000}, 3));
   EXPECT_TRUE(same_bits(answer(model, batch), answer(twin, batch)));
 }
 

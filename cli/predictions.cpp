@@ -1,4 +1,4 @@
-#include "formats/predictions.h"
+#include "predictions.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,10 +6,10 @@
 
 #include "base/json.h"
 #include "base/numbers.h"
-#include "data/recognition/file_kinds.h"
 #include "data/samples/class_names.h"
+#include "formats/npy_header.h"
 
-namespace nntrainer {
+namespace nntrainer::cli {
 namespace {
 
 void write_text(const ByteSink& sink, std::string_view text) {
@@ -146,19 +146,4 @@ void Predictions::write_json(const Captions& captions, const ByteSink& sink) con
   }
 }
 
-std::string npy_header(DType dtype, const Shape& shape) {
-  const NumberFormat format = NumberFormat::of(dtype);
-  if (format.family == NumberFormat::Family::kBFloat)
-    throw invalid("a .npy file cannot hold ", dtype);
-  const char family = std::string_view("f?iub")[static_cast<size_t>(format.family)];
-  std::string dict =
-      cat("{'descr': '<", family, format.bytes, "', 'fortran_order': False, 'shape': (",
-          join(shape, ", "), shape.rank() == 1 ? "," : "", "), }");
-  constexpr int64_t kLead = 10;
-  dict.resize(round_up(kLead + static_cast<int64_t>(dict.size()) + 1, 64) - kLead, ' ');
-  dict.back() = '\n';
-  return cat(kNpyMagic, '\1', '\0', static_cast<char>(dict.size() & 255),
-             static_cast<char>(dict.size() >> 8), dict);
-}
-
-}  // namespace nntrainer
+}  // namespace nntrainer::cli

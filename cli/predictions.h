@@ -6,7 +6,7 @@
 #include "base/system/file.h"
 #include "formats/tensor_stream.h"
 
-namespace nntrainer {
+namespace nntrainer::cli {
 
 enum class PredictionFormat { kCsv, kNpy, kRaw, kJson };
 
@@ -48,7 +48,4 @@ class Predictions {
   int64_t samples_ = 0;
 };
 
-/// What goes before the elements of a row-major array in a .npy file.
-std::string npy_header(DType dtype, const Shape& shape);
-
-}  // namespace nntrainer
+}  // namespace nntrainer::cli
