@@ -101,9 +101,9 @@ void check_option(const Option& option, const std::string& value) {
 }
 
 Description describe(const Arguments& arguments) {
-  Description description = extension_of(arguments.model) == ".onnx"
-                                ? describe_backbone(arguments.model)
-                                : read_ini(arguments.model);
+  Description description = backbone_type(arguments.model).empty()
+                                ? read_ini(arguments.model)
+                                : describe_backbone(arguments.model);
   for (const Option& option : arguments.options) {
     if (!arguments.has(option.name)) continue;
     if (option.name == "--set") {

@@ -17,7 +17,7 @@ using nntrainer::invalid;
 using nntrainer::WeightFormat;
 
 Description read_model(const std::string& path) {
-  if (extension_of(path) == ".onnx") {
+  if (!nntrainer::backbone_type(path).empty()) {
     const nntrainer::InputFile readable(path);
     return nntrainer::describe_backbone(path);
   }

@@ -8,6 +8,7 @@
 #include "base/keys/properties.h"
 #include "base/system/file.h"
 #include "formats/ini.h"
+#include "layers/types/backbone.h"
 
 namespace nntrainer {
 namespace {
@@ -93,20 +94,20 @@ class Splicer {
       splice(Properties(std::move(section), ini_backbone_keys()), path);
       return;
     }
-    if (extension != ".onnx") {
+    const std::string reader(backbone_type(path.string()));
+    if (reader.empty()) {
       throw Error(Code::kNotSupported, "backbone = ", written, ": ",
                   extension == ".tflite" ? "TFLite" : "NNStreamer",
                   " backbones are not supported; convert it to an .onnx file, or use an .ini file");
     }
-    if (const Entry* type = section.find("type");
-        type && lower_case(type->value) != "backbone_onnx")
+    if (const Entry* type = section.find("type"); type && lower_case(type->value) != reader)
       throw invalid("a backbone takes no type; remove type = ", type->value);
     std::error_code ignored;  // opening the file reports what is wrong
     for (Entry& entry : section.entries) {
       if (entry.key == "backbone") entry.value = fs::absolute(path, ignored).string();
     }
     rename_key(section, "backbone", "model_path");
-    section.set("type", "backbone_onnx");
+    section.set("type", reader);
     sections_.push_back(std::move(section));
   }
 

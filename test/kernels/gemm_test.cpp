@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/random.h"
+#include "kernels/matrix/gemm_prepacked.h"
 #include "support/reference.h"
 
 namespace nntrainer::test {
@@ -67,6 +68,13 @@ void check_product(int64_t m, int64_t n, int64_t k, uint64_t options) {
     product.c = threaded.data();
     kernels::gemm(product, {pool, nullptr, scratch.raw(), kernels::float_bytes(floats)});
     EXPECT_TRUE(same_bits(serial, threaded));
+    if (product.accumulate || product.finishes() || k == 0) return;
+    const Tensor packed = Tensor::uninitialized({kernels::packed_floats(k, n)});
+    kernels::pack(product.b, k, n, packed.data());
+    const Tensor prepacked = before.clone();
+    product.c = prepacked.data();
+    kernels::gemm_prepacked(product, packed.data(), pool);
+    EXPECT_TRUE(same_bits(serial, prepacked));
   });
 }
 

@@ -53,7 +53,7 @@ TEST_F(Packing, GivesTheBitsOfTheUnpackedProduct) {
       return 1 + static_cast<int64_t>(random.below(k, most));
     };
     const Product p{up_to(0, 1200), up_to(1, 400), seed % 2 == 0, seed % 3 != 0};
-    const int64_t rows = up_to(2, seed % 4 < 2 ? 12 : 140);
+    const int64_t rows = up_to(2, seed % 4 < 2 ? 6 : 36);
     write(p);
     Model frozen = load();
     Model twin = load("trainable=true", "threads=1");

@@ -7,8 +7,8 @@
 namespace nntrainer::kernels {
 namespace {
 
-// With more rows, packing is a few percent of the product.
-constexpr int64_t kMostRows = 128;
+// With more rows, packing hides among the multiply-adds, and doing it ahead was measured no faster.
+constexpr int64_t kMostRows = 32;
 // A smaller b is in the cache, and mostly read where it lies.
 constexpr int64_t kFewestFloats = 1 << 14;
 // A band of b is wide enough for the widest tile, and a slice of it stays in the cache.

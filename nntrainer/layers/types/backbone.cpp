@@ -44,6 +44,10 @@ std::vector<LayerType> backbone_layers() {
            keys, backbone_onnx, 0, kAnyNumber}};
 }
 
+std::string_view backbone_type(std::string_view path) {
+  return extension_of(path) == ".onnx" ? "backbone_onnx" : "";
+}
+
 Description describe_backbone(const std::string& path) {
   Description description{{}, path};
   description.section("model").set("batch_size", "16");

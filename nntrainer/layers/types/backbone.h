@@ -29,6 +29,9 @@ struct Importer {
   void (*write_onnx)(const ExportedGraph& graph, const std::string& path);
 };
 
+/// The layer type that reads such a file, by its extension. Empty if there is none.
+std::string_view backbone_type(std::string_view path);
+
 /// A model that is nothing but the file, as its one layer, [backbone].
 Description describe_backbone(const std::string& path);
 
