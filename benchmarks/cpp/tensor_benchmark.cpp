@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/random.h"
+#include "compiler/planner.h"
 #include "graph/differentiate.h"
 #include "graph/leaf.h"
 #include "ops/elementwise.h"
