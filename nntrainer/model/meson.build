@@ -11,6 +11,7 @@ core_sources += files(
   'session/onnx_export.cpp',
   'session/session.cpp',
   'settings.cpp',
+  'shared_model.cpp',
   'state_store.cpp',
   'trained.cpp',
   'training/checkpoint.cpp',

@@ -4,53 +4,15 @@
 #include <map>
 #include <optional>
 
-#include "compat/current_form.h"
-#include "compat/model_keys.h"
 #include "graph/leaf.h"
-#include "model/budget.h"
 #include "model/plan_cache.h"
 #include "model/programs.h"
-#include "model/settings.h"
-#include "model/state_store.h"
+#include "model/shared_model.h"
 
 namespace nntrainer {
 namespace {
 
-constexpr int kDefaultThreadLimit = 8;
-constexpr int kThreadLimit = 256;
 constexpr size_t kPlansOfARun = 4;  // a full and a short batch, to train and to validate
-// Resident bytes of graphs, plans and planning for each node of the largest graph, which for
-// training has the gradients and updates. Measured on deep models at their smallest budgets.
-constexpr int64_t kPlanBytesPerNode = 7 << 10;
-// Decoders finish before training allocates, so their buffers have room for this many nodes.
-constexpr int64_t kFreeTrainingNodes = 128;
-// The resident code of the tool and its libraries is up to 8 MiB. The rest is for the fixed buffers
-// of files and spools, and for `Model::kFreeSampleBytes`.
-constexpr int64_t kRuntimeBytes = 10 << 20;
-constexpr int64_t kStackBytes = 64 << 10;  // that a kernel touches on each thread
-
-Properties model_settings(const Description& description) {
-  const Section* section = description.find("model");
-  if (section == nullptr)
-    throw invalid("there is no [model] section; add one").at(description.file);
-  Properties settings(*section, model_keys());
-  refuse_other_tensor_formats(settings);
-  return settings;
-}
-
-int thread_count(const Properties& settings) {
-  if (!settings.has("threads")) return std::min(available_cores(), kDefaultThreadLimit);
-  if (settings.integer("threads") > kThreadLimit)
-    throw settings.error("threads", "is too many; use at most ", kThreadLimit);
-  return static_cast<int>(settings.integer("threads"));
-}
-
-std::optional<Optimizer> find_optimizer(const Description& description) {
-  const Section* optimizer = description.find("optimizer");
-  const Section* scheduler = description.find("learningratescheduler");
-  if (optimizer == nullptr && scheduler == nullptr) return std::nullopt;
-  return Optimizer(optimizer != nullptr ? *optimizer : Section{"optimizer"}, scheduler);
-}
 
 void require_same_parameters(const Network& before, const Network& after) {
   std::map<std::string, BoundType> types;
@@ -77,122 +39,15 @@ void require_batch_statistics(const Network& network, const Bindings& bindings) 
       .at(fewest->place);
 }
 
-/// Such as an imported model's tables of integers. Its other networks share the large ones.
-int64_t constant_bytes(const Network& network) {
-  Values outputs;
-  for (const Port& port : network.outputs) outputs.push_back(port.value);
-  int64_t bytes = 0;
-  for (const Node* node : reachable_nodes(outputs)) {
-    const Tensor* tensor = constant_of(node->output());
-    if (tensor != nullptr && tensor->count() > 1) bytes += static_cast<int64_t>(tensor->bytes());
-  }
-  return bytes;
-}
-
-/// What a model has in common with its variants.
-struct Shared {
-  Shared(Description source, const Checks& test_checks)
-      : description(current_form(std::move(source))),
-        settings(model_settings(description)),
-        checks(test_checks),
-        threads(thread_count(settings)),
-        seed(settings.integer("seed")),
-        optimizer(find_optimizer(description)),
-        budget(settings, {threads, !checks.plain_path}),
-        states(seed) {}
-
-  std::vector<std::string> slot_names(const Parameter& parameter) const {
-    return optimizer && parameter.trainable ? optimizer->slot_names(parameter)
-                                            : std::vector<std::string>();
-  }
-
-  /// All but the arena and the derived states.
-  MemoryUse held(bool training, int64_t batch_bytes = 0) const {
-    return {weight_bytes, training ? slot_bytes : 0, reserved_bytes + batch_bytes, plan_bytes,
-            kRuntimeBytes + threads * kStackBytes};
-  }
-
-  /// Before anything else grows, so that the two together stay within a budget.
-  void give_up_arena() {
-    if (!bounded) return;
-    arena.release();
-    derived.clear();
-    return_freed_memory();
-  }
-
-  void require_files_unchanged() const {
-    for (const InputFile& file : files) file.require_unchanged();
-  }
-
-  /// A graph from one file must not get the weights of another.
-  void require_same_files(const Network& network) const {
-    for (size_t k = 0; k < std::min(files.size(), network.files.size()); ++k) {
-      if (files[k].is_same(network.files[k])) continue;
-      throw invalid("this is not the file that the model was made from; make a new model")
-          .at(network.files[k].name());
-    }
-  }
-
-  Network build(Mode mode, bool simplify) const {
-    Network network = build_network(description, settings, mode, simplify);
-    require_same_files(network);
-    return network;
-  }
-
-  void reset_optimizer(const Network& network) {
-    for (const Parameter& parameter : network.parameters) {
-      for (const std::string& slot : slot_names(parameter)) states.reset(slot);
-    }
-    step = 0;
-  }
-
-  void declare(const Network& network) {
-    files = network.files;
-    weight_bytes = constant_bytes(network);
-    plan_bytes = kPlanBytesPerNode * network.graph->size();
-    for (const Parameter& parameter : network.parameters) {
-      const BoundType type{parameter.dtype, parameter.shape};
-      states.declare(parameter);
-      weight_bytes += type.bytes();
-      for (const std::string& slot : slot_names(parameter)) {
-        states.declare(slot, type);
-        slot_bytes += type.bytes();
-      }
-    }
-  }
-
-  Description description;
-  Properties settings;
-  Checks checks;
-  int threads;
-  uint64_t seed;
-  std::optional<Optimizer> optimizer;
-  Budget budget;
-  bool bounded = settings.has("memory_budget");
-  StateStore states;
-  std::vector<InputFile> files;  // that the states come from
-  int64_t step = 0;
-  int64_t weight_bytes = 0;
-  int64_t slot_bytes = 0;
-  int64_t plan_bytes = 0;
-  int64_t reserved_bytes = 0;
-  bool trains = false;  // once it does, the optimizer's slots count for every task
-  std::map<std::string, int64_t> expected_extents;
-  Arena arena;
-  DerivedStates derived;
-  std::optional<ThreadPool> pool;
-  Profile* profile = nullptr;
-};
-
 }  // namespace
 
 class Model::Impl {
  public:
-  Impl(std::shared_ptr<Shared> common, NetworkBuilder build)
+  Impl(std::shared_ptr<SharedModel> common, NetworkBuilder build)
       : shared(std::move(common)), network(build(Mode::kInference)), build_(std::move(build)) {}
 
   static std::unique_ptr<Impl> create(Description description, const Checks& checks) {
-    const auto shared = std::make_shared<Shared>(std::move(description), checks);
+    const auto shared = std::make_shared<SharedModel>(std::move(description), checks);
     auto impl = std::make_unique<Impl>(shared, [&model = *shared](Mode mode) {
       return model.build(mode, !model.checks.plain_path);
     });
@@ -289,7 +144,7 @@ class Model::Impl {
     shared->trains |= starts_training;
   }
 
-  std::shared_ptr<Shared> shared;
+  std::shared_ptr<SharedModel> shared;
   Network network;
 
  private:
@@ -350,8 +205,7 @@ class Model::Impl {
         throw invalid("the model has no optimizer; add an [optimizer] section to train it");
       training_network_ = build_(Mode::kTraining);
       program = training_program(training_network_, *shared->optimizer);
-      const int64_t nodes = training_network_.graph->size() - kFreeTrainingNodes;
-      shared->plan_bytes = std::max(shared->plan_bytes, kPlanBytesPerNode * nodes);
+      shared->count_training_graph(*training_network_.graph);
       return *program;
     } catch (const Error& error) {
       throw error.at(shared->description.file);
@@ -465,13 +319,13 @@ void Model::reserve_memory(int64_t bytes) {
 }
 
 int64_t Model::spare_memory() {
-  Shared& shared = *impl_->shared;
+  SharedModel& shared = *impl_->shared;
   shared.give_up_arena();
   return std::max<int64_t>(0, shared.budget.arena_limit(shared.held(shared.trains)));
 }
 
 void Model::require_spare_memory(int64_t bytes) {
-  const Shared& shared = *impl_->shared;
+  const SharedModel& shared = *impl_->shared;
   if (spare_memory() < bytes)
     throw shared.budget.refusal(shared.held(shared.trains).total() + bytes);
 }
@@ -488,7 +342,7 @@ void Model::reconfigure(Description description) {
 }
 
 Model Model::resized(Description description) const {
-  Shared& before = *impl_->shared;
+  SharedModel& before = *impl_->shared;
   before.give_up_arena();
   before.derived.clear();  // the new model may write to their sources
   std::unique_ptr<Impl> fresh = Impl::create(std::move(description), before.checks);

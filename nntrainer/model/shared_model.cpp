@@ -1,0 +1,134 @@
+#include "model/shared_model.h"
+
+#include <algorithm>
+
+#include "compat/current_form.h"
+#include "compat/model_keys.h"
+#include "graph/leaf.h"
+#include "model/settings.h"
+
+namespace nntrainer {
+namespace {
+
+constexpr int kDefaultThreadLimit = 8;
+constexpr int kThreadLimit = 256;
+// Resident bytes of graphs, plans and planning for each node of the largest graph, which for
+// training has the gradients and updates. Measured on deep models at their smallest budgets.
+constexpr int64_t kPlanBytesPerNode = 7 << 10;
+// Decoders finish before training allocates, so their buffers have room for this many nodes.
+constexpr int64_t kFreeTrainingNodes = 128;
+// The resident code of the tool and its libraries is up to 8 MiB. The rest is for the fixed buffers
+// of files and spools, and for `Model::kFreeSampleBytes`.
+constexpr int64_t kRuntimeBytes = 10 << 20;
+constexpr int64_t kStackBytes = 64 << 10;  // that a kernel touches on each thread
+
+Properties model_settings(const Description& description) {
+  const Section* section = description.find("model");
+  if (section == nullptr)
+    throw invalid("there is no [model] section; add one").at(description.file);
+  Properties settings(*section, model_keys());
+  refuse_other_tensor_formats(settings);
+  return settings;
+}
+
+int thread_count(const Properties& settings) {
+  if (!settings.has("threads")) return std::min(available_cores(), kDefaultThreadLimit);
+  if (settings.integer("threads") > kThreadLimit)
+    throw settings.error("threads", "is too many; use at most ", kThreadLimit);
+  return static_cast<int>(settings.integer("threads"));
+}
+
+std::optional<Optimizer> find_optimizer(const Description& description) {
+  const Section* optimizer = description.find("optimizer");
+  const Section* scheduler = description.find("learningratescheduler");
+  if (optimizer == nullptr && scheduler == nullptr) return std::nullopt;
+  return Optimizer(optimizer != nullptr ? *optimizer : Section{"optimizer"}, scheduler);
+}
+
+/// Such as an imported model's tables of integers. Its other networks share the large ones.
+int64_t constant_bytes(const Network& network) {
+  Values outputs;
+  for (const Port& port : network.outputs) outputs.push_back(port.value);
+  int64_t bytes = 0;
+  for (const Node* node : reachable_nodes(outputs)) {
+    const Tensor* tensor = constant_of(node->output());
+    if (tensor != nullptr && tensor->count() > 1) bytes += static_cast<int64_t>(tensor->bytes());
+  }
+  return bytes;
+}
+
+std::vector<std::string> slot_names(const std::optional<Optimizer>& optimizer,
+                                    const Parameter& parameter) {
+  return optimizer && parameter.trainable ? optimizer->slot_names(parameter)
+                                          : std::vector<std::string>();
+}
+
+}  // namespace
+
+SharedModel::SharedModel(Description source, const Checks& test_checks)
+    : description(current_form(std::move(source))),
+      settings(model_settings(description)),
+      checks(test_checks),
+      threads(thread_count(settings)),
+      seed(settings.integer("seed")),
+      optimizer(find_optimizer(description)),
+      budget(settings, {threads, !checks.plain_path}),
+      states(seed) {}
+
+Network SharedModel::build(Mode mode, bool simplify) const {
+  Network network = build_network(description, settings, mode, simplify);
+  require_same_files(network);
+  return network;
+}
+
+void SharedModel::declare(const Network& network) {
+  files = network.files;
+  weight_bytes = constant_bytes(network);
+  plan_bytes = kPlanBytesPerNode * network.graph->size();
+  for (const Parameter& parameter : network.parameters) {
+    const BoundType type{parameter.dtype, parameter.shape};
+    states.declare(parameter);
+    weight_bytes += type.bytes();
+    for (const std::string& slot : slot_names(optimizer, parameter)) {
+      states.declare(slot, type);
+      slot_bytes += type.bytes();
+    }
+  }
+}
+
+void SharedModel::count_training_graph(const Graph& graph) {
+  plan_bytes = std::max(plan_bytes, kPlanBytesPerNode * (graph.size() - kFreeTrainingNodes));
+}
+
+void SharedModel::reset_optimizer(const Network& network) {
+  for (const Parameter& parameter : network.parameters) {
+    for (const std::string& slot : slot_names(optimizer, parameter)) states.reset(slot);
+  }
+  step = 0;
+}
+
+MemoryUse SharedModel::held(bool training, int64_t batch_bytes) const {
+  return {weight_bytes, training ? slot_bytes : 0, reserved_bytes + batch_bytes, plan_bytes,
+          kRuntimeBytes + threads * kStackBytes};
+}
+
+void SharedModel::give_up_arena() {
+  if (!bounded) return;
+  arena.release();
+  derived.clear();
+  return_freed_memory();
+}
+
+void SharedModel::require_files_unchanged() const {
+  for (const InputFile& file : files) file.require_unchanged();
+}
+
+void SharedModel::require_same_files(const Network& network) const {
+  for (size_t k = 0; k < std::min(files.size(), network.files.size()); ++k) {
+    if (files[k].is_same(network.files[k])) continue;
+    throw invalid("this is not the file that the model was made from; make a new model")
+        .at(network.files[k].name());
+  }
+}
+
+}  // namespace nntrainer

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "model/budget.h"
+#include "model/model.h"
+#include "model/plan_cache.h"
+#include "optimizers/optimizer.h"
+
+namespace nntrainer {
+
+/// What a model has in common with its variants: its settings, its tensors and the count of the
+/// memory that they hold.
+struct SharedModel {
+  SharedModel(Description source, const Checks& test_checks);
+
+  Network build(Mode mode, bool simplify) const;
+  /// Takes the network's parameters and files as the model's own.
+  void declare(const Network& network);
+  void count_training_graph(const Graph& graph);
+  void reset_optimizer(const Network& network);
+
+  /// All but the arena and the derived states.
+  MemoryUse held(bool training, int64_t batch_bytes = 0) const;
+  /// Before anything else grows, so that the two together stay within a budget.
+  void give_up_arena();
+
+  void require_files_unchanged() const;
+  /// A graph from one file must not get the weights of another.
+  void require_same_files(const Network& network) const;
+
+  Description description;
+  Properties settings;
+  Checks checks;
+  int threads;
+  uint64_t seed;
+  std::optional<Optimizer> optimizer;
+  Budget budget;
+  bool bounded = settings.has("memory_budget");
+  StateStore states;
+  std::vector<InputFile> files;  // that the states come from
+  int64_t step = 0;
+  int64_t weight_bytes = 0;
+  int64_t slot_bytes = 0;
+  int64_t plan_bytes = 0;
+  int64_t reserved_bytes = 0;
+  bool trains = false;  // once it does, the optimizer's slots count for every task
+  std::map<std::string, int64_t> expected_extents;
+  Arena arena;
+  DerivedStates derived;
+  std::optional<ThreadPool> pool;
+  Profile* profile = nullptr;
+};
+
+}  // namespace nntrainer
