@@ -4,12 +4,12 @@ pkgconfig = import('pkgconfig')
 documented = [
   'tensor.h', 'tensor_dim.h', 'lazy_tensor.h', 'graph/dim.h',
   'layers/registry.h', 'formats/ini.h', 'model/model.h',
-  'data/samples/dataset.h', 'model/training/fit_options.h',
+  'data/samples/dataset.h', 'model/generation.h', 'model/training/fit_options.h',
 ]
 foreach family : [
   'attention', 'batch_norm', 'cell', 'convolution', 'custom', 'elementwise', 'gather', 'guard',
   'integer', 'layer_norm', 'matmul', 'pooling', 'quantized', 'random', 'recurrent', 'reduce',
-  'running_sum', 'shape', 'softmax', 'statistics', 'window',
+  'rotary', 'running_sum', 'shape', 'softmax', 'statistics', 'window',
 ]
   documented += 'ops' / family + '.h'
 endforeach

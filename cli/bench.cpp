@@ -111,9 +111,12 @@ int bench(const Arguments& arguments) {
   std::sort(milliseconds.begin(), milliseconds.end());
   const double median = (milliseconds[steps / 2] + milliseconds[(steps - 1) / 2]) / 2;
   if (arguments.has("--profile")) print_profile(profile, steps, arguments.has("--json"));
+  const bool reads_tokens = model.network().language != nullptr;
+  const double token_rate = 1000 * static_cast<double>(model.batch_size() * length) / median;
   if (arguments.has("--json")) {
-    print(JsonObject()
-              .add("step_ms", median)
+    JsonObject line;
+    if (reads_tokens) line.add("tokens_per_s", token_rate);
+    print(line.add("step_ms", median)
               .add("peak_rss_mb", peak_resident_mib())
               .add("planned_bytes", planned)
               .add("steps", steps)
@@ -124,6 +127,7 @@ int bench(const Arguments& arguments) {
   }
   print(fixed(median, 3), " ms a step (median of ", steps, ", batch size ", model.batch_size(),
         ", ", model.threads(), " threads, ", kernels::instruction_set(), ")");
+  if (reads_tokens) print(fixed(token_rate, 1), " tokens a second");
   print(byte_size(planned), " planned, ", fixed(peak_resident_mib(), 1), " MiB peak resident");
   return kDone;
 }

@@ -58,7 +58,7 @@ Options common_options() {
       {"--batch-size", "N", "Samples in each step", Kind::kCount, "model.batch_size"},
       {"--threads", "N", "Threads to use; results depend on it only under a tight budget",
        Kind::kCount, "model.threads"},
-      {"--seed", "N", "Decides initial weights, sample order and dropout", Kind::kInteger,
+      {"--seed", "N", "Decides initial weights, sample order, dropout and sampling", Kind::kInteger,
        "model.seed"},
       {"--memory-budget", "SIZE", "The most memory that the process may use, such as 96M",
        Kind::kBytes, "model.memory_budget"},
@@ -72,10 +72,21 @@ Options common_options() {
 
 Options data_options(const std::string& section) {
   return {
-      {"--data", "FILE", "Samples: .dat, IDX, .npy, .csv, .tsv or images; one for each input",
+      {"--data", "FILE",
+       "Samples: .dat, IDX, .npy, .csv, .tsv or images, one for each input; or .jsonl, .json or "
+       ".txt",
        Kind::kText, section + ".path", true},
       {"--labels", "FILE", "Their labels, if those are in a file of their own", Kind::kText,
        section + ".labels", true},
+  };
+}
+
+Options text_options() {
+  return {
+      {"--max-length", "N", "The most tokens in a language model's sample", Kind::kCount,
+       "train_set.max_length"},
+      {"--too-long", "error|cut|skip", "What becomes of a longer chat (error)", Kind::kText,
+       "train_set.too_long"},
   };
 }
 
@@ -83,7 +94,8 @@ Options weight_options() {
   return {
       {"--weights", "FILE", "Weights to load: .safetensors, .bin or a checkpoint", Kind::kText,
        "model.weights"},
-      {"--delta", "FILE", "A delta to load, after any weights", Kind::kText, "model.delta"},
+      {"--delta", "FILE", "A delta or a PEFT folder to load, after any weights", Kind::kText,
+       "model.delta"},
       {"--partial", "", "Loads only the tensors whose names and shapes match", Kind::kFlag,
        "model.partial_weights"},
   };

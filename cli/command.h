@@ -51,10 +51,14 @@ Command eval_command();
 Command predict_command();
 Command bench_command();
 Command export_command();
+Command generate_command();
+Command tokenize_command();
 
 Options common_options();
 /// `--data` and `--labels`, for the data set section of that name.
 Options data_options(const std::string& section);
+/// How a language model's samples are cut.
+Options text_options();
 /// `--weights` and `--partial`.
 Options weight_options();
 Options operator+(Options options, const Options& more);

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "base/json.h"
 #include "command.h"
 #include "data/samples/class_names.h"
@@ -69,6 +71,18 @@ void print_classes(const Scores& scores, const std::vector<std::string>& names) 
   print_table(matrix);
 }
 
+void print_perplexity(const Scores& scores, bool json) {
+  const double perplexity = std::exp(scores.loss);
+  if (json)
+    return print(JsonObject()
+                     .add("samples", scores.samples)
+                     .add("tokens", scores.tokens)
+                     .add("loss", scores.loss)
+                     .add("perplexity", perplexity));
+  print(scores.samples, " samples  ", scores.tokens, " scored tokens  loss ", brief(scores.loss),
+        "  perplexity ", brief(perplexity));
+}
+
 /// For a model that is nothing but a backbone: cross-entropy, for which outputs count as logits
 /// unless they are probabilities already, or the squared error for a single output.
 void add_default_loss(Description& description) {
@@ -90,6 +104,10 @@ int eval(const Arguments& arguments) {
   session.load_result();
   const DatasetPtr samples = open_test_samples(session, Use::kEvaluate);
   const Scores scores = *session.evaluate(*samples);
+  if (session.model().network().language) {
+    print_perplexity(scores, arguments.has("--json"));
+    return kDone;
+  }
   std::vector<std::string> names = session.trainer().class_names();
   if (names.empty()) sort_class_names(names = samples->class_names());
   if (arguments.has("--json")) {
@@ -105,8 +123,9 @@ int eval(const Arguments& arguments) {
 }  // namespace
 
 Command eval_command() {
-  return {"eval", "Scores a model: loss, accuracy, each class and the confusion matrix",
-          data_options("test_set") + weight_options(), eval};
+  return {"eval",
+          "Scores a model: loss, accuracy, each class and the confusion matrix, or perplexity",
+          data_options("test_set") + text_options() + weight_options(), eval};
 }
 
 }  // namespace nntrainer::cli

@@ -15,21 +15,10 @@ int quantized_bits(const Arguments& arguments) {
 int export_model(const Arguments& arguments) {
   Session session(describe(arguments));
   const std::string path = arguments.text("--output");
-  const std::string extension = extension_of(path);
-  if (extension != ".onnx" && extension != ".safetensors" && extension != ".bin")
-    throw invalid("a model is exported as .onnx, .safetensors or .bin; use one of those").at(path);
-  const int bits = quantized_bits(arguments);
-  if (bits != 0 && (extension != ".onnx" || arguments.has("--only-trained")))
-    throw invalid("--quantize writes a whole model as ONNX; end the name in .onnx").at(path);
-  session.check_output(path);
+  const ExportOptions options{arguments.has("--only-trained"), quantized_bits(arguments)};
+  session.check_export(path, options);
   session.load_result(arguments.has("--initial"));
-  if (arguments.has("--only-trained")) {
-    session.save_delta(path);
-  } else if (extension == ".onnx") {
-    session.export_onnx(path, {bits});
-  } else {
-    session.save(path);
-  }
+  session.export_to(path, options);
   return kDone;
 }
 
@@ -39,13 +28,15 @@ Command export_command() {
   const Options own = {
       {.name = "--output",
        .value = "FILE",
-       .help = "An .onnx, .safetensors or .bin file",
+       .help =
+           "An .onnx, .safetensors or .bin file; for a language model, a .gguf file or a FOLDER/",
        .required = true},
-      {"--quantize", "int8|int4", "Stores frozen matrices in an .onnx file as blocks of integers"},
-      {"--only-trained", "", "Writes a delta: what trains, and a hash of the rest"},
+      {"--quantize", "int8|int4",
+       "Stores frozen matrices in an .onnx or .gguf file as blocks of integers"},
+      {"--only-trained", "", "Writes a delta, or a language model's adapter for llama.cpp or PEFT"},
       {"--initial", "", "Writes the weights that training starts from, seeded ones included"},
   };
-  return {"export", "Writes a model as ONNX, or its weights in another format",
+  return {"export", "Writes a model as ONNX, GGUF or a folder, or its weights in another format",
           own + weight_options(), export_model};
 }
 

@@ -41,15 +41,21 @@ Arguments collect(const CLI::App& app, const Options& options) {
 }
 
 int run(int argc, char** argv) {
-  std::vector<Command> commands = {check_command(),   train_command(), eval_command(),
-                                   predict_command(), bench_command(), export_command()};
-  CLI::App app("Trains and runs neural networks that an INI file describes.", "nntrainer");
+  std::vector<Command> commands = {check_command(),   train_command(),    eval_command(),
+                                   predict_command(), generate_command(), tokenize_command(),
+                                   bench_command(),   export_command()};
+  CLI::App app(
+      "Trains and runs neural networks: those that an INI file describes, and pretrained ones.",
+      "nntrainer");
   app.set_version_flag("--version", "nntrainer " NNTRAINER_VERSION);
   app.require_subcommand(0, 1);
   for (Command& command : commands) {
     command.options = command.options + common_options();
     CLI::App& parser = *app.add_subcommand(command.name, command.help);
-    parser.add_option("MODEL", CLI::callback_t(), "The model file")->required();
+    parser
+        .add_option("MODEL", CLI::callback_t(),
+                    "An .ini, .onnx or .gguf file, or a Hugging Face folder")
+        ->required();
     for (const Option& option : command.options) add_option(parser, option);
   }
   try {

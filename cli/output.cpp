@@ -48,6 +48,11 @@ void print_text(std::string_view text) {
   if (!write_text(std::string(text), stdout)) print_failure = errno;
 }
 
+void print_now(std::string_view text) {
+  print_text(text);
+  if (std::fflush(stdout) != 0) print_failure = errno;
+}
+
 void print_line(std::string_view line) { print_text(cat(line, "\n")); }
 void note_line(std::string_view line) { write_text(cat(line, "\n"), stderr); }
 

@@ -9,6 +9,8 @@ namespace nntrainer::cli {
 
 /// On standard output, without ending the line.
 void print_text(std::string_view text);
+/// The same, and it shows at once.
+void print_now(std::string_view text);
 void print_line(std::string_view line);
 void note_line(std::string_view line);
 

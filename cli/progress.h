@@ -18,6 +18,7 @@ class ProgressBar {
   std::optional<Clock::time_point> start_;
   Clock::time_point shown_;
   int64_t samples_ = 0;  // since the start
+  int64_t tokens_ = 0;   // likewise
   Progress previous_{};
 };
 

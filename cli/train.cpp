@@ -1,4 +1,5 @@
 #include <array>
+#include <cmath>
 #include <csignal>
 
 #include "base/json.h"
@@ -48,8 +49,9 @@ void print_epoch(const EpochStats& stats, int64_t epochs, bool json) {
   if (json) {
     JsonObject line;
     line.add("epoch", stats.epoch).add("loss", stats.loss);
-    if (stats.valid_loss)
-      line.add("valid_loss", *stats.valid_loss).add("valid_accuracy", *stats.valid_accuracy);
+    if (stats.valid_loss) line.add("valid_loss", *stats.valid_loss);
+    if (stats.valid_loss && !std::isnan(*stats.valid_accuracy))
+      line.add("valid_accuracy", *stats.valid_accuracy);
     return print(line);
   }
   print("epoch ", stats.epoch, "/", epochs, "  loss ", brief(stats.loss),
@@ -133,7 +135,8 @@ Command train_command() {
        "model.keep_best"},
       {"--plot", "FILE", "Draws loss and accuracy as SVG", Kind::kText, "model.plot"},
   };
-  return {"train", "Trains a model", data_options("train_set") + own + weight_options(), train};
+  return {"train", "Trains a model",
+          data_options("train_set") + own + text_options() + weight_options(), train};
 }
 
 }  // namespace nntrainer::cli

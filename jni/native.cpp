@@ -156,28 +156,57 @@ struct Listener {
   JNIEnv* env;
   jobject object;
   ml_train_model_h model;
+
+  jmethodID method(const char* name, const char* signature) const {
+    return checked(env, env->GetMethodID(env->GetObjectClass(object), name, signature));
+  }
+
+  /// Runs `call` in a frame of its own. What it throws stays pending while the run winds down.
+  template <typename Call>
+  void notify(const Call& call) const {
+    constexpr jint kReferences = 4;
+    if (!env->ExceptionCheck() && env->PushLocalFrame(kReferences) == JNI_OK) {
+      enter(env, call);
+      env->PopLocalFrame(nullptr);
+    }
+    if (env->ExceptionCheck()) nntrainer_model_cancel(model);
+  }
 };
 
-void call_listener(const Listener& listener, const nntrainer_progress_s& now) {
-  JNIEnv* env = listener.env;
-  jobject progress = construct(env, "org/nntrainer/Progress", "(JJJJJDDDZ)V", now.epoch, now.epochs,
-                               now.step, now.samples, now.epoch_samples, now.loss, now.valid_loss,
-                               now.valid_accuracy, static_cast<jboolean>(now.epoch_done));
-  jmethodID method = checked(env, env->GetMethodID(env->GetObjectClass(listener.object),
-                                                   "onProgress", "(Lorg/nntrainer/Progress;)V"));
-  env->CallVoidMethod(listener.object, method, progress);
+void on_progress(const nntrainer_progress_s* now, void* user_data) {
+  const auto& listener = *static_cast<const Listener*>(user_data);
+  listener.notify([&] {
+    jobject progress =
+        construct(listener.env, "org/nntrainer/Progress", "(JJJJJDDDZJ)V", now->epoch, now->epochs,
+                  now->step, now->samples, now->epoch_samples, now->loss, now->valid_loss,
+                  now->valid_accuracy, static_cast<jboolean>(now->epoch_done), now->tokens);
+    listener.env->CallVoidMethod(
+        listener.object, listener.method("onProgress", "(Lorg/nntrainer/Progress;)V"), progress);
+  });
 }
 
-/// What the listener throws stays pending while the run winds down.
-void on_progress(const nntrainer_progress_s* progress, void* user_data) {
+bool on_token(int32_t token, const char* text, void* user_data) {
+  const auto& listener = *static_cast<const Listener*>(user_data);
+  bool goes_on = false;
+  listener.notify([&] {
+    jbyteArray bytes = to_bytes(listener.env, text);
+    goes_on = listener.env->CallBooleanMethod(listener.object, listener.method("add", "(I[B)Z"),
+                                              token, bytes) != 0;
+  });
+  return goes_on;
+}
+
+void on_sample(const int32_t* tokens, const uint8_t* scored, size_t count, void* user_data) {
   const auto& listener = *static_cast<const Listener*>(user_data);
   JNIEnv* env = listener.env;
-  constexpr jint kReferences = 4;
-  if (!env->ExceptionCheck() && env->PushLocalFrame(kReferences) == JNI_OK) {
-    enter(env, [&] { call_listener(listener, *progress); });
-    env->PopLocalFrame(nullptr);
-  }
-  if (env->ExceptionCheck()) nntrainer_model_cancel(listener.model);
+  listener.notify([&] {
+    const auto length = static_cast<jsize>(count);
+    jintArray ids = checked(env, env->NewIntArray(length));
+    jbooleanArray flags = checked(env, env->NewBooleanArray(length));
+    env->SetIntArrayRegion(ids, 0, length, tokens);
+    env->SetBooleanArrayRegion(flags, 0, length, scored);
+    env->CallVoidMethod(listener.object, listener.method("onSample", "([I[Z)V"), ids, flags);
+  });
 }
 
 }  // namespace
@@ -327,6 +356,43 @@ void NATIVE(predict)(JNIEnv* env, jclass, jlong model, jobject samples, jobjectA
           held.emplace_back(env, checked(env, env->GetObjectArrayElement(floats, k)), 0).view;
     check(env, nntrainer_model_predict(to_model(model), Samples(env, samples).get(), outputs.data(),
                                        outputs.size()));
+  });
+}
+
+void NATIVE(generate)(JNIEnv* env, jclass, jlong model, jobjectArray texts, jobject answer) {
+  enter(env, [&] {
+    std::vector<std::vector<char>> held(env->GetArrayLength(texts));
+    for (size_t k = 0; k < held.size(); ++k) {
+      jobject text = checked(env, env->GetObjectArrayElement(texts, static_cast<jsize>(k)));
+      held[k] = to_text(env, static_cast<jbyteArray>(text));
+      env->DeleteLocalRef(text);
+    }
+    std::vector<nntrainer_message_s> messages(held.size() / 2);
+    for (size_t k = 0; k < messages.size(); ++k)
+      messages[k] = {held[2 * k].data(), held[2 * k + 1].data()};
+    Listener context{env, answer, to_model(model)};
+    const int status = nntrainer_model_generate(context.model, messages.data(), messages.size(),
+                                                on_token, &context, nullptr);
+    check_java(env);
+    if (status != NNTRAINER_ERROR_CANCELLED) check(env, status);
+  });
+}
+
+void NATIVE(tokenize)(JNIEnv* env, jclass, jlong model, jbyteArray path, jobject listener) {
+  enter(env, [&] {
+    Listener context{env, listener, to_model(model)};
+    const int status =
+        nntrainer_model_tokenize(context.model, to_text(env, path).data(), on_sample, &context);
+    check_java(env);
+    check(env, status);
+  });
+}
+
+void NATIVE(export)(JNIEnv* env, jclass, jlong model, jbyteArray path, jboolean only_trained,
+                    jint quantized_bits) {
+  enter(env, [&] {
+    check(env, nntrainer_model_export(to_model(model), to_text(env, path).data(), only_trained,
+                                      quantized_bits));
   });
 }
 

@@ -16,10 +16,12 @@ folders = [
   ['compat', false],
   ['model', false],
   ['import', false],
+  ['text', false],
+  ['language', false],
 ]
 fast_sources = []
 small_sources = []
-optional = {}  # by the name of a library and of its option: what it needs, and its sources
+optional = {}  # by the name of a library and of its option: what it needs, its sources and any fast ones
 foreach folder : folders
   core_sources = []
   subdir(folder[0])
@@ -61,8 +63,7 @@ link_settings = {
 
 # Each part is compiled once, for the shared libraries and for the static one.
 parts = {
-  'fast': {'sources': fast_sources, 'needs': []},
-  'small': {'sources': small_sources, 'needs': []},
+  'core': {'sources': small_sources, 'fast_sources': fast_sources, 'needs': []},
 }
 enabled = []
 foreach name, part : optional
@@ -79,14 +80,20 @@ endforeach
 objects = {}
 all_objects = []
 foreach name, part : parts
-  compiled = static_library(name + '_part', part['sources'],
-    include_directories: core_include,
-    cpp_args: core_args + (name == 'fast' ? [] : size_args),
-    cpp_pch: '../pch/standard.h',
-    dependencies: core_dependencies + part['needs'],
-    pic: true,
-    build_by_default: false,
-  ).extract_all_objects(recursive: false)
+  compiled = []
+  # The small ones go first, since the linker keeps the first copy of a template.
+  foreach kind : ['sources', 'fast_sources']
+    if kind in part
+      compiled += static_library(name + '_' + kind, part[kind],
+        include_directories: core_include,
+        cpp_args: core_args + (kind == 'sources' ? size_args : []),
+        cpp_pch: '../pch/standard.h',
+        dependencies: core_dependencies + part['needs'],
+        pic: true,
+        build_by_default: false,
+      ).extract_all_objects(recursive: false)
+    endif
+  endforeach
   objects += {name: compiled}
   all_objects += compiled
 endforeach
@@ -108,7 +115,7 @@ if get_option('default_library') != 'shared'
 endif
 if get_option('default_library') != 'static'
   core_library = shared_library('nntrainer', 'base/system/optional_library_shared.cpp',
-    objects: [objects['small'], objects['fast']],  # the linker keeps the first copy of a template
+    objects: objects['core'],
     include_directories: core_include,
     cpp_args: core_args + size_args,
     dependencies: core_dependencies,
@@ -118,7 +125,7 @@ if get_option('default_library') != 'static'
     optional_libraries += shared_library('nntrainer-' + name,
       objects: objects[name],
       link_with: core_library,
-      dependencies: parts[name]['needs'],
+      dependencies: parts[name]['needs'] + ('fast_sources' in parts[name] ? [highway_dep] : []),
       install_rpath: library_rpath,
       kwargs: link_settings,
     )

@@ -113,7 +113,7 @@ class Follower {
 
   void step(const Progress& now) {
     last_ = {now.epoch, now.epochs, now.step, now.samples, now.epoch_samples,
-             now.loss,  kNone,      kNone,    false};
+             now.loss,  kNone,      kNone,    false,       last_.tokens + now.tokens};
     if (callback_ != nullptr) callback_(&last_, user_data_);
   }
 
@@ -126,7 +126,8 @@ class Follower {
              stats.loss,
              stats.valid_loss.value_or(kNone),
              stats.classifies ? *stats.valid_accuracy : kNone,
-             true};
+             true,
+             last_.tokens};
     if (callback_ != nullptr) callback_(&last_, user_data_);
   }
 
@@ -305,9 +306,8 @@ int nntrainer_model_save_weights(ml_train_model_h model, const char* path, nntra
 }
 
 int nntrainer_model_load_weights(ml_train_model_h model, const char* path, bool partial) {
-  return with_model(model, [&](train::Model& self) {
-    self.loadWeights(nntrainer::InputFile(required(path, "path")), partial);
-  });
+  return with_model(model,
+                    [&](train::Model& self) { self.loadWeights(required(path, "path"), partial); });
 }
 
 int nntrainer_model_load_weights_from_descriptor(ml_train_model_h model, int descriptor,
@@ -316,5 +316,12 @@ int nntrainer_model_load_weights_from_descriptor(ml_train_model_h model, int des
   return with_model(model, [&](train::Model& self) {
     self.loadWeights(nntrainer::InputFile(descriptor, offset, length, required(name, "name")),
                      partial);
+  });
+}
+
+int nntrainer_model_export(ml_train_model_h model, const char* path, bool only_trained,
+                           int quantized_bits) {
+  return with_model(model, [&](train::Model& self) {
+    self.exportTo(required(path, "path"), {only_trained, quantized_bits});
   });
 }

@@ -9,7 +9,8 @@ endif
 capi_include = include_directories('include')
 capi_exports = '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'
 capi_library = library('capi-nntrainer',
-  files('extensions.cpp', 'guard.cpp', 'handles.cpp', 'model.cpp', 'parts.cpp', platform_source),
+  files('extensions.cpp', 'guard.cpp', 'handles.cpp', 'language.cpp', 'model.cpp', 'parts.cpp',
+    platform_source),
   ml_common_sources,
   include_directories: capi_include,
   cpp_pch: '../../pch/standard.h',

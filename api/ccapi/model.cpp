@@ -161,21 +161,23 @@ void Model::State::update(const Parts& source) {
     built->description = std::move(description);
     throw;
   }
-  follow_head();
+  follow_weights();
 }
 
-void Model::State::follow_head() {
+void Model::State::follow_weights() {
+  bool has_changed = false;
   for (const std::shared_ptr<Layer>& layer : parts.layers) {
     const Section* grown = built->model.description().find(layer->getName());
-    for (const char* key : {"unit", "num_class"}) {
-      const Entry* width = grown != nullptr ? grown->find(key) : nullptr;
-      if (width == nullptr || width->value == layer->getProperty(key)) continue;
+    for (const char* key : {"unit", "num_class", "lora", "lora_rank", "lora_alpha"}) {
+      const Entry* entry = grown != nullptr ? grown->find(key) : nullptr;
+      if (entry == nullptr || entry->value == layer->getProperty(key)) continue;
       // The compiled description first, so that the change to the part finds nothing to do.
-      built->description.section(layer->getName()).set(key, width->value);
-      layer->set(key, width->value);
-      return built->list_tensors();
+      built->description.section(layer->getName()).set(key, entry->value);
+      layer->set(key, entry->value);
+      has_changed = true;
     }
   }
+  if (has_changed) built->list_tensors();
 }
 
 Compiled& Model::State::compiled() const {
@@ -213,7 +215,7 @@ int Model::addLayer(std::shared_ptr<Layer> layer) {
 int Model::compile(ExecutionMode mode) {
   if (isCompiled()) throw invalid("the model is compiled already");
   auto built = std::make_unique<Compiled>(state_->parts.describe());
-  if (mode == ExecutionMode::TRAIN && !state_->parts.optimizer) {
+  if (mode == ExecutionMode::TRAIN && built->model.optimizer() == nullptr) {
     throw invalid(
         "the model has no optimizer; set one, or to predict without one use "
         "nntrainer_model_compile or ExecutionMode::INFERENCE");
@@ -222,7 +224,7 @@ int Model::compile(ExecutionMode mode) {
                                      : built->session.load_start();
   state_->built = std::move(built);
   state_->cancellable = &state_->built->trainer;
-  state_->follow_head();
+  state_->follow_weights();
   return ML_ERROR_NONE;
 }
 
@@ -280,7 +282,7 @@ void Model::setDatasets(const std::array<std::shared_ptr<Dataset>, 3>& datasets)
 
 void Model::addClass(const std::string& name) {
   state_->idle().trainer.add_class(name);
-  state_->follow_head();
+  state_->follow_weights();
 }
 
 int Model::getLayer(const char* name, std::shared_ptr<Layer>* layer) const {

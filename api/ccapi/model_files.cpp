@@ -18,10 +18,11 @@ using nntrainer::WeightFormat;
 
 Description read_model(const std::string& path) {
   if (!nntrainer::backbone_type(path).empty()) {
-    const nntrainer::InputFile readable(path);
+    if (!nntrainer::is_folder(path)) const nntrainer::InputFile readable(path);
     return nntrainer::describe_backbone(path);
   }
-  if (extension_of(path) != ".ini") throw invalid(path, " is not an .ini or .onnx file");
+  if (extension_of(path) != ".ini")
+    throw invalid(path, " is not an .ini, .onnx or .gguf file, or a folder");
   return nntrainer::read_ini(path);
 }
 
@@ -115,7 +116,7 @@ void Model::save(const std::string& path, ModelFormat format) {
 void Model::load(const std::string& path, ModelFormat format) {
   if (format == MODEL_FORMAT_BIN) {
     state_->idle().session.load(nntrainer::InputFile(path), {nntrainer::save_path_format(path)});
-    return state_->follow_head();
+    return state_->follow_weights();
   }
   if (format != MODEL_FORMAT_INI && format != MODEL_FORMAT_INI_WITH_BIN &&
       format != MODEL_FORMAT_ONNX) {
@@ -139,9 +140,18 @@ void Model::saveCheckpoint(const std::string& path) {
 
 void Model::saveDelta(const std::string& path) { state_->compiled().session.save_delta(path); }
 
+void Model::exportTo(const std::string& path, const nntrainer::ExportOptions& options) {
+  state_->idle().session.export_to(path, options);
+}
+
+void Model::loadWeights(const std::string& path, bool partial) {
+  state_->idle().session.load(path, {.partial = partial});
+  state_->follow_weights();
+}
+
 void Model::loadWeights(const nntrainer::InputFile& file, bool partial) {
   state_->idle().session.load(file, {.partial = partial});
-  state_->follow_head();
+  state_->follow_weights();
 }
 
 }  // namespace ml::train

@@ -260,6 +260,19 @@ std::vector<float*> Model::inference(unsigned int batch, const std::vector<float
   return buffers;
 }
 
+nntrainer::Generation Model::generate(const std::vector<nntrainer::Message>& messages,
+                                      const nntrainer::TokenSink& on_token) {
+  const Running run(state_->idle(), state_->running);
+  nntrainer::Generation result = run.session.generate(messages, on_token);
+  if (result.ending == nntrainer::Generation::Ending::kCancelled) throw Cancelled();
+  return result;
+}
+
+void Model::tokenize(const std::string& path, const nntrainer::SampleSink& on_sample) {
+  const Running run(state_->idle(), state_->running);
+  run.session.tokenize({"test_set", {{"path", path}}}, on_sample);
+}
+
 void Model::cancel() {
   if (nntrainer::Trainer* trainer = state_->cancellable) trainer->cancel();
 }

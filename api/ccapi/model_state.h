@@ -61,8 +61,9 @@ struct [[gnu::visibility("hidden")]] Model::State {
   void replace(Parts changed);
   /// Brings the compiled model up to date with `source`.
   void update(const Parts& source);
-  /// The reverse, after a call in which the head may have grown.
-  void follow_head();
+  /// The reverse, after a call in which the head may have grown, or a file has brought its
+  /// adapters.
+  void follow_weights();
   /// Throws before `compile`.
   Compiled& compiled() const;
   /// Also throws in a callback.

@@ -99,6 +99,10 @@ void Compiled::list_tensors() {
   inputs = list_ports(network.inputs);
   labels = list_ports(network.labels);
   outputs = list_ports(network.outputs);
+  if (network.language) {
+    inputs = labels = {{network.inputs.front().layer, {nntrainer::kUnknown}}};
+    outputs.clear();
+  }
   tensors.clear();
   for (const Parameter& parameter : network.parameters) tensors.push_back(describe(parameter));
   trained.reset();

@@ -12,6 +12,7 @@ small_sources += files(
   'error.cpp',
   'json.cpp',
   'keys/description.cpp',
+  'keys/pattern.cpp',
   'keys/properties.cpp',
   'system/file.cpp',
   'system/log.cpp',

@@ -61,6 +61,10 @@ void pass_keys_down(const Properties& backbone, std::span<Section> layers) {
   }
 }
 
+std::string without_final_slash(const fs::path& path) {
+  return path.has_filename() ? path : path.parent_path();
+}
+
 class Splicer {
  public:
   explicit Splicer(const Description& top) : directory_(top.directory) {}
@@ -96,6 +100,8 @@ class Splicer {
     }
     const std::string reader(backbone_type(path.string()));
     if (reader.empty()) {
+      if (extension != ".tflite" && extension != ".pb" && !path_exists(path))
+        throw invalid("backbone = ", written, ": there is no such file or folder");
       throw Error(Code::kNotSupported, "backbone = ", written, ": ",
                   extension == ".tflite" ? "TFLite" : "NNStreamer",
                   " backbones are not supported; convert it to an .onnx file, or use an .ini file");
@@ -104,7 +110,7 @@ class Splicer {
       throw invalid("a backbone takes no type; remove type = ", type->value);
     std::error_code ignored;  // opening the file reports what is wrong
     for (Entry& entry : section.entries) {
-      if (entry.key == "backbone") entry.value = fs::absolute(path, ignored).string();
+      if (entry.key == "backbone") entry.value = without_final_slash(fs::absolute(path, ignored));
     }
     rename_key(section, "backbone", "model_path");
     section.set("type", reader);

@@ -86,6 +86,38 @@ Plan Planner::smallest() const {
   return finish(*recomputer.fit(enough));
 }
 
+bool rebind(Plan& plan, const Bindings& bindings) {
+  Schedule& schedule = plan.schedule;
+  schedule.bindings = bindings;
+  for (size_t id = 0; id < schedule.values.size(); ++id) {
+    ScheduledValue& value = schedule.values[id];
+    if (value.dims == nullptr) return false;
+    value.type.shape = bind_dims(*value.dims, bindings);
+    const int buffer = plan.buffer_of[id];
+    if (buffer != kNone && value.type.bytes() > plan.buffers[buffer].bytes) return false;
+  }
+  for (size_t position = 0; position < plan.steps.size(); ++position) {
+    const Instruction& instruction = schedule.instructions[position];
+    Step& step = plan.steps[position];
+    // What is a view or in place may have been so only by a coincidence of extents.
+    for (const ValueId y : instruction.outputs) {
+      const int buffer = plan.buffer_of[plan.root[y]];
+      for (const ValueId x : instruction.inputs) {
+        const bool shares = plan.root[x] == plan.root[y] ||
+                            (buffer != kNone && plan.buffer_of[plan.root[x]] == buffer);
+        if (shares && schedule.values[x].type.bytes() != schedule.values[y].type.bytes())
+          return false;
+      }
+    }
+    if (instruction.view) continue;
+    step.kernel = prepare(schedule, instruction);
+    const int64_t room = step.scratch_buffer == kNone ? 0 : plan.buffers[step.scratch_buffer].bytes;
+    if (scratch_bytes(step.kernel.scratch, plan.threads) > room) return false;
+  }
+  verify(plan);
+  return true;
+}
+
 Plan Planner::finish(Plan plan) const {
   store_updates(plan);
   assign_buffers(plan, optimize_);

@@ -33,6 +33,12 @@ class Planner {
   bool optimize_;
 };
 
+/// Makes a plan serve smaller extents, with the same instructions in the same places, in a small
+/// share of the time that planning takes. It gives the bits that a plan for them would. Returns
+/// false if it cannot, and the plan must then not run until a call has succeeded. No symbol may
+/// have been 1 where it is now more.
+bool rebind(Plan& plan, const Bindings& bindings);
+
 inline Plan compile(const Program& program, const Bindings& bindings,
                     const CompileOptions& options) {
   return Planner(program, bindings, options).fastest();

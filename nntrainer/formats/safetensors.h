@@ -24,6 +24,9 @@ void write_safetensors(const std::string& path, std::vector<TensorSource> tensor
 class SafetensorsFile {
  public:
   explicit SafetensorsFile(InputFile file);
+  /// Stands for a file that says the same under other names.
+  SafetensorsFile(InputFile file, std::map<std::string, TensorSource> tensors, Metadata metadata)
+      : file_(std::move(file)), tensors_(std::move(tensors)), metadata_(std::move(metadata)) {}
 
   const InputFile& file() const { return file_; }
   /// Empty unless the file is an index.

@@ -39,5 +39,6 @@ core_sources += files(
   'sequence/attention.cpp',
   'sequence/recurrent.cpp',
   'sequence/recurrent_gates.cpp',
+  'sequence/rotary.cpp',
   'simd/instruction_set.cpp',
 )

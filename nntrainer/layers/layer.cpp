@@ -99,7 +99,7 @@ Value Scope::parameter(Parameter parameter) {
 Value Scope::parameter(Parameter parameter, bool trains) {
   assembly_.layer.declared.push_back({parameter.name});
   parameter.layer = assembly_.layer.owner;
-  parameter.name = cat(parameter.layer, ".", parameter.name);
+  if (!assembly_.network.language) parameter.name = cat(parameter.layer, ".", parameter.name);
   parameter.trainable = trains && parameter.role != Role::kStatistic;
   parameter.value = state(graph(), parameter.name, {parameter.dtype, to_dims(parameter.shape)});
   apply_keys(parameter);
@@ -150,6 +150,14 @@ void Scope::set_bin_layout(std::vector<BinTensor> tensors) {
 }
 
 void Scope::refuse_bin(std::string reason) { assembly_.network.bin_refusal = std::move(reason); }
+
+void Scope::become_language_model(std::shared_ptr<const LanguageModel> language) {
+  for (const Section& other : assembly_.description.layers()) {
+    if (!other.is(name_))
+      throw invalid("a language model is the only layer of its model; remove [", other.name, "]");
+  }
+  assembly_.network.language = std::move(language);
+}
 
 Value Scope::model_input(std::string_view name, Type type) {
   const Value x =

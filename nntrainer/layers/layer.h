@@ -48,6 +48,9 @@ class Scope : public Properties {
   /// Makes reading or writing a .bin file an error that gives `reason`.
   void refuse_bin(std::string reason);
 
+  /// Makes this layer the whole model. Its tensors have their own names, without the layer's.
+  void become_language_model(std::shared_ptr<const LanguageModel> language);
+
   /// For `random_uniform`, with `name()` as the stream.
   Value random_key() const;
 

@@ -5,6 +5,16 @@
 
 namespace nntrainer {
 
+double adapter_scale(const Properties& keys) {
+  return keys.has("lora_alpha")
+             ? keys.real("lora_alpha") / static_cast<double>(keys.integer("lora_rank"))
+             : 1;
+}
+
+Value low_rank_term(Value x, Value down, Value up, double scale) {
+  return linear(linear(x, down) * scale, up);
+}
+
 Value low_rank_term(Scope& scope, Value x, int64_t outputs, const Adapter& adapter) {
   const auto matrix = [&](std::string_view name, const Shape& shape, std::string_view start) {
     Parameter parameter{cat(adapter.prefix, name, ".weight"), Role::kWeight, shape, {1, 0}};
@@ -14,9 +24,7 @@ Value low_rank_term(Scope& scope, Value x, int64_t outputs, const Adapter& adapt
   const int64_t rank = scope.integer("lora_rank");
   const Value down = matrix("lora_A", {x.dim(-1).value(), rank}, adapter.down_initializer);
   const Value up = matrix("lora_B", {rank, outputs}, adapter.up_initializer);
-  const double scale =
-      scope.has("lora_alpha") ? scope.real("lora_alpha") / static_cast<double>(rank) : 1;
-  return linear(linear(x, down) * scale, up);
+  return low_rank_term(x, down, up, adapter_scale(scope));
 }
 
 }  // namespace nntrainer

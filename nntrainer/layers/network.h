@@ -13,6 +13,8 @@
 
 namespace nntrainer {
 
+class LanguageModel;
+
 enum class Mode { kInference, kTraining };
 
 /// An input, label or output of a network. Axis 0 is the batch.
@@ -63,6 +65,8 @@ struct Network {
   std::optional<BatchStatistics> batch_statistics;  // the one with the fewest values
   std::vector<LayerTensors> layer_tensors;          // in the order that the layers were built
   std::string bin_refusal;  // why no .bin file can serve this model; usually empty
+  /// Set if the network is one. Its ports then take what `TokenParts` makes of a batch.
+  std::shared_ptr<const LanguageModel> language;
 };
 
 /// The keys of [model] that shape the graph.

@@ -13,6 +13,7 @@ core_sources += files(
   'settings.cpp',
   'shared_model.cpp',
   'state_store.cpp',
+  'token_parts.cpp',
   'trained.cpp',
   'training/checkpoint.cpp',
   'training/feature_cache.cpp',

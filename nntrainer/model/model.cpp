@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "graph/leaf.h"
+#include "model/language_model.h"
 #include "model/plan_cache.h"
 #include "model/programs.h"
 #include "model/shared_model.h"
@@ -12,7 +13,8 @@
 namespace nntrainer {
 namespace {
 
-constexpr size_t kPlansOfARun = 4;  // a full and a short batch, to train and to validate
+// A full and a short batch, to train and to validate. A language model also has its update.
+constexpr size_t kPlansOfARun = 4;
 
 void require_same_parameters(const Network& before, const Network& after) {
   std::map<std::string, BoundType> types;
@@ -59,7 +61,10 @@ class Model::Impl {
     std::map<std::string, int64_t> extents = {{std::string(kBatchSymbol), batch_size}};
     extents.insert(shared->expected_extents.begin(), shared->expected_extents.end());
     extents.insert(network.typical_extents.begin(), network.typical_extents.end());
-    return {extents.begin(), extents.end()};
+    if (!network.language) return {extents.begin(), extents.end()};
+    const int64_t length = extents[kLengthSymbol];
+    return TokenParts::capacity(std::max(batch_size, shared->settings.integer("batch_size")),
+                                length, length > TokenParts::kTokens);
   }
 
   /// What is held beside the arena.
@@ -96,7 +101,7 @@ class Model::Impl {
       if (!plan) plan = shared->budget.plan(program(task), bindings, use);
       if (!plan) throw shared->budget.refusal(smallest_budget(task, bindings));
       entry = &plans_.add(task, program(task), bindings, std::move(*plan),
-                          shared->bounded ? kPlansOfARun : 2 * kPlansOfARun);
+                          (shared->bounded ? 1 : 2) * kPlansOfARun + (network.language ? 1 : 0));
       entry->derived = std::move(derived);
       shared->give_up_arena();
     }
@@ -105,7 +110,9 @@ class Model::Impl {
     return *entry;
   }
 
-  std::span<const Tensor> run(Task task, const Batch& batch) {
+  /// `capacity` is empty, or extents to plan for that are no less than the batch's.
+  std::span<const Tensor> run(Task task, const Batch& batch, const Bindings& capacity = {}) {
+    memo.reset();
     shared->states.require_intact();
     shared->require_files_unchanged();
     gather_inputs(task, batch);
@@ -116,8 +123,14 @@ class Model::Impl {
       return shared->budget.arena_limit(shared->held(trains, batch_bytes));
     };
     PlanCache::Entry* entry = plans_.find(task, inputs_);
-    if (!is_usable(entry, limit(), trains))
-      entry = &planned(task, bind_symbols(program(task).inputs, inputs_));
+    if (!is_usable(entry, limit(), trains)) {
+      entry = capacity.empty() ? nullptr : &planned(task, capacity);
+      if (entry == nullptr || !entry->shrink_to(program(task), inputs_)) {
+        entry = &planned(task, bind_symbols(program(task).inputs, inputs_));
+        // It may be the plan of another capacity, and have been shrunk.
+        if (!capacity.empty()) entry->shrink_to(program(task), inputs_);
+      }
+    }
     tie_to_memory(*entry, limit());
     if (!shared->pool) shared->pool.emplace(shared->threads);
     bool changed_state = false;
@@ -127,9 +140,32 @@ class Model::Impl {
       shared->require_files_unchanged();
       return results;
     } catch (...) {
-      if (changed_state) spoil_what_trains();
+      if (changed_state && !(network.language && task == Task::kTrain)) spoil_what_trains();
       throw;
     }
+  }
+
+  /// A language model's loss, and in training its step.
+  float run_in_parts(Task task, const Batch& batch) {
+    program(task);
+    tokens = parts_.start(batch, network.language->vocabulary_size());
+    for (const Parameter& parameter : network.parameters) {
+      if (task == Task::kTrain && parameter.trainable)
+        shared->states.reset(gradient_name(parameter));
+    }
+    const Shape& shape = batch.inputs[0].shape();
+    const int64_t samples = std::max(shape[0], shared->settings.integer("batch_size"));
+    double loss = 0;
+    while (const Batch* part = parts_.next()) {
+      const double share =
+          static_cast<double>(part->labels[0].count()) / static_cast<double>(tokens.scored);
+      *share_.data() = static_cast<float>(share);
+      const bool is_long = part->inputs[0].count() > TokenParts::kTokens;
+      loss +=
+          share * *run(task, *part, TokenParts::capacity(samples, shape[1], is_long)).back().data();
+    }
+    if (task == Task::kTrain && tokens.scored > 0) run(Task::kUpdate, {});
+    return static_cast<float>(loss);
   }
 
   /// A tensor must not be allocated where no task could run.
@@ -146,6 +182,8 @@ class Model::Impl {
 
   std::shared_ptr<SharedModel> shared;
   Network network;
+  TokenCounts tokens;
+  std::shared_ptr<void> memo;
 
  private:
   /// A model that trains needs its weights as they are stored, and would hold them twice.
@@ -199,12 +237,18 @@ class Model::Impl {
     std::optional<Program>& program = programs_[static_cast<size_t>(task)];
     if (program) return *program;
     try {
+      if (task == Task::kPredict && network.language)
+        throw invalid("a language model does not predict; use generate, or eval for its loss");
       if (task == Task::kPredict) return program.emplace(prediction_program(network));
       if (task == Task::kEvaluate) return program.emplace(evaluation_program(network));
       if (!shared->optimizer)
         throw invalid("the model has no optimizer; add an [optimizer] section to train it");
       training_network_ = build_(Mode::kTraining);
-      program = training_program(training_network_, *shared->optimizer);
+      program = network.language ? accumulating_program(training_network_)
+                                 : training_program(training_network_, *shared->optimizer);
+      if (network.language)
+        programs_[static_cast<size_t>(Task::kUpdate)] =
+            update_program(training_network_, *shared->optimizer);
       shared->count_training_graph(*training_network_.graph);
       return *program;
     } catch (const Error& error) {
@@ -214,6 +258,10 @@ class Model::Impl {
 
   void gather_inputs(Task task, const Batch& batch) {
     program(task);
+    if (task == Task::kUpdate) {
+      shared->optimizer->write_scalars(shared->step, scalars_.data());
+      return inputs_.assign(1, scalars_);
+    }
     if (batch.inputs.size() != network.inputs.size() ||
         (task != Task::kPredict && batch.labels.size() != network.labels.size())) {
       throw invalid("a batch has ", batch.inputs.size(), " inputs and ", batch.labels.size(),
@@ -224,6 +272,7 @@ class Model::Impl {
     if (task != Task::kPredict)
       inputs_.insert(inputs_.end(), batch.labels.begin(), batch.labels.end());
     if (task != Task::kTrain) return;
+    if (network.language) return inputs_.push_back(share_);
     *random_key_.data<uint64_t>() = Random(shared->seed).fork("step").bits(shared->step);
     shared->optimizer->write_scalars(shared->step, scalars_.data());
     inputs_.insert(inputs_.end(), {random_key_, scalars_});
@@ -231,9 +280,11 @@ class Model::Impl {
 
   NetworkBuilder build_;
   Network training_network_;
-  std::array<std::optional<Program>, 3> programs_;
+  std::array<std::optional<Program>, 4> programs_;
   PlanCache plans_;
+  TokenParts parts_;
   std::vector<Tensor> inputs_;
+  Tensor share_ = Tensor::zeros({});
   Tensor random_key_ = Tensor::zeros({}, DType::kU64);
   Tensor scalars_ = Tensor::zeros({Optimizer::kScalarCount});
 };
@@ -264,6 +315,7 @@ const Tensor& Model::tensor(const std::string& name) {
   impl_->require_room_for(name);
   impl_->shared->require_files_unchanged();
   impl_->shared->derived.forget_source(name);
+  impl_->memo.reset();
   return impl_->shared->states.get(name);
 }
 
@@ -276,6 +328,7 @@ Tensor Model::peek(const std::string& name) {
 const Tensor& Model::tensor_to_fill(const std::string& name) {
   impl_->require_room_for(name);
   impl_->shared->derived.forget_source(name);
+  impl_->memo.reset();
   return impl_->shared->states.get_to_fill(name);
 }
 
@@ -283,12 +336,14 @@ void Model::spoil(const std::string& name) { impl_->shared->states.spoil(name); 
 void Model::reset_optimizer() { impl_->shared->reset_optimizer(network()); }
 
 float Model::train_step(const Batch& batch) {
-  const float loss = *impl_->run(Task::kTrain, batch).front().data();
+  const float loss = network().language ? impl_->run_in_parts(Task::kTrain, batch)
+                                        : *impl_->run(Task::kTrain, batch).front().data();
   ++impl_->shared->step;
   return loss;
 }
 
 Evaluation Model::evaluate(const Batch& batch) {
+  if (network().language) return {impl_->run_in_parts(Task::kEvaluate, batch), {}};
   const std::span<const Tensor> results = impl_->run(Task::kEvaluate, batch);
   return {*results.back().data(), results.first(results.size() - 1)};
 }
@@ -296,6 +351,9 @@ Evaluation Model::evaluate(const Batch& batch) {
 std::span<const Tensor> Model::predict(const Batch& batch) {
   return impl_->run(Task::kPredict, batch);
 }
+
+TokenCounts Model::last_tokens() const { return impl_->tokens; }
+std::shared_ptr<void>& Model::memo() { return impl_->memo; }
 
 const StagedPlan& Model::plan(Task task, int64_t batch_size) {
   return impl_->planned(task, impl_->bindings_for(batch_size)).plan;
@@ -320,6 +378,7 @@ void Model::reserve_memory(int64_t bytes) {
 
 int64_t Model::spare_memory() {
   SharedModel& shared = *impl_->shared;
+  impl_->memo.reset();
   shared.give_up_arena();
   return std::max<int64_t>(0, shared.budget.arena_limit(shared.held(shared.trains)));
 }
@@ -343,6 +402,7 @@ void Model::reconfigure(Description description) {
 
 Model Model::resized(Description description) const {
   SharedModel& before = *impl_->shared;
+  impl_->memo.reset();
   before.give_up_arena();
   before.derived.clear();  // the new model may write to their sources
   std::unique_ptr<Impl> fresh = Impl::create(std::move(description), before.checks);

@@ -9,6 +9,7 @@
 #include "layers/network.h"
 #include "model/memory.h"
 #include "model/task.h"
+#include "model/token_parts.h"
 
 namespace nntrainer {
 
@@ -80,6 +81,12 @@ class Model {
   // The outputs are views that hold until the model next runs.
   Evaluation evaluate(const Batch& batch);
   std::span<const Tensor> predict(const Batch& batch);
+  /// Of the last batch that a language model trained on or evaluated. Its loss is the mean over the
+  /// scored tokens, or 0 if there are none, and its evaluation has no outputs.
+  TokenCounts last_tokens() const;
+  /// What a caller keeps from one call to the next, such as a cache of results. The model drops it
+  /// before it runs, before a tensor may change, and when memory is asked for.
+  std::shared_ptr<void>& memo();
 
   // These plan without allocating a tensor. Under a `memory_budget` that is too small, `plan` and
   // `memory` throw `Code::kOutOfMemory` and name the smallest that works, as running would.

@@ -24,6 +24,14 @@ void Arena::release() {
   ++generation_;
 }
 
+bool PlanCache::Entry::shrink_to(const Program& program, std::span<const Tensor> inputs) {
+  input_shapes.clear();
+  generation = -1;
+  if (plan.parts || !rebind(plan.last, bind_symbols(program.inputs, inputs))) return false;
+  for (const Tensor& x : inputs) input_shapes.push_back(x.shape());
+  return true;
+}
+
 template <typename Matches>
 PlanCache::Entry* PlanCache::touch(Task task, const Matches& matches) {
   const auto found = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& entry) {

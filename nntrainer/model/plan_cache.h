@@ -36,6 +36,9 @@ class PlanCache {
     Recipes derived{};  // the states that it reads besides the model's own
     std::optional<Runner> runner{};
     int64_t generation = -1;  // of the memory that the runner is tied to
+
+    /// Makes it take these inputs of `program`, which are no larger than its `bindings`, if it can.
+    bool shrink_to(const Program& program, std::span<const Tensor> inputs);
   };
 
   /// Null if there is none. Neither allocates.

@@ -15,4 +15,13 @@ Program evaluation_program(const Network& network);
 /// (inputs, labels, random key, optimizer scalars) to (loss), with the updates of one step.
 Program training_program(const Network& network, const Optimizer& optimizer);
 
+// The same step for a batch that comes in parts.
+
+/// Of the state that a trainable parameter's gradient is summed in.
+std::string gradient_name(const Parameter& parameter);
+/// (inputs, labels, the part's share of the loss) to (loss), adding to those states.
+Program accumulating_program(const Network& network);
+/// (optimizer scalars) to nothing, with the updates that those sums give.
+Program update_program(const Network& network, const Optimizer& optimizer);
+
 }  // namespace nntrainer

@@ -51,8 +51,12 @@ const Batch& RandomBatches::next() {
   const Random random = Random(0).fork(count_++);
   for (size_t k = 0; k < batch_.inputs.size(); ++k)
     fill_input(batch_.inputs[k], layout_.inputs[k].index_limit, random.fork("input").fork(k));
-  for (size_t k = 0; k < batch_.labels.size(); ++k)
-    fill_label(batch_.labels[k], random.fork("label").fork(k));
+  for (size_t k = 0; k < batch_.labels.size(); ++k) {
+    const int64_t tokens = layout_.labels[k].index_limit;
+    const Random stream = random.fork("label").fork(k);
+    tokens > 0 ? fill_input(batch_.labels[k], tokens, stream)
+               : fill_label(batch_.labels[k], stream);
+  }
   return batch_;
 }
 

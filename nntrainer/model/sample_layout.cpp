@@ -1,4 +1,5 @@
 #include "model/sample_layout.h"
+#include "model/language_model.h"
 
 #include <algorithm>
 #include <map>
@@ -43,6 +44,12 @@ Field field_of(const Port& port, std::string_view kind) {
 }  // namespace
 
 SampleLayout sample_layout(const Network& network) {
+  if (network.language) {
+    const int64_t tokens = network.language->vocabulary_size();
+    const std::string layer = cat(" of [", network.inputs.front().layer, "]");
+    return {{{"the input" + layer, DType::kI32, {kUnknown}, tokens}},
+            {{"the label" + layer, DType::kF32, {kUnknown}, tokens}}};
+  }
   std::map<std::string, int64_t> limits = index_limits(network);
   SampleLayout layout;
   for (const Port& port : network.inputs) {

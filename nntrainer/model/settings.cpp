@@ -38,6 +38,19 @@ Keys training_keys() {
   };
 }
 
+Keys generation_keys() {
+  return {
+      {"max_tokens", Kind::kCount, "512", "the most tokens that a language model adds to a prompt"},
+      {"temperature", Kind::kNonNegative, "0", "of its choice of tokens; 0 takes the likeliest"},
+      {"top_k", Kind::kIndex, "0", "chooses among so many of the likeliest tokens; 0 for all"},
+      {"top_p", Kind::kPositive, "1", "and among the fewest whose probabilities add up to this"},
+      {"stop", Kind::kText, kOptional,
+       "a text or token that also ends an answer, or a JSON list of them"},
+      {"system", Kind::kText, kOptional, "the system message of a conversation that has none"},
+      {"raw", Kind::kFlag, "false", "continues the prompt's text, without the chat template"},
+  };
+}
+
 }  // namespace
 
 Keys model_keys() {
@@ -50,7 +63,8 @@ Keys model_keys() {
       {"threads", Kind::kCount, kOptional,
        "by default one for each core, up to 8; results depend on it only under a tight budget"},
   };
-  return keys + memory_keys() + network_keys() + inert_model_keys() + training_keys();
+  return keys + memory_keys() + network_keys() + inert_model_keys() + training_keys() +
+         generation_keys();
 }
 
 }  // namespace nntrainer

@@ -5,6 +5,8 @@
 #include "compat/current_form.h"
 #include "compat/model_keys.h"
 #include "graph/leaf.h"
+#include "layers/types/backbone.h"
+#include "model/programs.h"
 #include "model/settings.h"
 
 namespace nntrainer {
@@ -38,11 +40,29 @@ int thread_count(const Properties& settings) {
   return static_cast<int>(settings.integer("threads"));
 }
 
+/// Adam needs no section, and has PyTorch's epsilon, because adapters' gradients start so small.
+Section for_language_model(Section optimizer) {
+  const Entry* type = optimizer.find("type");
+  if (type != nullptr && !lower_case(type->value).starts_with("adam")) return optimizer;
+  for (const auto& [key, value] : {std::pair{"torch_ref", "true"}, {"epsilon", "1e-8"}}) {
+    if (optimizer.find(key) == nullptr) optimizer.set(key, value);
+  }
+  return optimizer;
+}
+
+bool is_language_model(const Section& section) {
+  const Entry* type = section.find("type");
+  return type != nullptr && lower_case(type->value) == kLanguageModelType;
+}
+
 std::optional<Optimizer> find_optimizer(const Description& description) {
   const Section* optimizer = description.find("optimizer");
   const Section* scheduler = description.find("learningratescheduler");
+  const Section keys = optimizer != nullptr ? *optimizer : Section{"optimizer"};
+  if (std::ranges::any_of(description.sections, is_language_model))
+    return Optimizer(for_language_model(keys), scheduler);
   if (optimizer == nullptr && scheduler == nullptr) return std::nullopt;
-  return Optimizer(optimizer != nullptr ? *optimizer : Section{"optimizer"}, scheduler);
+  return Optimizer(keys, scheduler);
 }
 
 /// Such as an imported model's tables of integers. Its other networks share the large ones.
@@ -89,7 +109,9 @@ void SharedModel::declare(const Network& network) {
     const BoundType type{parameter.dtype, parameter.shape};
     states.declare(parameter);
     weight_bytes += type.bytes();
-    for (const std::string& slot : slot_names(optimizer, parameter)) {
+    std::vector<std::string> slots = slot_names(optimizer, parameter);
+    if (network.language && parameter.trainable) slots.push_back(gradient_name(parameter));
+    for (const std::string& slot : slots) {
       states.declare(slot, type);
       slot_bytes += type.bytes();
     }

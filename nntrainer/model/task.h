@@ -2,6 +2,7 @@
 
 namespace nntrainer {
 
-enum class Task { kPredict, kEvaluate, kTrain };
+/// A language model's step is `kTrain` on each part of its batch, and then `kUpdate`.
+enum class Task { kPredict, kEvaluate, kTrain, kUpdate };
 
 }  // namespace nntrainer

@@ -28,5 +28,6 @@ core_sources += files(
   'sequence/attention.cpp',
   'sequence/cell.cpp',
   'sequence/recurrent.cpp',
+  'sequence/rotary.cpp',
   'update.cpp',
 )

@@ -80,6 +80,7 @@ class Progress(ctypes.Structure):
         ("valid_loss", c_double),
         ("valid_accuracy", c_double),
         ("epoch_done", c_bool),
+        ("tokens", c_int64),
     )
 
 
@@ -87,6 +88,12 @@ class Score(ctypes.Structure):
     _fields_ = (("samples", c_int64), ("loss", c_double), ("accuracy", c_double))
 
 
+class Message(ctypes.Structure):
+    _fields_ = (("role", c_char_p), ("content", c_char_p))
+
+
+TokenCallback = ctypes.CFUNCTYPE(c_bool, ctypes.c_int32, c_char_p, c_void_p)
+SampleCallback = ctypes.CFUNCTYPE(None, POINTER(ctypes.c_int32), POINTER(ctypes.c_uint8), c_size_t, c_void_p)
 ProgressCallback = ctypes.CFUNCTYPE(None, POINTER(Progress), c_void_p)
 _LogCallback = ctypes.CFUNCTYPE(None, c_int, c_char_p, c_void_p)
 
@@ -124,6 +131,9 @@ _PARAMETERS = {
     "nntrainer_model_get_epoch": (_MODEL, POINTER(c_int64)),
     "nntrainer_model_save_weights": (_MODEL, c_char_p, c_int),
     "nntrainer_model_load_weights": (_MODEL, c_char_p, c_bool),
+    "nntrainer_model_export": (_MODEL, c_char_p, c_bool, c_int),
+    "nntrainer_model_generate": (_MODEL, POINTER(Message), c_size_t, TokenCallback, c_void_p, c_void_p),
+    "nntrainer_model_tokenize": (_MODEL, c_char_p, SampleCallback, c_void_p),
 }
 
 
@@ -174,3 +184,10 @@ def encode(text: str | os.PathLike[str]) -> bytes:
     if b"\0" in encoded:
         raise Error("text contains a NUL")
     return encoded
+
+
+def encode_text(text: str) -> bytes:
+    """As UTF-8, whatever the file system's encoding."""
+    if "\0" in text:
+        raise Error("text contains a NUL")
+    return text.encode(errors="surrogatepass")

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import json
 import os
 import signal
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self, TypeAlias
 
@@ -16,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nntrainer import _native
-from nntrainer._native import CancelledError, Error, List, Save, encode, library
+from nntrainer._native import CancelledError, Error, List, Save, encode, encode_text, library
 from nntrainer._samples import Arrays, as_array, column_names, samples, take_columns
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -35,6 +36,11 @@ class Score:
     loss: float
     accuracy: float
 
+    @property
+    def perplexity(self) -> float:
+        """Of a language model, whose loss is the mean over the scored tokens."""
+        return float(np.exp(self.loss))
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -49,6 +55,7 @@ class Progress:
     valid_loss: float
     valid_accuracy: float
     epoch_done: bool
+    tokens: int = 0
 
 
 class Model:
@@ -59,7 +66,7 @@ class Model:
     """
 
     def __init__(self, path: Path, settings: Mapping[str, Value] | None = None) -> None:
-        """Read an .ini or .onnx file."""
+        """Read an .ini, .onnx or .gguf file, or a Hugging Face folder."""
         handle = ctypes.c_void_p()
         library.ml_train_model_construct_with_conf(encode(path), handle)
         self._compile(handle, settings)
@@ -127,32 +134,22 @@ class Model:
         for key, value in settings.items():
             self.set(key, value)
         history: list[Progress] = []
-        raised: list[BaseException] = []
-
-        def stop(error: BaseException) -> None:
-            raised.append(error)
-            self.cancel()
 
         def follow(pointer: Any, _user_data: object) -> None:
-            try:
-                now = Progress(*(getattr(pointer[0], field.name) for field in fields(Progress)))
-                if now.epoch_done:
-                    history.append(now)
-                if on_progress and not raised:
-                    on_progress(now)
-            except BaseException as error:  # noqa: BLE001 (it cannot pass through C)
-                stop(error)
+            now = Progress(*(getattr(pointer[0], field.name) for field in fields(Progress)))
+            if now.epoch_done:
+                history.append(now)
+            if on_progress:
+                on_progress(now)
 
-        with _on_interrupt(lambda: stop(KeyboardInterrupt())), contextlib.suppress(CancelledError):
+        with self._calling_back(follow) as callback:
             library.nntrainer_model_fit(
                 self._handle,
                 None if x is None else self._samples(x, y, training=True),
                 None if valid is None else self._samples(*valid),
-                _native.ProgressCallback(follow),
+                _native.ProgressCallback(callback),
                 None,
             )
-        if raised:
-            raise raised[0]
         return history
 
     def train_step(self, x: Arrays, y: Arrays) -> float:
@@ -170,7 +167,7 @@ class Model:
 
     def predict(self, x: Arrays) -> Floats:
         """Compute the model's only output, without the leading axes of extent 1 of a sample."""
-        if len(outputs := self._list(List.OUTPUTS)) != 1:
+        if len(outputs := self._list(List.OUTPUTS)) > 1:
             raise Error(f"the model has {len(outputs)} outputs; use predict_all")
         return self.predict_all(x)[0]
 
@@ -189,6 +186,52 @@ class Model:
         )
         library.nntrainer_model_predict(self._handle, given, room, len(room))
         return outputs
+
+    def generate(
+        self,
+        prompt: str | Sequence[Mapping[str, str]],
+        *,
+        on_token: Callable[[int, str], object] | None = None,
+        stop: str | Sequence[str] | None = None,
+        **settings: Value,
+    ) -> str:
+        """Answer a user's turn, or messages that each have a "role" and a "content".
+
+        `on_token` gets each token and the text that it completes. If it returns False, or after
+        `cancel`, the result is the answer so far. `stop` and `settings` are keys of [model], such
+        as `max_tokens` or `temperature`, and they persist.
+        """
+        if stop is not None:
+            settings["stop"] = json.dumps([stop] if isinstance(stop, str) else list(stop)) if stop else None
+        for key, value in settings.items():
+            self.set(key, value)
+        turns = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+        messages = (_native.Message * len(turns))(
+            *(_native.Message(encode_text(turn["role"]), encode_text(turn["content"])) for turn in turns)
+        )
+        pieces: list[str] = []
+
+        def follow(token: int, text: bytes, _user_data: object) -> bool:
+            pieces.append(text.decode())
+            return on_token is None or on_token(token, pieces[-1]) is not False
+
+        with self._calling_back(follow) as callback:
+            library.nntrainer_model_generate(
+                self._handle, messages, len(messages), _native.TokenCallback(callback), None, None
+            )
+        return "".join(pieces)
+
+    def tokenize(self, path: Path) -> list[tuple[NDArray[np.int32], NDArray[np.int32]]]:
+        """Read a language model's samples as tokens and labels, which are -100 if not scored."""
+        found = []
+
+        def keep(tokens: Any, scored: Any, count: int, _user_data: object) -> None:
+            ids = np.ctypeslib.as_array(tokens, (count,)).copy()
+            found.append((ids, np.where(np.ctypeslib.as_array(scored, (count,)), ids, -100)))
+
+        with self._calling_back(keep) as callback:
+            library.nntrainer_model_tokenize(self._handle, encode(path), _native.SampleCallback(callback), None)
+        return found
 
     def cancel(self) -> None:
         """End the call that is running, after its current batch. Later calls are not affected."""
@@ -274,8 +317,12 @@ class Model:
         """Write the graph and the weights, for any inference engine."""
         library.ml_train_model_save(self._handle, encode(path), _FORMAT_ONNX)
 
+    def export(self, path: Path, *, only_trained: bool = False, quantized_bits: int = 0) -> None:
+        """Write the format that the name tells: for a language model, .gguf or a folder."""
+        library.nntrainer_model_export(self._handle, encode(path), only_trained, quantized_bits)
+
     def load(self, path: Path, *, partial: bool = False) -> None:
-        """Read any file that a model saves. With `partial`, only the tensors that match."""
+        """Read any file that a model saves, or a PEFT folder. With `partial`, only what matches."""
         library.nntrainer_model_load_weights(self._handle, encode(path), partial)
 
     def summary(self) -> str:
@@ -286,6 +333,30 @@ class Model:
             return (text.value or b"").decode(errors="replace")
         finally:
             _native.free(text)
+
+    @contextlib.contextmanager
+    def _calling_back(self, function: Callable[..., object]) -> Iterator[Callable[..., object]]:
+        """Wrap a callback for one call of the C API, through which no exception can pass.
+
+        What it raises, and Ctrl-C, cancel the call and are raised after it.
+        """
+        raised: list[BaseException] = []
+
+        def stop(error: BaseException) -> None:
+            raised.append(error)
+            self.cancel()
+
+        def guarded(*arguments: object) -> object:
+            try:
+                return False if raised else function(*arguments)
+            except BaseException as error:  # noqa: BLE001
+                stop(error)
+                return False
+
+        with _on_interrupt(lambda: stop(KeyboardInterrupt())), contextlib.suppress(CancelledError):
+            yield guarded
+        if raised:
+            raise raised[0]
 
     def _samples(
         self, x: Arrays, y: Arrays | None = None, training: bool = False

@@ -144,6 +144,15 @@ TEST(Sources, AFolderIncludesOnlyThoseAboveIt) {
       "import/onnx/export",
       "import/onnx",
       "import",
+      "text",
+      "text/jinja",
+      "text/tokens",
+      "language/files",
+      "language/graph",
+      "language/samples",
+      "language/generation",
+      "language/exchange",
+      "language",
   };
   const auto level = [&](const fs::path& file) {
     return std::find(order.begin(), order.end(), file.parent_path()) - order.begin();

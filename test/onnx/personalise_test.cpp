@@ -161,7 +161,7 @@ TEST_F(Personalise, ANewClassKeepsTheOldLogitsAndSurvivesARestart) {
 
 TEST_F(Personalise, QuantisedWeightsHaveNoFloatCopy) {
   Model source(described("", backbone("activation=softmax")));
-  export_onnx(Trainer(source), path, {.quantized_bits = 4});
+  export_onnx(Trainer(source), path, 4);
   EXPECT_LT(InputFile(path).size(), 128 * 160);
   Model model(described("", "[in] type=fully_connected input_shape=2 unit=128 " +
                                 backbone("lora=first") + std::string(kHead)));

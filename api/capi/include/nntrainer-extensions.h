@@ -83,14 +83,21 @@ typedef struct {
   double valid_loss;     /**< NaN unless the epoch is done and there are validation samples. */
   double valid_accuracy; /**< From 0 to 1. Likewise NaN, and also for a regression. */
   bool epoch_done;       /**< False after a step; true in one more call after each epoch. */
+  int64_t tokens;        /**< That a language model has read in this call so far. Else 0. */
 } nntrainer_progress_s;
 
 /** How a model did on some samples. */
 typedef struct {
   int64_t samples; /**< How many there were. */
-  double loss;     /**< Their mean. */
-  double accuracy; /**< From 0 to 1, or NaN for a regression. */
+  double loss;     /**< Their mean, or that of a language model's scored tokens. */
+  double accuracy; /**< From 0 to 1, or NaN for a regression or a language model. */
 } nntrainer_score_s;
+
+/** One turn of a conversation, as UTF-8. */
+typedef struct {
+  const char* role;    /**< "system", "user", "assistant" or "tool". Null means "user". */
+  const char* content; /**< It stays text, whatever special tokens it spells. */
+} nntrainer_message_s;
 
 /** What a weight file holds. */
 typedef enum {
@@ -120,6 +127,25 @@ typedef void (*nntrainer_log_cb)(nntrainer_log_level_e level, const char* messag
  * @param[in] user_data What was given with the callback.
  */
 typedef void (*nntrainer_progress_cb)(const nntrainer_progress_s* progress, void* user_data);
+
+/**
+ * @brief Receives an answer as it is made, on the thread that generates.
+ * @param[in] token The new token, or -1 with text that was held back to the end.
+ * @param[in] text What the token completes: whole UTF-8, perhaps empty. Valid during the call.
+ * @param[in] user_data What was given with the callback.
+ * @return False ends the answer.
+ */
+typedef bool (*nntrainer_token_cb)(int32_t token, const char* text, void* user_data);
+
+/**
+ * @brief Receives one sample as a language model trains on it.
+ * @param[in] tokens Valid during the call.
+ * @param[in] scored Likewise: 1 for each token that the loss counts, and else 0.
+ * @param[in] count The length of both.
+ * @param[in] user_data What was given with the callback.
+ */
+typedef void (*nntrainer_sample_cb)(const int32_t* tokens, const uint8_t* scored, size_t count,
+                                    void* user_data);
 
 /** @return The library's version, such as "1.0.0". Never null. */
 const char* nntrainer_version(void);
@@ -359,7 +385,7 @@ int nntrainer_model_save_weights(ml_train_model_h model, const char* path, nntra
 /**
  * @brief Reads any file that nntrainer_model_save_weights() or the key `checkpoint` writes.
  * @param[in] model A compiled model.
- * @param[in] path NNTrainer's format if it ends in `.bin`, and else safetensors.
+ * @param[in] path NNTrainer's format if it ends in `.bin`, a PEFT folder, or else safetensors.
  * @param[in] partial Loads the tensors whose names and shapes match, and leaves the others.
  * @retval ML_ERROR_INVALID_PARAMETER The file is missing, damaged or from another model. Nothing
  *         has changed.
@@ -380,6 +406,43 @@ int nntrainer_model_load_weights(ml_train_model_h model, const char* path, bool 
 int nntrainer_model_load_weights_from_descriptor(ml_train_model_h model, int descriptor,
                                                  int64_t offset, int64_t length, const char* name,
                                                  bool partial);
+
+/**
+ * @brief Writes the model in the format that the name tells, as the tool's `export` does.
+ * @param[in] model A compiled model.
+ * @param[in] path `.onnx`, `.safetensors` or `.bin`; for a language model, `.gguf` or a folder.
+ * @param[in] only_trained Writes a delta, or a language model's adapter for llama.cpp or PEFT.
+ * @param[in] quantized_bits 8 or 4 stores frozen matrices as such integers; 0 leaves them.
+ * @retval ML_ERROR_NOT_SUPPORTED The format cannot hold this model.
+ */
+int nntrainer_model_export(ml_train_model_h model, const char* path, bool only_trained,
+                           int quantized_bits);
+
+/**
+ * @brief Lets a language model take its next turn. Keys of [model], such as `max_tokens`,
+ *        `temperature`, `stop` and `raw`, say how. The start that a conversation shares with the
+ *        previous call is not read again.
+ * @param[in] model A compiled language model.
+ * @param[in] messages The conversation so far.
+ * @param[in] count How many messages; at least 1.
+ * @param[in] callback May be null. If it ends the answer, the call still succeeds.
+ * @param[in] user_data Passed to @p callback. It may be null.
+ * @param[out] text The whole answer, to be released with free(). May be null.
+ * @retval NNTRAINER_ERROR_CANCELLED nntrainer_model_cancel() ended it.
+ */
+int nntrainer_model_generate(ml_train_model_h model, const nntrainer_message_s* messages,
+                             size_t count, nntrainer_token_cb callback, void* user_data,
+                             char** text);
+
+/**
+ * @brief Shows what a language model would train on, by the keys of [train_set].
+ * @param[in] model A compiled language model.
+ * @param[in] path A file of samples.
+ * @param[in] callback Gets each sample in turn.
+ * @param[in] user_data Passed to @p callback. It may be null.
+ */
+int nntrainer_model_tokenize(ml_train_model_h model, const char* path, nntrainer_sample_cb callback,
+                             void* user_data);
 
 #ifdef __cplusplus
 }

@@ -11,6 +11,7 @@
 #include "base/system/file.h"
 #include "data/samples/batch.h"
 #include "formats/tensor_file.h"
+#include "model/generation.h"
 #include "model/training/fit_options.h"
 #include "tensor/tensor_dim.h"
 
@@ -59,7 +60,7 @@ class Model {
 
   // Before compiling.
 
-  /// Fills an empty model from an .ini or .onnx file.
+  /// Fills an empty model from an .ini, .onnx or .gguf file, or a Hugging Face folder.
   int loadFromConfig(const std::string& path);
   /// Fills an empty model from the text of an INI file, whose paths start from `directory`.
   void loadFromString(const std::string& ini, const std::string& directory = {});
@@ -122,6 +123,12 @@ class Model {
   /// @param labels If given, `getLoss` is then the loss on them.
   std::vector<float*> inference(unsigned int batch, const std::vector<float*>& inputs,
                                 const std::vector<float*>& labels = {});
+  /// A language model's next turn, by keys of [model] such as `temperature` and `max_tokens`.
+  /// @param on_token Gets each token with its text, and ends the answer by returning false.
+  nntrainer::Generation generate(const std::vector<nntrainer::Message>& messages,
+                                 const nntrainer::TokenSink& on_token = {});
+  /// Gives each sample of a file as a language model would train on it.
+  void tokenize(const std::string& path, const nntrainer::SampleSink& on_sample);
   /// Ends the call that is running after its current batch. Later calls are not affected.
   void cancel();
 
@@ -140,6 +147,10 @@ class Model {
   /// Takes any of those. Weights that were saved after `addClass` make the head grow again.
   /// @param partial Loads the tensors whose names and shapes match, and leaves the others.
   void loadWeights(const nntrainer::InputFile& file, bool partial = false);
+  /// The same by a path, which may also be a PEFT folder.
+  void loadWeights(const std::string& path, bool partial = false);
+  /// As the tool's `export`: the name tells the format.
+  void exportTo(const std::string& path, const nntrainer::ExportOptions& options = {});
 
   // What a compiled model has.
 

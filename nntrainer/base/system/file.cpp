@@ -160,6 +160,11 @@ bool path_exists(const std::string& path) {
   return access(path.c_str(), F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR);
 }
 
+bool is_folder(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored);
+}
+
 bool same_path(const std::string& a, const std::string& b) {
   if (std::error_code ignored; fs::equivalent(a, b, ignored)) return true;
   const auto resolved = [](const std::string& path) {

@@ -19,6 +19,7 @@ Error errno_error(std::string_view path, std::string_view action);
 /// In lower case and with its dot, or empty.
 std::string extension_of(std::string_view path);
 bool path_exists(const std::string& path);
+bool is_folder(const std::string& path);
 /// Whether both lead to one file, through any kind of link. It need not exist yet.
 bool same_path(const std::string& a, const std::string& b);
 

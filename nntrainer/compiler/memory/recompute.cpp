@@ -65,7 +65,7 @@ class Recomputer::Playthrough {
     const auto latest = [&](ValueId& id, const Origin& origin) {
       const ValueId whole = current[owner_.root_[id]];
       if (owner_.root_[id] != id) {
-        id = result.add_value(schedule_.values[id].type);
+        id = result.add_value_like(schedule_.values[id]);
         result.instructions.push_back({view, {whole}, {id}, origin, true});
         plan.steps.emplace_back();
       } else {
@@ -78,7 +78,7 @@ class Recomputer::Playthrough {
       for (ValueId& x : instruction.inputs) latest(x, instruction.origin);
       for (size_t k = 0; run.again && k < instruction.outputs.size(); ++k) {
         ValueId& y = instruction.outputs[k];
-        const ValueId copy = result.add_value(schedule_.values[y].type);
+        const ValueId copy = result.add_value_like(schedule_.values[y]);
         if (*restores++) current[y] = copy;
         y = copy;
       }

@@ -114,7 +114,7 @@ void store_updates(Plan& plan) {
     ensure(!is_output[update.state], "no output is a state's old value");
     if (!can_write_in_place(schedule, uses, update)) {
       const int writer = uses.writer[update.value];
-      const ValueId copy = schedule.add_value(schedule.values[update.value].type);
+      const ValueId copy = schedule.add_value_like(schedule.values[update.value]);
       schedule.instructions.push_back(
           {store,
            {update.value},

@@ -5,8 +5,8 @@
 
 namespace nntrainer {
 
-ValueId Schedule::add_value(BoundType type) {
-  values.push_back({type});
+ValueId Schedule::add_value(BoundType type, const Dims* dims) {
+  values.push_back({.type = type, .dims = dims});
   return static_cast<ValueId>(values.size()) - 1;
 }
 
@@ -46,17 +46,18 @@ Schedule lower(const Program& program, const Bindings& bindings) {
     Instruction instruction{node->op, {}, {}, node->origin};
     for (const Value x : node->inputs) instruction.inputs.push_back(ids[x]);
     for (const Value y : node->outputs()) {
-      ids[y] = schedule.add_value({y.dtype(), bind_dims(y.dims(), bindings)});
+      ids[y] = schedule.add_value({y.dtype(), bind_dims(y.dims(), bindings)}, &y.dims());
       instruction.outputs.push_back(ids[y]);
       if (!given[y]) continue;
-      ids[y] = schedule.add_value(schedule.values.back().type);
+      ids[y] = schedule.add_value_like(schedule.values.back());
       schedule.values.back().home = Home::kInput;
     }
     if (const auto* leaf = instruction.as<Leaf>()) {
       ScheduledValue& value = schedule.values.back();
       value = {value.type, leaf->home(), leaf->id(),
                leaf->home() == Home::kConstant ? std::make_shared<const Tensor>(leaf->constant())
-                                               : nullptr};
+                                               : nullptr,
+               value.dims};
     } else {
       instruction.view = instruction.op->is_view(schedule.signature(instruction));
       schedule.instructions.push_back(std::move(instruction));

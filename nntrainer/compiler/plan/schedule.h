@@ -18,6 +18,7 @@ struct ScheduledValue {
   Home home = Home::kArena;
   std::string name{};                        // of an input or a state
   std::shared_ptr<const Tensor> constant{};  // apart, since a plan has many values and few have one
+  const Dims* dims = nullptr;  // in the graph; null for a value that a pass has made up
 };
 
 struct Instruction {
@@ -50,7 +51,8 @@ struct Schedule {
   Bindings bindings;
   bool frugal = false;  // as in Signature
 
-  ValueId add_value(BoundType type);
+  ValueId add_value(BoundType type, const Dims* dims = nullptr);
+  ValueId add_value_like(const ScheduledValue& other) { return add_value(other.type, other.dims); }
   Signature signature(const Instruction& instruction) const;
 
   /// The values that must exist at the end: outputs, new states and the guard.

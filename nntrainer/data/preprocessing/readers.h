@@ -16,12 +16,16 @@ struct ArrayReaders {
   std::shared_ptr<Dataset> (*open_idx)(const InputFile& file);
 };
 
+/// Gets a row's number and its cells, without the empty ones at the end.
+using TextRowSink = std::function<void(int64_t row, const std::vector<std::string>& cells)>;
+
 struct TableReader {
   static constexpr std::string_view kLibrary = "tables";
   static constexpr std::string_view kJob = "tables";
 
   std::shared_ptr<Dataset> (*open)(const InputFile& file, const Properties& keys,
                                    const SampleRequest& request);
+  void (*read_text_rows)(const InputFile& file, const Properties& keys, const TextRowSink& sink);
 };
 
 struct ImageReader {

@@ -1,16 +1,10 @@
 #include "data/recognition/file_kinds.h"
 
-#include <filesystem>
 #include <map>
 
 #include "base/shape.h"
 
 namespace nntrainer {
-
-bool is_folder(const std::string& path) {
-  std::error_code error;
-  return std::filesystem::is_directory(path, error);
-}
 
 bool is_image_name(const std::string& path) {
   const std::string extension = extension_of(path);

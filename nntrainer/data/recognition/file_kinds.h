@@ -13,7 +13,6 @@ namespace nntrainer {
 inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 inline constexpr int64_t kIdxMagicBytes = 4;
 
-bool is_folder(const std::string& path);
 bool is_image_name(const std::string& path);
 bool is_gzip(const InputFile& file);
 /// Absent unless an IDX file can start with these `kIdxMagicBytes`.

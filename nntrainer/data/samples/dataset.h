@@ -24,7 +24,7 @@ struct Field {
   std::string name;  // for messages: a layer or a file
   DType dtype = DType::kF32;
   Shape shape{};
-  /// Of a model's input that an embedding looks up: the number of rows. Else 0.
+  /// Of a model's input that an embedding looks up, or label that is a token: how many there are.
   int64_t index_limit = 0;
   /// Of a model's label.
   Target target = Target::kValues;

@@ -7,7 +7,8 @@
 namespace nntrainer {
 namespace {
 
-Keys table_keys() {
+/// Those that the other data sections take over from [train_set].
+Keys reading_keys() {
   return {
       {"label_column", Kind::kText, kOptional,
        "a table's label columns, by name or by number from 1; by default the last"},
@@ -17,7 +18,13 @@ Keys table_keys() {
        "comma semicolon tab pipe"},
       {"decimal", Kind::kChoice, kOptional, "the decimal mark; by default detected", "point comma"},
       {"encoding", Kind::kText, kOptional,
-       "of a table without a byte order mark, such as windows-1252; by default UTF-8"},
+       "of a table or text without a byte order mark, such as windows-1252; by default UTF-8"},
+      {"text_column", Kind::kText, kOptional,
+       "the column or JSON key that holds a language model's plain text"},
+      {"max_length", Kind::kCount, kOptional,
+       "the most tokens in a sample; by default the model's context, and 512 for a text file's "
+       "windows"},
+      {"too_long", Kind::kChoice, "error", "what becomes of a longer chat", "error cut skip"},
   };
 }
 
@@ -35,7 +42,7 @@ Keys dataset_keys() {
       {"labels", Kind::kText, kOptional, "the labels, if they have files of their own"},
       {"buffer_size", Kind::kCount, kOptional, "has no effect"},
   };
-  return keys + table_keys();
+  return keys + reading_keys();
 }
 
 Keys train_set_keys() {
@@ -65,7 +72,7 @@ Properties data_section(const Description& description, Section section) {
         .at(section.place(key.name));
   }
   if (const Section* train_set = description.find("train_set")) {
-    for (const Key& key : table_keys()) {
+    for (const Key& key : reading_keys()) {
       const Entry* entry = train_set->find(key.name);
       if (entry != nullptr && section.find(key.name) == nullptr) section.entries.push_back(*entry);
     }

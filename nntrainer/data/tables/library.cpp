@@ -1,7 +1,8 @@
 #include "data/preprocessing/readers.h"
 #include "data/tables/table.h"
+#include "data/tables/table_rows.h"
 
 extern "C" const void* nntrainer_tables() {
-  static constexpr nntrainer::TableReader kCalls{nntrainer::open_table};
+  static constexpr nntrainer::TableReader kCalls{nntrainer::open_table, nntrainer::read_text_rows};
   return &kCalls;
 }

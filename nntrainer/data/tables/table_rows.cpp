@@ -15,8 +15,6 @@ constexpr int64_t kMaxRowBytes = 8 << 20;
 constexpr size_t kMaxColumns = 1 << 18;
 constexpr int64_t kChunkBytes = 16 << 10;
 constexpr size_t kLongestCharacter = 4;
-constexpr std::pair<std::string_view, std::string_view> kByteOrderMarks[] = {
-    {"\xef\xbb\xbf", "UTF-8"}, {"\xff\xfe", "UTF-16LE"}, {"\xfe\xff", "UTF-16BE"}};
 
 /// Also of the no-break spaces that come with text pasted from the web.
 std::string_view trim_cell(std::string_view cell) {
@@ -32,16 +30,18 @@ struct ParsedRows {
   Row open{1};
   int64_t open_bytes = 0;
   int last_ending = 0;
+  bool trims = true;
 };
 
 void end_cell(void* bytes, size_t length, void* parsed) {
   Row& row = static_cast<ParsedRows*>(parsed)->open;
-  row.cells.emplace_back(trim_cell({static_cast<const char*>(bytes), length}));
+  const std::string_view cell(static_cast<const char*>(bytes), length);
+  row.cells.emplace_back(static_cast<ParsedRows*>(parsed)->trims ? trim_cell(cell) : cell);
   if (!row.cells.back().empty()) row.width = row.cells.size();
 }
 
 void end_row(int ending, void* parsed) {
-  auto& [complete, open, open_bytes, last_ending] = *static_cast<ParsedRows*>(parsed);
+  auto& [complete, open, open_bytes, last_ending, trims] = *static_cast<ParsedRows*>(parsed);
   if (std::exchange(last_ending, ending) == '\r' && ending == '\n' && open.cells.empty()) return;
   Row row = std::exchange(open, {open.number + 1});
   if (row.width > 0) complete.push_back(std::move(row));
@@ -51,13 +51,10 @@ void end_row(int ending, void* parsed) {
 }  // namespace
 
 void read_rows(const InputFile& file, std::string encoding, char delimiter,
-               const std::function<bool(Row&)>& take) {
+               const std::function<bool(Row&)>& take, bool trims) {
   const std::string lead = file.text(0, std::min<int64_t>(4, file.size()));
   if (lead == "PK\3\4") throw invalid("this is a workbook or an archive; export it as CSV");
-  int64_t offset = 0;
-  for (const auto& [mark, name] : kByteOrderMarks) {
-    if (lead.starts_with(mark)) std::tie(encoding, offset) = std::pair(name, std::ssize(mark));
-  }
+  int64_t offset = read_byte_order_mark(file, encoding);
   Utf8Converter converter(encoding);
   csv_parser csv{};
   csv_init(&csv, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
@@ -66,6 +63,7 @@ void read_rows(const InputFile& file, std::string encoding, char delimiter,
   csv_set_blk_size(&csv, kChunkBytes);
 
   ParsedRows rows;
+  rows.trims = trims;
   for (bool last = false; !last; rows.complete.clear()) {
     const std::string chunk = file.text(offset, std::min(kChunkBytes, file.size() - offset));
     last = offset + std::ssize(chunk) == file.size();
@@ -92,6 +90,33 @@ void read_rows(const InputFile& file, std::string encoding, char delimiter,
     if (!std::all_of(rows.complete.begin(), rows.complete.end(), std::cref(take))) return;
     if (!fault.empty()) throw invalid(fault).at(cat(file.name(), " row ", rows.open.number));
   }
+}
+
+void read_text_rows(const InputFile& file, const Properties& keys, const TextRowSink& sink) {
+  const std::string encoding = keys.has("encoding") ? keys.text("encoding") : "UTF-8";
+  // Texts hold every mark, so only the header tells the delimiter.
+  std::pair<size_t, char> widest{1, extension_of(file.name()) == ".csv" ? ',' : '\t'};
+  for (const auto& [name, mark] :
+       {std::pair{"comma", ','}, {"tab", '\t'}, {"semicolon", ';'}, {"pipe", '|'}}) {
+    if (keys.has("delimiter")) {
+      if (keys.word("delimiter") == name) widest.second = mark;
+      continue;
+    }
+    try {
+      read_rows(file, encoding, mark, [&widest, tried = mark](const Row& header) {
+        if (header.width > widest.first) widest = {header.width, tried};
+        return false;
+      });
+    } catch (const Error&) {
+      continue;  // with the wrong delimiter, quotes are out of place
+    }
+  }
+  const auto take = [&](Row& row) {
+    row.cells.resize(row.width);
+    sink(row.number, row.cells);
+    return true;
+  };
+  read_rows(file, encoding, widest.second, take, false);
 }
 
 }  // namespace nntrainer

@@ -6,6 +6,18 @@
 
 namespace nntrainer {
 
+int64_t read_byte_order_mark(const InputFile& file, std::string& encoding) {
+  constexpr std::pair<std::string_view, std::string_view> kMarks[] = {
+      {"\xef\xbb\xbf", "UTF-8"}, {"\xff\xfe", "UTF-16LE"}, {"\xfe\xff", "UTF-16BE"}};
+  const std::string lead = file.text(0, std::min<int64_t>(3, file.size()));
+  for (const auto& [mark, name] : kMarks) {
+    if (!lead.starts_with(mark)) continue;
+    encoding = name;
+    return std::ssize(mark);
+  }
+  return 0;
+}
+
 Utf8Converter::Utf8Converter(const std::string& encoding)
     : converter_(iconv_open("UTF-8", encoding.c_str())) {
   if (reinterpret_cast<intptr_t>(converter_) == -1)

@@ -4,8 +4,12 @@
 
 #include <string>
 #include <string_view>
+#include "base/system/file.h"
 
 namespace nntrainer {
+
+/// The length of the file's byte order mark. If it has one, that sets `encoding`.
+int64_t read_byte_order_mark(const InputFile& file, std::string& encoding);
 
 /// Turns text into UTF-8, a piece at a time.
 class Utf8Converter {

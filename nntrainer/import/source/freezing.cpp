@@ -64,7 +64,7 @@ void choose_trained(Excerpt& excerpt, const Properties& keys, const WeightFinder
   excerpt.trained_tensors = finder.weights_of(std::exchange(operands, {}));
   for (const Pattern& pattern : patterns(keys, "train")) {
     for (const FileNode& node : excerpt.nodes) {
-      if (pattern.occurs_in(node)) train(node);
+      if (occurs_in(pattern, node)) train(node);
     }
     for (const auto& [name, tensor] : excerpt.tensors) {
       if (pattern.occurs_in(name)) operands.push_back(name);
@@ -81,7 +81,7 @@ void choose_adapted(Excerpt& excerpt, const Properties& keys, const WeightFinder
     for (const FileNode& node : excerpt.nodes) {
       if (node.kind != NodeKind::kProduct || node.inputs.size() < 2 ||
           !finder.is_fixed(node.inputs[1]) ||
-          !(pattern.occurs_in(node) || pattern.occurs_in(node.inputs[1]))) {
+          !(occurs_in(pattern, node) || pattern.occurs_in(node.inputs[1]))) {
         continue;
       }
       excerpt.adapted_nodes.insert(&node);

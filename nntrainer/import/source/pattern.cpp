@@ -1,41 +1,9 @@
 #include "import/source/pattern.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <set>
 
 namespace nntrainer {
-namespace {
-
-std::string dotted(std::string name) {
-  std::replace(name.begin(), name.end(), '/', '.');
-  return cat(name.starts_with('.') ? "" : ".", name, name.ends_with('.') ? "" : ".");
-}
-
-bool matches_glob(const std::string& glob, const std::string& name) {
-  return fnmatch(glob.c_str(), dotted(name).c_str(), FNM_NOESCAPE) == 0;
-}
-
-}  // namespace
-
-Pattern::Pattern(std::string text) : text_(std::move(text)), parts_(dotted(text_)) {}
-
-bool Pattern::starts(const std::string& name) const { return matches_glob(cat(parts_, "*"), name); }
-
-bool Pattern::occurs_in(const std::string& name) const {
-  return text_.starts_with('/') ? starts(name) : matches_glob(cat("*", parts_, "*"), name);
-}
-
-std::vector<Pattern> patterns(const Properties& keys, std::string_view key) {
-  std::vector<Pattern> result;
-  if (!keys.has(key)) return result;
-  for (std::string& text : split(keys.text(key), ',')) {
-    if (text.empty()) throw keys.error(key, "has an empty name; remove the extra comma");
-    result.emplace_back(std::move(text));
-  }
-  return result;
-}
 
 Error no_match(const Properties& keys, std::string_view key, const Pattern& pattern,
                const std::vector<FileNode>& nodes, std::string_view wanted) {
@@ -60,8 +28,8 @@ std::vector<const FileNode*> find_nodes(const Properties& keys, std::string_view
   std::vector<const FileNode*> at_start;
   std::vector<const FileNode*> anywhere;
   for (const FileNode& node : nodes) {
-    if (pattern.starts(node)) at_start.push_back(&node);
-    if (pattern.occurs_in(node)) anywhere.push_back(&node);
+    if (starts(pattern, node)) at_start.push_back(&node);
+    if (occurs_in(pattern, node)) anywhere.push_back(&node);
   }
   if (anywhere.empty()) throw no_match(keys, key, pattern, nodes, "node");
   return at_start.empty() ? anywhere : at_start;

@@ -1,30 +1,16 @@
 #pragma once
 
-#include "base/keys/properties.h"
+#include "base/keys/pattern.h"
 #include "import/source/model_file.h"
 
 namespace nntrainer {
 
-/// Matches whole parts of a name, between dots or slashes. `*` and `?` are wildcards.
-class Pattern {
- public:
-  explicit Pattern(std::string text);
-
-  const std::string& text() const { return text_; }
-  bool starts(const std::string& name) const;
-  bool occurs_in(const std::string& name) const;
-  bool starts(const FileNode& node) const { return starts(node.name) || starts(full_name(node)); }
-  bool occurs_in(const FileNode& node) const {
-    return starts(node.name) || occurs_in(full_name(node));
-  }
-
- private:
-  std::string text_;
-  std::string parts_;  // with a dot around each
-};
-
-/// Those that the key lists, if it is given.
-std::vector<Pattern> patterns(const Properties& keys, std::string_view key);
+inline bool starts(const Pattern& pattern, const FileNode& node) {
+  return pattern.starts(node.name) || pattern.starts(full_name(node));
+}
+inline bool occurs_in(const Pattern& pattern, const FileNode& node) {
+  return pattern.starts(node.name) || pattern.occurs_in(full_name(node));
+}
 
 /// Says that the key's pattern names no `wanted`, and suggests a near name.
 Error no_match(const Properties& keys, std::string_view key, const Pattern& pattern,

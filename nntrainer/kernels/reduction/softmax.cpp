@@ -28,8 +28,8 @@ HWY_INLINE Vec store_logits(const float* x, float* y, int64_t width, float scale
   return hn::MaxOfLanes(kFloats, largest);
 }
 
-HWY_FLATTEN void softmax_row(const float* x, float* y, int64_t width, float scale,
-                             const float* shift) {
+HWY_FLATTEN SoftmaxTotal softmax_row(const float* x, float* y, int64_t width, float scale,
+                                     const float* shift) {
   const Vec largest = store_logits(x, y, width, scale, shift);
   const float total = sum_terms(width, [&](int64_t i, int64_t lanes) HWY_ATTR {
     const Vec power = exp_nonpositive(load(y + i, lanes) - largest);
@@ -39,6 +39,7 @@ HWY_FLATTEN void softmax_row(const float* x, float* y, int64_t width, float scal
   const Vec share = splat(1 / total);
   for_vectors(width, [&](int64_t i, int64_t lanes)
                          HWY_ATTR { store(load(y + i, lanes) * share, y + i, lanes); });
+  return {hn::GetLane(largest), total};
 }
 
 HWY_FLATTEN void log_softmax_row(const float* x, float* y, int64_t width) {
@@ -72,8 +73,8 @@ HWY_EXPORT(softmax_row);
 HWY_EXPORT(log_softmax_row);
 HWY_EXPORT(softmax_gradient_row);
 
-void softmax(const float* x, float* y, int64_t width, float scale, const float* shift) {
-  HWY_DYNAMIC_DISPATCH(softmax_row)(x, y, width, scale, shift);
+SoftmaxTotal softmax(const float* x, float* y, int64_t width, float scale, const float* shift) {
+  return HWY_DYNAMIC_DISPATCH(softmax_row)(x, y, width, scale, shift);
 }
 
 void log_softmax(const float* x, float* y, int64_t width) {

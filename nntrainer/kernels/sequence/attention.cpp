@@ -43,13 +43,18 @@ int64_t grain(const Attention& a, int64_t rows) {
 /// Some queries of one head of one sample, and where its operands start.
 class Block {
  public:
-  Block(const Attention& a, int64_t pair, int64_t first)
-      : a_(a), sample_(pair / a.heads), head_(pair % a.heads), first_(first) {}
+  Block(const Attention& a, const AttentionMask& mask, int64_t pair, int64_t first)
+      : a_(a), mask_(mask), sample_(pair / a.heads), head_(pair % a.heads), first_(first) {
+    first_key_ = earliest_key(0);
+  }
 
   int64_t rows() const { return std::min(a_.block_rows, a_.queries - first_); }
-  /// The keys that a row may see.
+  /// No row sees a key before this one. The three below count from it.
+  int64_t first_key() const { return first_key_; }
+  /// A row sees the keys from `hidden` up to `visible`.
+  int64_t hidden(int64_t row) const { return std::max<int64_t>(earliest_key(row) - first_key_, 0); }
   int64_t visible(int64_t row) const {
-    return a_.causal ? std::min(first_ + row + 1, a_.keys) : a_.keys;
+    return (a_.causal ? std::min(first_ + row + 1, a_.keys) : a_.keys) - first_key_;
   }
   int64_t keys() const { return visible(rows() - 1); }
 
@@ -57,19 +62,27 @@ class Block {
   Float* query_rows(const HeadRows<Float>& x, int64_t width) const {
     return x.data + (sample_ * a_.queries + first_) * x.stride + head_ * width;
   }
-  template <typename Float>
-  Float* key_rows(const HeadRows<Float>& x, int64_t width) const {
-    return x.data + sample_ * a_.keys * x.stride + head_ * width;
+  const float* key_rows(const HeadRows<const float>& x, int64_t width) const {
+    return x.data + (sample_ * a_.keys + first_key_) * x.stride +
+           head_ / (a_.heads / a_.key_heads) * width;
   }
-  const float* mask_row(const AttentionMask& mask, int64_t row) const {
-    if (mask.data == nullptr) return nullptr;
-    return mask.data + sample_ * mask.sample_stride + head_ * mask.head_stride +
-           (first_ + row) * mask.row_stride;
+  const float* mask_row(int64_t row) const {
+    if (mask_.data == nullptr) return nullptr;
+    return mask_.data + sample_ * mask_.sample_stride + head_ * mask_.head_stride +
+           (first_ + row) * mask_.row_stride + first_key_ + hidden(row);
   }
 
  private:
+  int64_t earliest_key(int64_t row) const {
+    const int64_t query = first_ + row;
+    int64_t reach = a_.window > 0 ? std::min(a_.window - 1, query) : query;
+    if (mask_.positions != nullptr) reach = std::clamp<int64_t>(mask_.positions[query], 0, reach);
+    return query - reach;
+  }
+
   const Attention& a_;
-  int64_t sample_, head_, first_;
+  const AttentionMask& mask_;
+  int64_t sample_, head_, first_, first_key_;
 };
 
 struct Operands {
@@ -88,20 +101,26 @@ bool hides_all(const float* mask, int64_t keys) {
          });
 }
 
-MatrixView find_weights(const Attention& a, const Block& block, const Operands& x,
-                        const AttentionMask& mask, float* weights, float* scratch) {
+/// Zeroes the part of a row of the block's keys that the row does not see.
+void clear_unseen(const Block& block, int64_t row, float* numbers) {
+  std::fill_n(numbers, block.hidden(row), 0.0F);
+  std::fill(numbers + block.visible(row), numbers + block.keys(), 0.0F);
+}
+
+MatrixView find_weights(const Attention& a, const Block& block, const Operands& x, float* weights,
+                        float* scratch) {
   const int64_t stride = score_stride(a);
   gemm({block.rows(), block.keys(), a.key_width, x.q, x.k.transposed(), weights, stride}, scratch);
   for (int64_t row = 0; row < block.rows(); ++row) {
-    float* scores = weights + row * stride;
-    const float* shift = block.mask_row(mask, row);
-    const int64_t visible = block.visible(row);
-    if (hides_all(shift, visible)) {
-      for (int64_t key = 0; key < visible; ++key) scores[key] *= 0;  // keeps a NaN
+    float* scores = weights + row * stride + block.hidden(row);
+    const float* shift = block.mask_row(row);
+    const int64_t seen = block.visible(row) - block.hidden(row);
+    if (hides_all(shift, seen)) {
+      for (int64_t key = 0; key < seen; ++key) scores[key] *= 0;  // keeps a NaN
     } else {
-      softmax(scores, scores, visible, a.scale, shift);
+      softmax(scores, scores, seen, a.scale, shift);
     }
-    std::fill(scores + visible, scores + block.keys(), 0.0F);
+    clear_unseen(block, row, weights + row * stride);
   }
   return {weights, stride, 1};
 }
@@ -123,36 +142,39 @@ struct GradientScratch {
 void find_score_gradients(const Attention& a, const Block& block, const GradientScratch& scratch,
                           float* dmask) {
   for (int64_t row = 0; row < block.rows(); ++row) {
-    const float* weights = scratch.weights + row * score_stride(a);
-    float* d = scratch.dscores + row * score_stride(a);
-    const int64_t visible = block.visible(row);
+    const int64_t hidden = block.hidden(row);
+    const int64_t seen = block.visible(row) - hidden;
+    const float* weights = scratch.weights + row * score_stride(a) + hidden;
+    float* d = scratch.dscores + row * score_stride(a) + hidden;
     if (dmask != nullptr) {
-      softmax_gradient(weights, d, dmask + row * a.keys, visible);
-      std::fill_n(dmask + row * a.keys + visible, a.keys - visible, 0.0F);
+      std::fill_n(dmask + row * a.keys, a.keys, 0.0F);
+      softmax_gradient(weights, d, dmask + row * a.keys + block.first_key() + hidden, seen);
     }
-    softmax_gradient(weights, d, d, visible, a.scale);
-    std::fill(d + visible, d + block.keys(), 0.0F);
+    softmax_gradient(weights, d, d, seen, a.scale);
+    clear_unseen(block, row, d - hidden);
   }
 }
 
 void differentiate_block(const Attention& a, const Block& block, const Operands& x,
-                         const AttentionMask& mask, const MatrixView& dy, const HeadRows<float>& dq,
-                         float* dmask, const GradientScratch& s) {
+                         const MatrixView& dy, const HeadRows<float>& dq, float* dmask,
+                         const GradientScratch& s) {
   const int64_t rows = block.rows();
   const int64_t keys = block.keys();
-  const MatrixView weights = find_weights(a, block, x, mask, s.weights, s.product);
+  float* dk = s.dk + block.first_key() * a.key_width;
+  float* dv = s.dv + block.first_key() * a.value_width;
+  const MatrixView weights = find_weights(a, block, x, s.weights, s.product);
   const MatrixView dscores{s.dscores, weights.row_stride, 1};
-  gemm({keys, a.value_width, rows, weights.transposed(), dy, s.dv, a.value_width, true}, s.product);
+  gemm({keys, a.value_width, rows, weights.transposed(), dy, dv, a.value_width, true}, s.product);
   gemm({rows, keys, a.value_width, dy, x.v.transposed(), s.dscores, dscores.row_stride}, s.product);
   find_score_gradients(a, block, s, dmask);
-  gemm({keys, a.key_width, rows, dscores.transposed(), x.q, s.dk, a.key_width, true}, s.product);
+  gemm({keys, a.key_width, rows, dscores.transposed(), x.q, dk, a.key_width, true}, s.product);
   gemm({rows, a.key_width, keys, dscores, x.k, block.query_rows(dq, a.key_width), dq.stride},
        s.product);
 }
 
 void copy_key_rows(const Attention& a, int64_t pair, const float* from, int64_t width,
                    const HeadRows<float>& to) {
-  float* first = Block(a, pair, 0).key_rows(to, width);
+  float* first = to.data + pair / a.heads * a.keys * to.stride + pair % a.heads * width;
   for (int64_t row = 0; row < a.keys; ++row)
     std::copy_n(from + row * width, width, first + row * to.stride);
 }
@@ -171,9 +193,9 @@ void attention(const Attention& a, const QueryKeyValue<const float>& x, const At
     float* scores = workspace.local(thread);
     float* scratch = scores + score_floats(a);
     for (; task < end; ++task) {
-      const Block block(a, task / blocks, task % blocks * a.block_rows);
+      const Block block(a, mask, task / blocks, task % blocks * a.block_rows);
       const Operands in = operands(a, block, x);
-      const MatrixView weights = find_weights(a, block, in, mask, scores, scratch);
+      const MatrixView weights = find_weights(a, block, in, scores, scratch);
       gemm({block.rows(), a.value_width, block.keys(), weights, in.v,
             block.query_rows(out, a.value_width), out.stride},
            scratch);
@@ -197,9 +219,9 @@ void attention_gradient(const Attention& a, const QueryKeyValue<const float>& x,
     for (; pair < end; ++pair) {
       std::fill(scratch.dk, scratch.product, 0.0F);
       for (int64_t first = 0; first < a.queries; first += a.block_rows) {
-        const Block block(a, pair, first);
+        const Block block(a, mask, pair, first);
         differentiate_block(
-            a, block, operands(a, block, x), mask,
+            a, block, operands(a, block, x),
             {block.query_rows(incoming, a.value_width), incoming.stride, 1}, dx.q,
             dmask != nullptr ? dmask + (pair * a.queries + first) * a.keys : nullptr, scratch);
       }

@@ -17,6 +17,8 @@ struct Attention {
   float scale;
   bool causal;  // query i sees keys 0 to i
   int64_t block_rows;
+  int64_t key_heads = heads;  // each serves that many consecutive heads of the queries
+  int64_t window = 0;         // if above 0, a causal query sees only so many keys, its own included
 };
 
 /// The rows of all samples in turn. In each row the heads lie side by side.
@@ -35,6 +37,8 @@ struct QueryKeyValue {
 struct AttentionMask {
   const float* data = nullptr;  // null for no mask
   int64_t sample_stride = 0, head_stride = 0, row_stride = 0;
+  /// If not null, for each causal query of a sample: how many keys before its own it may see.
+  const int32_t* positions = nullptr;
 };
 
 ScratchSize attention_scratch(const Attention& shape);
@@ -43,7 +47,8 @@ void attention(const Attention& shape, const QueryKeyValue<const float>& x,
                const AttentionMask& mask, float* y, const Workspace& workspace);
 
 ScratchSize attention_gradient_scratch(const Attention& shape);
-/// `dx` may be `x`. `dmask` is null or [samples, heads, queries, keys].
+/// The gradients of k and v have a head for each of the queries', which the caller sums.
+/// `dx` may be `x` where they have one shape. `dmask` is null or [samples, heads, queries, keys].
 void attention_gradient(const Attention& shape, const QueryKeyValue<const float>& x,
                         const AttentionMask& mask, const float* dy, const QueryKeyValue<float>& dx,
                         float* dmask, const Workspace& workspace);

@@ -16,6 +16,33 @@ Values backbone_onnx(Scope& scope) {
   return optional_library<Importer>().build_onnx_backbone(scope);
 }
 
+Values language_model(Scope& scope) {
+  if (scope.trainable())
+    throw scope.error("trainable", "is not supported: only adapters train; remove the key");
+  for (const std::string_view key :
+       {"activation", "flatten", "distribute", "input_shape", "shared_from"}) {
+    if (scope.has(key))
+      throw scope.error(key, "does not apply to a language model; remove the key");
+  }
+  scope.refuse_bin("a .bin file cannot hold a language model; use .safetensors");
+  return optional_library<LanguageLibrary>().build(scope);
+}
+
+Keys language_model_keys() {
+  return {
+      {"model_path", Kind::kText, kRequired,
+       "a Hugging Face folder or a .gguf file; backbone = PATH says the same"},
+      {"lora", Kind::kText, kOptional,
+       "patterns for the matrices that get adapters, or none; by default all linear layers but the "
+       "output"},
+      {"lora_rank", Kind::kCount, "8", "the rank of each adapter"},
+      {"lora_alpha", Kind::kPositive, kOptional, "scales the adapters by this / lora_rank"},
+      {"typical_extent", Kind::kCount, "256",
+       "stands for the length of a sample where there are none, as in check"},
+      {"trainable", Kind::kFlag, "false", "must stay false: only adapters train"},
+  };
+}
+
 }  // namespace
 
 std::vector<LayerType> backbone_layers() {
@@ -40,17 +67,24 @@ std::vector<LayerType> backbone_layers() {
       {"train_biases", Kind::kFlag, "false", "trains every bias"},
       {"lora", Kind::kText, kOptional, "adds an adapter to the matrices that these patterns match"},
   };
-  return {{"backbone_onnx", "The graph and weights of an ONNX file, any part of which can train.",
-           keys, backbone_onnx, 0, kAnyNumber}};
+  return {
+      {"backbone_onnx", "The graph and weights of an ONNX file, any part of which can train.", keys,
+       backbone_onnx, 0, kAnyNumber},
+      {std::string(kLanguageModelType),
+       "A pretrained decoder with its tokenizer, adapters and loss. It is the model's only layer.",
+       language_model_keys(), language_model, 0, 0}};
 }
 
-std::string_view backbone_type(std::string_view path) {
+std::string_view backbone_type(const std::string& path) {
+  if (extension_of(path) == ".gguf" || path.ends_with('/') || is_folder(path))
+    return kLanguageModelType;
   return extension_of(path) == ".onnx" ? "backbone_onnx" : "";
 }
 
 Description describe_backbone(const std::string& path) {
   Description description{{}, path};
-  description.section("model").set("batch_size", "16");
+  description.section("model").set("batch_size",
+                                   backbone_type(path) == kLanguageModelType ? "2" : "16");
   description.section("backbone").set("backbone", path);
   return description;
 }

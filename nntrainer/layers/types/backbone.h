@@ -29,8 +29,18 @@ struct Importer {
   void (*write_onnx)(const ExportedGraph& graph, const std::string& path);
 };
 
-/// The layer type that reads such a file, by its extension. Empty if there is none.
-std::string_view backbone_type(std::string_view path);
+/// The optional library of language models. All but building goes through `Network::language`.
+struct LanguageLibrary {
+  static constexpr std::string_view kLibrary = "language";
+  static constexpr std::string_view kJob = "language models";
+
+  Values (*build)(Scope& scope);
+};
+
+inline constexpr std::string_view kLanguageModelType = "language_model";
+
+/// The layer type that reads such a file or folder. Empty if there is none.
+std::string_view backbone_type(const std::string& path);
 
 /// A model that is nothing but the file, as its one layer, [backbone].
 Description describe_backbone(const std::string& path);

@@ -3,9 +3,11 @@
 
 #include "layers/layer.h"
 #include "ops/attention.h"
+#include "ops/gather.h"
 #include "ops/matmul.h"
 #include "ops/random.h"
 #include "ops/reduce.h"
+#include "ops/rotary.h"
 #include "ops/shape.h"
 
 namespace nntrainer {
@@ -30,6 +32,16 @@ void check_inputs(const Scope& scope) {
   }
 }
 
+int64_t key_heads(const Scope& scope) {
+  if (!scope.has("num_key_value_heads")) return scope.integer("num_heads");
+  if (scope.integer("num_heads") % scope.integer("num_key_value_heads") != 0)
+    throw scope.error("num_key_value_heads", "does not divide num_heads; use a divisor");
+  return scope.integer("num_key_value_heads");
+}
+
+/// How many heads of the queries share one of the keys.
+int64_t group(const Scope& scope) { return scope.integer("num_heads") / key_heads(scope); }
+
 Columns projected_columns(const Scope& scope) {
   const int64_t heads = scope.integer("num_heads");
   if (!scope.has("projected_key_dim") && width(scope, 0) % heads != 0) {
@@ -39,8 +51,11 @@ Columns projected_columns(const Scope& scope) {
   const auto columns = [&](std::string_view key, int64_t fallback) {
     return scope.has(key) ? Shape{heads, scope.integer(key)}.count() : fallback;
   };
-  const int64_t key = columns("projected_key_dim", width(scope, 0));
-  return {{{0, key}, {key, key}, {2 * key, columns("projected_value_dim", key)}}};
+  const int64_t query = columns("projected_key_dim", width(scope, 0));
+  const int64_t key = query / group(scope);
+  return {{{0, query},
+           {query, key},
+           {query + key, columns("projected_value_dim", query) / group(scope)}}};
 }
 
 /// The three matrices in one, each starting as it would alone.
@@ -86,8 +101,8 @@ Weights declare_weights(Scope& scope, const Columns& columns) {
 
   const int64_t outputs =
       scope.has("output_shape") ? scope.integer("output_shape") : width(scope, 0);
-  weights.output =
-      scope.parameter({"out_proj.weight", Role::kWeight, {columns[2].length, outputs}, {1, 0}});
+  weights.output = scope.parameter(
+      {"out_proj.weight", Role::kWeight, {columns[2].length * group(scope), outputs}, {1, 0}});
   weights.output_bias = scope.bias(outputs, "out_proj.bias");
   layout.push_back({"out_proj.weight"});
   if (has_bias) layout.push_back({"out_proj.bias"});
@@ -99,7 +114,12 @@ Weights declare_weights(Scope& scope, const Columns& columns) {
 Values attend(const Scope& scope, const Weights& weights, const Columns& columns) {
   const int64_t heads = scope.integer("num_heads");
   const int64_t key_width = columns[0].length / heads;
-  const AttentionOptions options{heads, 1 / std::sqrt(static_cast<double>(key_width))};
+  const int64_t window = scope.has("sliding_window") ? scope.integer("sliding_window") : 0;
+  if (window > 0 && !scope.flag("causal"))
+    throw scope.error("sliding_window", "needs causal = true");
+  const AttentionOptions options{heads, 1 / std::sqrt(static_cast<double>(key_width)),
+                                 scope.flag("causal"), key_heads(scope), window};
+  const bool rotates = scope.has("rotary_base");
   const Value mask = scope.inputs().size() > 3 ? scope.input(3) : Value();
   Values x;
   Values projected;
@@ -107,19 +127,22 @@ Values attend(const Scope& scope, const Weights& weights, const Columns& columns
     const Value input = scope.input(k);
     x.push_back(reshape(input, {input.dim(0), input.dim(2), input.dim(3)}));
     projected.push_back(linear(x[k], weights.projections[k], part(weights.bias, columns[k])));
+    if (!rotates || k == 2) continue;
+    projected[k] = rotary(projected[k], iota(scope.graph(), input.dim(2)),
+                          rotary_frequencies(key_width, scope.real("rotary_base")));
   }
 
   const double rate = scope.training() ? scope.real("dropout_rate") : 0;
   const std::string returned = scope.word("return_attention_weight");
   if (rate == 0 && returned == "none") {
-    if (x[0] != x[1] || x[0] != x[2])
+    if (x[0] != x[1] || x[0] != x[2] || rotates || group(scope) > 1)
       return {attention(projected[0], projected[1], projected[2], options, mask)};
     return {packed_attention(linear(x[0], weights.packed, weights.bias), columns[0].length, options,
                              mask)};
   }
   const Value before = attention_weights(projected[0], projected[1], options, mask);
   const Value after = rate > 0 ? dropout(before, rate, scope.random_key(), scope.name()) : before;
-  Values results = {apply_attention_weights(after, projected[2])};
+  Values results = {apply_attention_weights(after, projected[2], options.key_heads)};
   if (returned != "none") {
     const Value chosen = returned == "before" ? before : after;
     results.push_back(scope.flag("average_attention_weight") ? mean(chosen, {1}) : chosen);
@@ -142,6 +165,13 @@ Values multi_head_attention(Scope& scope) {
 std::vector<LayerType> multi_head_attention_layers() {
   const Keys keys = {
       {"num_heads", Kind::kCount, "1", "the number of heads"},
+      {"num_key_value_heads", Kind::kCount, kOptional,
+       "fewer heads for keys and values, each shared by consecutive heads; by default num_heads"},
+      {"causal", Kind::kFlag, "false", "hides the keys after each query's own row"},
+      {"sliding_window", Kind::kCount, kOptional,
+       "a causal query sees only so many keys, its own included"},
+      {"rotary_base", Kind::kPositive, kOptional,
+       "turns queries and keys by their rows, with this base of the wavelengths, such as 10000"},
       {"projected_key_dim", Kind::kCount, kOptional,
        "one head's width for queries and keys; by default the query's width / num_heads"},
       {"projected_value_dim", Kind::kCount, kOptional,

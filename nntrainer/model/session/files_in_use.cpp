@@ -22,6 +22,10 @@ bool is_image_in(const std::string& folder, const std::string& path) {
 
 }  // namespace
 
+Content saved_content(const Model& model) {
+  return model.network().language ? Content::kDelta : Content::kWeights;
+}
+
 std::vector<FileUse> files_of(const Model& model) {
   const Description& description = model.description();
   std::vector<FileUse> files;
@@ -51,7 +55,8 @@ std::vector<FileUse> files_named_by(const Model& model) {
   for (const auto& [key, content] : kKeys) {
     const std::string path = path_of(model.description(), model.settings(), key);
     if (!path.empty() && path_exists(path))
-      files.push_back({path, content, cat("what ", key, " names")});
+      files.push_back({path, content == Content::kWeights ? saved_content(model) : content,
+                       cat("what ", key, " names")});
   }
   return files;
 }

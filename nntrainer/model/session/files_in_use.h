@@ -15,6 +15,9 @@ enum class Content {
   kOther,    // nothing may replace it, and it replaces nothing that is in use
 };
 
+/// Of the files that `save` writes. A language model's are deltas.
+Content saved_content(const Model& model);
+
 struct FileUse {
   std::string path;
   Content content;

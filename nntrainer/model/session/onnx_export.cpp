@@ -58,9 +58,9 @@ Values outputs_of(const Network& network) {
 
 }  // namespace
 
-void export_onnx(const Trainer& trainer, const std::string& path, const OnnxOptions& options) {
-  if (options.quantized_bits != 0 && options.quantized_bits != 4 && options.quantized_bits != 8)
-    throw invalid("weights cannot be quantised to ", options.quantized_bits, " bits; use 8 or 4");
+void export_onnx(const Trainer& trainer, const std::string& path, int quantized_bits) {
+  if (quantized_bits != 0 && quantized_bits != 4 && quantized_bits != 8)
+    throw invalid("weights cannot be quantised to ", quantized_bits, " bits; use 8 or 4");
   Model& model = trainer.model();
   // On the plain path, attention and recurrent layers are made of ops that every engine has.
   const Network network = model.build(Mode::kInference, false);
@@ -78,7 +78,7 @@ void export_onnx(const Trainer& trainer, const std::string& path, const OnnxOpti
     model.require_spare_memory(bytes + kBytesPerNode * network.graph->size());
   };
   optional_library<Importer>().write_onnx(
-      {network, outputs, states, options.quantized_bits, metadata, require_memory}, path);
+      {network, outputs, states, quantized_bits, metadata, require_memory}, path);
 }
 
 std::optional<Preprocessing> exported_preprocessing(const std::string& path) {

@@ -1,10 +1,13 @@
 #include "model/session/session.h"
 
+#include <filesystem>
+
 #include "base/system/log.h"
 #include "data/files.h"
 #include "data/preprocessing/prepared.h"
 #include "data/samples/class_names.h"
 #include "data/samples/sections.h"
+#include "model/language_model.h"
 
 namespace nntrainer {
 namespace {
@@ -30,6 +33,10 @@ Content content_of(const LoadedWeights& loaded) {
 std::vector<FileUse> operator+(std::vector<FileUse> files, const std::vector<FileUse>& more) {
   files.insert(files.end(), more.begin(), more.end());
   return files;
+}
+
+bool names_folder(const std::string& path) {
+  return path.ends_with('/') || is_folder(path) || extension_of(path).empty();
 }
 
 }  // namespace
@@ -69,7 +76,7 @@ void Session::load_key(std::string_view key, bool training_state) {
   if (file == path("save_path") || file == path("save_best_path"))
     options.format = save_path_format(file);
   const bool chose = chose_weights_ || !is_start || is_given_by_call(key);
-  const LoadedWeights loaded = load(InputFile(file), options);
+  const LoadedWeights loaded = load(file, options);
   chose_weights_ = chose;
   if (!loaded.skipped.empty()) log_info("not loaded from ", file, ": ", some_of(loaded.skipped));
   if (model_.settings().flag("continue_train") && training_state && !loaded.epoch)
@@ -144,6 +151,15 @@ LoadedWeights Session::load(const InputFile& file, const LoadOptions& options) {
   return loaded;
 }
 
+LoadedWeights Session::load(const std::string& path, const LoadOptions& options) {
+  if (!model_.network().language || !is_folder(path)) return load(InputFile(path), options);
+  const std::string weights = std::filesystem::path(path) / kPeftWeightsName;
+  if (!path_exists(weights))
+    throw invalid("there is no ", kPeftWeightsName, " in it; PEFT's save_pretrained writes one")
+        .at(path);
+  return load(InputFile(weights), options);
+}
+
 const Tensor& Session::tensor_to_set(const std::string& name) {
   chose_weights_ = true;
   return trainer_.tensor_to_set(name);
@@ -174,6 +190,8 @@ DatasetPtr Session::open(const Section* section, const Preprocessing& preprocess
   const std::vector<std::string> labels = paths_of(description, keys, "labels");
   opened_.insert(paths.begin(), paths.end());
   opened_.insert(labels.begin(), labels.end());
+  if (const auto& language = model_.network().language; language && labels.empty())
+    return language->open_samples(paths, keys, model_.spare_memory());
   const SampleLayout layout = layout_for(model_, Use::kEvaluate);
   // A decoder works beside two copies of a sample: as it is stored and as it is prepared.
   const int64_t beside =
@@ -192,6 +210,16 @@ DatasetPtr Session::open(const Section& section, Use use) {
 DatasetPtr Session::open(std::string_view section_name, Use use) {
   return open(model_.description().find(section_name),
               preprocessing_for(model_, trainer_.meaning(), use), use);
+}
+
+void Session::tokenize(const Section& section, const SampleSink& sink) {
+  const LanguageModel& language = language_of(model_, "tokenize");
+  const Properties keys = data_section(model_.description(), section);
+  if (!keys.has("path"))
+    throw invalid("there are no samples; give --data, or a path under [train_set]")
+        .at(model_.description().file);
+  language.tokenize(paths_of(model_.description(), keys, "path"), keys, model_.spare_memory(),
+                    sink);
 }
 
 Datasets Session::open_all() {
@@ -233,7 +261,7 @@ std::optional<int64_t> Session::predict(Dataset& samples, const OutputSink& sink
 }
 
 void Session::save(const std::string& path, const SaveOptions& options) {
-  check_against_all({path, Content::kWeights, "the weights"});
+  check_against_all({path, saved_content(model_), "the weights"});
   trainer_.save(path, options);
 }
 
@@ -242,10 +270,49 @@ void Session::save_delta(const std::string& path) {
   trainer_.save_delta(path);
 }
 
-void Session::export_onnx(const std::string& path, const OnnxOptions& options) {
+Generation Session::generate(std::span<const Message> messages, const TokenSink& sink) {
+  require_answers();
+  return trainer_.generate(messages, sink);
+}
+
+void Session::export_onnx(const std::string& path, int quantized_bits) {
+  if (model_.network().language) check_export(path, {});
   check_output(path);
   require_answers();
-  nntrainer::export_onnx(trainer_, path, options);
+  nntrainer::export_onnx(trainer_, path, quantized_bits);
+}
+
+void Session::check_export(const std::string& path, const ExportOptions& options) const {
+  const std::string extension = extension_of(path);
+  const bool quantizes = options.quantized_bits != 0;
+  if (!model_.network().language) {
+    if (extension != ".onnx" && extension != ".safetensors" && extension != ".bin")
+      throw invalid("a model is exported as .onnx, .safetensors or .bin; use one of those")
+          .at(path);
+    if (quantizes && (extension != ".onnx" || options.only_trained))
+      throw invalid("--quantize writes a whole model as ONNX; end the name in .onnx").at(path);
+  } else if (quantizes &&
+             (options.quantized_bits != 8 || extension != ".gguf" || options.only_trained)) {
+    throw invalid("a language model is quantised only to int8, as a whole .gguf file").at(path);
+  } else if (names_folder(path) && extension != ".onnx") {
+    return;
+  } else if (extension != ".gguf" && !(extension == ".safetensors" && options.only_trained)) {
+    throw invalid("a language model is exported as .gguf or as a folder, whose name ends in /")
+        .at(path);
+  }
+  check_output(path);
+}
+
+void Session::export_to(const std::string& path, const ExportOptions& options) {
+  check_export(path, options);
+  if (const auto& language = model_.network().language;
+      language && extension_of(path) != ".safetensors") {
+    require_answers();
+    return language->write(model_, path, options,
+                           [&](const std::string& file) { check_output(file); });
+  }
+  if (options.only_trained) return save_delta(path);
+  extension_of(path) == ".onnx" ? export_onnx(path, options.quantized_bits) : save(path);
 }
 
 std::vector<FileUse> Session::inputs() const {
@@ -266,10 +333,10 @@ void Session::check_destinations(const FitOptions& options) const {
   std::vector<FileUse> in_use = inputs();
   for (const FileUse& output :
        {FileUse{options.checkpoint, Content::kRun, "the checkpoint"},
-        FileUse{options.save, Content::kWeights, "save"},
+        FileUse{options.save, saved_content(model_), "save"},
         FileUse{options.save_delta, Content::kDelta, "save_delta"},
-        FileUse{options.save_path, Content::kWeights, "save_path"},
-        FileUse{options.save_best_path, Content::kWeights, "save_best_path"},
+        FileUse{options.save_path, saved_content(model_), "save_path"},
+        FileUse{options.save_best_path, saved_content(model_), "save_best_path"},
         FileUse{options.plot, Content::kOther, "the plot"}}) {
     if (output.path.empty()) continue;
     require_harmless(output, in_use);

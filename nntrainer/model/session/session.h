@@ -40,6 +40,8 @@ class Session {
   /// Throws if any would keep its seeded values, unless that is allowed.
   void load_result(bool allow_initial = false);
   LoadedWeights load(const InputFile& file, const LoadOptions& options = {});
+  /// Also takes a PEFT folder.
+  LoadedWeights load(const std::string& path, const LoadOptions& options = {});
   /// The storage of a parameter, for a caller that replaces all of it.
   const Tensor& tensor_to_set(const std::string& name);
 
@@ -47,6 +49,8 @@ class Session {
   DatasetPtr open(const Section& section, Use use);
   /// Likewise for the model's own section of that name. Null if it names no file.
   DatasetPtr open(std::string_view section_name, Use use);
+  /// Reads those files as a language model would train on them.
+  void tokenize(const Section& section, const SampleSink& sink);
   /// For training. The columns of the other tables are found by the names in the training table.
   Datasets open_all();
 
@@ -57,7 +61,13 @@ class Session {
   std::optional<int64_t> predict(Dataset& samples, const OutputSink& sink);
   void save(const std::string& path, const SaveOptions& options = {});
   void save_delta(const std::string& path);
-  void export_onnx(const std::string& path, const OnnxOptions& options = {});
+  Generation generate(std::span<const Message> messages, const TokenSink& sink);
+  void export_onnx(const std::string& path, int quantized_bits = 0);
+  /// In the format that the name tells: .onnx, .safetensors or .bin, or for a language model, .gguf
+  /// or a folder.
+  void export_to(const std::string& path, const ExportOptions& options);
+  /// Throws what that would throw about its arguments.
+  void check_export(const std::string& path, const ExportOptions& options) const;
 
   /// Throws what `fit` would throw about its destinations.
   void check_destinations(const FitOptions& options) const;

@@ -116,6 +116,7 @@ void save_checkpoint(const std::string& path, Model& model, Metadata metadata,
                                          .add("samples", state.samples)
                                          .add("batches", state.batches)
                                          .add("loss_sum", state.loss_sum)
+                                         .add("loss_weight", state.loss_weight)
                                          .add("trained", state.trained ? 1 : 0));
   SaveOptions options{.format = WeightFormat::kSafetensors, .epoch = state.epoch};
   if (best != nullptr) options.extra = best->stored();
@@ -177,11 +178,13 @@ void Checkpoint::require_same(const RunIdentity& identity) const {
 
 RunState Checkpoint::read_state() const {
   const Json position = Json::parse(metadata().at(kPositionKey));
-  RunState state{.samples = position["samples"].integer(),
-                 .batches = position["batches"].integer(),
-                 .loss_sum = position["loss_sum"].real(),
-                 .trained = position["trained"].integer() != 0,
-                 .history = unpack(file_, kHistoryName)};
+  RunState state{
+      .samples = position["samples"].integer(),
+      .batches = position["batches"].integer(),
+      .loss_sum = position["loss_sum"].real(),
+      .loss_weight = position[position.has("loss_weight") ? "loss_weight" : "batches"].integer(),
+      .trained = position["trained"].integer() != 0,
+      .history = unpack(file_, kHistoryName)};
   for (const EpochStats& start : unpack(file_, kStartName)) state.start = start;
   if (state.batches < (state.trained ? 1 : 0) || state.samples < state.batches ||
       state.samples > kMaxElements)

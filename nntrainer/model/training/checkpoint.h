@@ -14,10 +14,15 @@ struct RunState {
   int64_t samples = 0;
   int64_t batches = 0;
   double loss_sum = 0;
-  bool trained = false;  // so only its validation remains
+  int64_t loss_weight = 0;  // 1 for each batch, or for each of a language model's scored tokens
+  bool trained = false;     // so only its validation remains
 
   std::optional<EpochStats> start{};  // the validation of the weights that the run began with
   std::vector<EpochStats> history{};
+
+  double mean_loss() const {
+    return loss_weight > 0 ? loss_sum / static_cast<double>(loss_weight) : 0;
+  }
 };
 
 /// By name, all that a run depends on and that may therefore not change when it is resumed.

@@ -18,14 +18,15 @@ struct Progress {
   int64_t samples;        // done in this epoch
   int64_t epoch_samples;  // kUnknown for a stream
   double batch_loss;
-  double loss;  // the mean of this epoch's batches so far
+  double loss;         // the mean of this epoch's batches so far
+  int64_t tokens = 0;  // that a language model has read in this step
 };
 
 struct EpochStats {
   int64_t epoch;  // from 1
   double loss;    // the mean of the batches' losses, each taken before its update
   std::optional<double> valid_loss{};
-  std::optional<double> valid_accuracy{};  // 0 to 1; there whenever the loss is
+  std::optional<double> valid_accuracy{};  // 0 to 1; there whenever the loss is; NaN for text
   bool classifies = false;                 // see Scores
 };
 

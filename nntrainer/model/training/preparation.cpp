@@ -143,6 +143,8 @@ void decode_ahead(Model& model, Dataset& prepared_samples) {
 
 void plan_batches(Model& model, Task task, const Dataset& prepared_samples, int64_t batch_size) {
   const std::vector<Port>& ports = model.network().inputs;
+  if (model.network().language)
+    model.expect_extent(kLengthSymbol, prepared_samples.layout().inputs[0].shape[0]);
   for (size_t k = 0; k < ports.size(); ++k) {
     for (int axis = 1; axis < ports[k].value.rank(); ++axis) {
       const Dim& extent = ports[k].value.dim(axis);

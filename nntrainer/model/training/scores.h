@@ -20,7 +20,7 @@ struct ClassScore {
 /// How a model did on some samples. All but the loss concerns the first label.
 struct Scores {
   int64_t samples = 0;
-  double loss = 0;  // the mean over the samples
+  double loss = 0;  // the mean over the samples, or over a language model's scored tokens
   /// From 0 to 1: how often the largest output is where the largest label is. A single output
   /// is right if it lies on its label's side of 0.5, or within 0.5 of a label that is not 0 or 1.
   /// So is each of several sigmoid outputs, unless all the labels are one-hot.
@@ -29,6 +29,8 @@ struct Scores {
   bool classifies = false;
   /// Counts by (label, prediction). Empty for a regression, and for several labels at once.
   std::map<std::pair<int64_t, int64_t>, int64_t> confusion{};
+  /// Those that a language model was scored on. It has no accuracy.
+  int64_t tokens = 0;
 
   /// The classes that occur as a label or as a prediction, in order.
   std::vector<ClassScore> by_class() const;

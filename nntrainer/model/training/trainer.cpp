@@ -7,6 +7,7 @@
 #include "data/samples/batch_reader.h"
 #include "data/samples/class_names.h"
 #include "model/head.h"
+#include "model/language_model.h"
 #include "model/trained.h"
 #include "model/training/checkpoint.h"
 #include "model/training/feature_cache.h"
@@ -71,7 +72,14 @@ void forget_for_skipped(Meaning::Stored& stored, const Network& network,
 
 }  // namespace
 
+const LanguageModel& language_of(const Model& model, std::string_view job) {
+  if (model.network().language) return *model.network().language;
+  throw invalid(job, " needs a language model: a Hugging Face folder or a .gguf file")
+      .at(model.description().file);
+}
+
 Trainer::Trainer(Model& model) : model_(model) {
+  if (model.network().language) return;  // whose adapters start by changing nothing
   for (const Parameter& parameter : model.network().parameters) {
     if (!parameter.stored) initial_.insert(parameter.name);
   }
@@ -91,6 +99,10 @@ std::optional<Model> Trainer::measured_model(Measurements measurements) const {
 }
 
 const Tensor& Trainer::tensor_to_set(const std::string& name) {
+  for (const Parameter& parameter : model_.network().parameters) {
+    if (model_.network().language && parameter.stored && parameter.name == name)
+      throw invalid(name, " belongs to the language model's files; only its adapters can be set");
+  }
   const Tensor& tensor = model_.tensor_to_fill(name);
   initial_.erase(name);
   changed_.insert(name);
@@ -115,7 +127,8 @@ std::vector<size_t> Trainer::match_columns(Columns which, const std::vector<std:
   return order;
 }
 
-LoadedWeights Trainer::load_safetensors(const SafetensorsFile& file, const LoadOptions& options) {
+LoadedWeights Trainer::load_safetensors(const SafetensorsFile& file, const LoadOptions& options,
+                                        std::optional<Model> grown) {
   if (const int64_t bytes = Meaning::working_bytes(file.metadata()); bytes > 0)
     model_.require_spare_memory(bytes);
   Meaning::Stored stored = read_meaning(file.metadata(), file.file().name());
@@ -124,7 +137,6 @@ LoadedWeights Trainer::load_safetensors(const SafetensorsFile& file, const LoadO
   } catch (const Error& error) {
     throw error.at(file.file().name());
   }
-  std::optional<Model> grown;
   // Each output has weights in the file, which bounds what a damaged width can cost.
   const int64_t width = stored.meaning.head_width;
   if (width > 0 && !options.partial && width > head_width(model_) && width < file.file().size())
@@ -152,6 +164,16 @@ LoadedWeights Trainer::load_safetensors(const SafetensorsFile& file, const LoadO
   return loaded;
 }
 
+LoadedWeights Trainer::load_adapters(const SafetensorsFile& file, const LoadOptions& options) {
+  try {
+    LanguageModel::Adapters adapters = model_.network().language->read_adapters(model_, file);
+    return load_safetensors(adapters.delta, options,
+                            model_.resized(std::move(adapters.description)));
+  } catch (const Error& error) {
+    throw error.at(file.file().name());
+  }
+}
+
 LoadedWeights Trainer::load(const InputFile& file, const LoadOptions& options) {
   LoadedWeights loaded;
   if (is_bin(file, options)) {
@@ -162,7 +184,9 @@ LoadedWeights Trainer::load(const InputFile& file, const LoadOptions& options) {
     initial_.clear();
     changed_.clear();
   } else {
-    loaded = load_safetensors(SafetensorsFile(file), options);
+    const SafetensorsFile tensors(file);
+    loaded = model_.network().language ? load_adapters(tensors, options)
+                                       : load_safetensors(tensors, options);
   }
   if (!loaded.epoch) model_.reset_optimizer();
   epoch_ = loaded.epoch.value_or(0);
@@ -288,7 +312,7 @@ FitResult Trainer::fit(Dataset& train, Dataset* valid, const FitOptions& options
   const Workload whole{model_, samples.train, samples.valid};
   try {
     const std::unique_ptr<FeatureCache> cache =
-        options.cache_features && repeats
+        options.cache_features && repeats && !model_.network().language
             ? FeatureCache::make(whole, options.batch_size, cancelled_)
             : nullptr;
     return run.run(cache ? cache->workload() : whole);
@@ -316,6 +340,7 @@ std::optional<Scores> Trainer::evaluate(Dataset& samples, int64_t batch_size) {
 std::optional<int64_t> Trainer::predict(Dataset& samples, const OutputSink& sink,
                                         int64_t batch_size) {
   const CancelScope scope(cancelled_);
+  if (model_.network().language) model_.plan(Task::kPredict, 1);  // which says what to do instead
   const DatasetPtr ready = prepare_as_trained(model_, meaning_, samples, Use::kPredict);
   if (batch_size < 1) batch_size = model_.batch_size();
   const Reservation reading(model_, reading_bytes(*ready));
@@ -328,6 +353,11 @@ std::optional<int64_t> Trainer::predict(Dataset& samples, const OutputSink& sink
     sink(first, model_.predict(reader.next()));
   }
   return reader.position();
+}
+
+Generation Trainer::generate(std::span<const Message> messages, const TokenSink& sink) {
+  const CancelScope scope(cancelled_);
+  return language_of(model_, "generate").generate(model_, messages, sink, cancelled_);
 }
 
 float Trainer::train_step(const Batch& samples) {

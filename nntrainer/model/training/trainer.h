@@ -3,6 +3,7 @@
 #include <atomic>
 #include <set>
 
+#include "model/generation.h"
 #include "model/sample_layout.h"
 #include "model/training/fit_options.h"
 #include "model/training/preparation.h"
@@ -14,6 +15,9 @@ namespace nntrainer {
 using OutputSink = std::function<void(int64_t first, std::span<const Tensor> outputs)>;
 
 class Checkpoint;
+
+/// Throws unless the model is one, with `job` in the message.
+const LanguageModel& language_of(const Model& model, std::string_view job);
 
 /// Runs a model over datasets, and keeps what belongs with its weights: their meaning, where they
 /// came from and the count of epochs. Which files it may use is for a Session to say.
@@ -68,6 +72,9 @@ class Trainer {
   /// One step on samples that are preprocessed as in `fit`. Returns the loss before the update.
   float train_step(const Batch& samples);
 
+  /// A language model's next turn, by the keys of [model] such as `temperature`.
+  Generation generate(std::span<const Message> messages, const TokenSink& sink);
+
   /// Ends the running call after its current batch, or else the next call before its first.
   /// `fit` saves first. Safe from any thread and from a signal handler.
   void cancel() { cancelled_ = true; }
@@ -75,7 +82,10 @@ class Trainer {
   void clear_cancel() { cancelled_ = false; }
 
  private:
-  LoadedWeights load_safetensors(const SafetensorsFile& file, const LoadOptions& options);
+  /// `grown` is the model that the file is for, if that is not this one.
+  LoadedWeights load_safetensors(const SafetensorsFile& file, const LoadOptions& options,
+                                 std::optional<Model> grown = {});
+  LoadedWeights load_adapters(const SafetensorsFile& file, const LoadOptions& options);
   /// Nothing if the model has those already.
   std::optional<Model> measured_model(Measurements measurements) const;
   bool can_learn_ranges() const;

@@ -64,10 +64,26 @@ std::string draw_history(const RunState& state) {
   return draw_charts({{"loss", {valid_loss, loss}}, {"accuracy (%)", {accuracy}}});
 }
 
+std::optional<Scores> score_tokens(Model& model, Dataset& samples, int64_t batch_size,
+                                   const std::atomic<bool>& cancelled) {
+  Scores scores{.accuracy = NAN};
+  for (BatchReader reader(samples, batch_size); !reader.done();
+       scores.samples = reader.position()) {
+    if (cancelled) return std::nullopt;
+    const double loss = model.evaluate(reader.next()).loss;
+    scores.loss += loss * static_cast<double>(model.last_tokens().scored);
+    scores.tokens += model.last_tokens().scored;
+  }
+  if (scores.tokens == 0) throw invalid("no token of these samples is scored: every label is -100");
+  scores.loss /= static_cast<double>(scores.tokens);
+  return scores;
+}
+
 }  // namespace
 
 std::optional<Scores> score(Model& model, Dataset& prepared_samples, int64_t batch_size,
                             const std::atomic<bool>& cancelled) {
+  if (model.network().language) return score_tokens(model, prepared_samples, batch_size, cancelled);
   const size_t output = labelled_output(model.network());
   const std::vector<Field>& labels = prepared_samples.layout().labels;
   Scorer scorer(labels.empty() ? Target::kValues : labels.front().target);
@@ -184,15 +200,17 @@ bool TrainingRun::train_pass(const Workload& workload) {
     if (!best_weights_) save_path_current_ = false;
     state_.samples = reader.position();
     state_.batches += 1;
-    state_.loss_sum += loss;
+    const TokenCounts tokens = workload.model.last_tokens();
+    const int64_t weight = model_.network().language ? tokens.scored : 1;
+    state_.loss_sum += loss * static_cast<double>(weight);
+    state_.loss_weight += weight;
     state_.trained = reader.done();
     if (options_.checkpoint_every > 0 && model_.step() % options_.checkpoint_every == 0 &&
         !state_.trained)
       save_checkpoint_if_asked();
     if (options_.on_step) {
       options_.on_step({state_.epoch + 1, options_.epochs, model_.step(), state_.samples,
-                        workload.train->size(), loss,
-                        state_.loss_sum / static_cast<double>(state_.batches)});
+                        workload.train->size(), loss, state_.mean_loss(), tokens.read});
     }
   }
   return true;
@@ -209,7 +227,7 @@ float TrainingRun::take_step(Model& model, const Batch& batch) const {
 }
 
 bool TrainingRun::finish_epoch(const Workload& workload) {
-  EpochStats stats{state_.epoch + 1, state_.loss_sum / static_cast<double>(state_.batches)};
+  EpochStats stats{state_.epoch + 1, state_.mean_loss()};
   if (workload.valid) {
     const std::optional<Scores> scores =
         score(workload.model, *workload.valid, options_.batch_size, cancelled_);

@@ -7,6 +7,7 @@ namespace nntrainer {
 namespace {
 
 constexpr const char* kBaseKey = "nntrainer.base";
+constexpr const char* kAnyBase = "any";
 
 }  // namespace
 
@@ -41,13 +42,23 @@ void save_delta(Model& model, const std::string& path, std::set<std::string> cha
       tensors.push_back(
           TensorSource::of(parameter.name, parameter.torch_view(model.tensor(parameter.name))));
   }
-  if (tensors.empty())
-    throw invalid("nothing in the model trains, so a delta would be empty").at(path);
-  metadata[kBaseKey] = hash_without(model, changed);
+  tie_to_base(model, tensors, metadata, path);
   write_safetensors(path, std::move(tensors), std::move(metadata));
 }
 
+void tie_to_base(Model& model, const std::vector<TensorSource>& held, Metadata& metadata,
+                 const std::string& path) {
+  if (held.empty())
+    throw invalid("nothing in the model trains, so a delta would be empty").at(path);
+  std::set<std::string> names;
+  for (const TensorSource& tensor : held) names.insert(tensor.name);
+  metadata[kBaseKey] = hash_without(model, names);
+}
+
+Metadata for_any_base() { return {{kBaseKey, kAnyBase}}; }
+
 void require_base(Model& model, const SafetensorsFile& delta) {
+  if (delta.metadata().at(kBaseKey) == kAnyBase) return;
   std::set<std::string> held;
   for (const auto& [name, entry] : delta.tensors()) held.insert(name);
   if (hash_without(model, held) == delta.metadata().at(kBaseKey)) return;

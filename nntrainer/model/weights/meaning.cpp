@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "data/samples/class_names.h"
 #include "data/samples/sections.h"
+#include "model/language_model.h"
 
 namespace nntrainer {
 namespace {
@@ -85,7 +86,11 @@ Metadata Meaning::write(const Model& model) const {
   const Measurements& measurements = model.description().measurements;
   if (preprocessing) metadata[kPreprocessingKey] = preprocessing->to_json();
   if (head_width > 0) metadata[kHeadWidthKey] = cat(head_width);
-  if (trained) metadata[kLayersKey] = to_text(layer_keys(model.description()));
+  if (const auto& language = model.network().language) {
+    metadata[kAlphaKey] = cat(language->lora_alpha());
+  } else if (trained) {
+    metadata[kLayersKey] = to_text(layer_keys(model.description()));
+  }
   if (!measurements.empty()) metadata[kMeasurementsKey] = to_text(measurements);
   if (!measurements.empty() ||
       (preprocessing && std::ranges::count(preprocessing->scalings, true, &Scaling::precise) > 0))

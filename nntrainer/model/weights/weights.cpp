@@ -26,10 +26,13 @@ struct Stored {
   const Parameter* parameter;
 };
 
+/// A language model's own weights never change, so its files leave them out and are deltas.
 std::vector<Stored> parameters_of(const Model& model) {
   std::vector<Stored> all;
-  for (const Parameter& parameter : model.network().parameters)
-    all.push_back({parameter.name, parameter.name, &parameter});
+  for (const Parameter& parameter : model.network().parameters) {
+    if (parameter.trainable || !model.network().language)
+      all.push_back({parameter.name, parameter.name, &parameter});
+  }
   return all;
 }
 
@@ -81,7 +84,7 @@ struct Comparison {
 
 std::vector<std::string> extra_names(const SafetensorsFile& file, const Model& model) {
   std::set<std::string_view> known;
-  for (const Parameter& parameter : model.network().parameters) known.insert(parameter.name);
+  for (const Stored& stored : parameters_of(model)) known.insert(stored.parameter->name);
   std::vector<std::string> extra;
   for (const auto& [name, entry] : file.tensors()) {
     if (!known.contains(name) && !name.starts_with(kStateMark) &&
@@ -171,8 +174,9 @@ void save_weights(Model& model, const std::string& path, const Metadata& metadat
   if ((options.format ? *options.format : weight_format(path)) == WeightFormat::kBin)
     return save_bin(model, path, options.epoch);
   std::vector<TensorSource> tensors = parameter_views(model);
-  tensors.insert(tensors.end(), options.extra.begin(), options.extra.end());
   Metadata stored = metadata;
+  if (model.network().language) tie_to_base(model, tensors, stored, path);
+  tensors.insert(tensors.end(), options.extra.begin(), options.extra.end());
   if (options.epoch) {
     for (TensorSource& slot : views_of(model, slots_of(model))) tensors.push_back(std::move(slot));
     stored[kEpochKey] = cat(*options.epoch);

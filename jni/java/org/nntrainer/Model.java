@@ -46,7 +46,7 @@ public final class Model implements AutoCloseable {
     }
   }
 
-  /** From an .ini or .onnx file. */
+  /** From an .ini, .onnx or .gguf file, or a Hugging Face folder. */
   public static Model fromFile(File file) {
     return fromFile(file, Collections.<String, Object>emptyMap());
   }
@@ -129,6 +129,42 @@ public final class Model implements AutoCloseable {
     Object[] slices = new Object[outputs.length];
     for (int k = 0; k < outputs.length; ++k) slices[k] = writable(outputs[k]);
     Native.predict(open(), Objects.requireNonNull(samples), slices);
+  }
+
+  /** A language model's answer to one turn of a user. */
+  public String generate(String prompt) {
+    return generate(Collections.singletonList(new Message("user", prompt)), null);
+  }
+
+  /**
+   * A language model's next turn, by keys such as max_tokens, temperature, stop and raw. The start
+   * that a conversation shares with the previous call is not read again.
+   *
+   * @param listener or null
+   * @return the answer, or as much as there was when the listener or {@link #cancel} ended it
+   */
+  public String generate(List<Message> messages, final Message.TokenListener listener) {
+    byte[][] texts = new byte[2 * messages.size()][];
+    for (int k = 0; k < messages.size(); ++k) {
+      texts[2 * k] = encode(messages.get(k).role);
+      texts[2 * k + 1] = encode(messages.get(k).content);
+    }
+    Native.Answer answer = new Native.Answer(listener);
+    try {
+      Native.generate(open(), texts, answer);
+    } finally {
+      if (closed) Native.destroy(handle);
+    }
+    return answer.text.toString();
+  }
+
+  /** Shows what a language model would train on in a file of samples. */
+  public void tokenize(File file, Message.SampleListener listener) {
+    try {
+      Native.tokenize(open(), encode(file.getPath()), Objects.requireNonNull(listener));
+    } finally {
+      if (closed) Native.destroy(handle);
+    }
   }
 
   /**
@@ -230,7 +266,17 @@ public final class Model implements AutoCloseable {
     Native.save(open(), encode(file.getPath()), DELTA);
   }
 
-  /** Reads any file that a model saves. One that is refused changes nothing. */
+  /**
+   * Writes the format that the name tells: .onnx, or for a language model, .gguf or a folder.
+   *
+   * @param onlyTrained writes a delta, or a language model's adapter for llama.cpp or PEFT
+   * @param quantizedBits 8 or 4 stores frozen matrices as such integers; 0 leaves them
+   */
+  public void export(File file, boolean onlyTrained, int quantizedBits) {
+    Native.export(open(), encode(file.getPath()), onlyTrained, quantizedBits);
+  }
+
+  /** Reads any file that a model saves, or a PEFT folder. One that is refused changes nothing. */
   public void load(File file) {
     Native.load(open(), encode(file.getPath()), false);
   }
@@ -255,7 +301,7 @@ public final class Model implements AutoCloseable {
   @Override
   public void close() {
     closed = true;
-    // From a listener the model cannot go yet, so train() destroys it on its way out.
+    // From a listener the model cannot go yet, so the call that runs destroys it on its way out.
     if (!Native.destroy(handle)) cancel();
   }
 

@@ -16,6 +16,22 @@ final class Native {
     System.loadLibrary("nntrainer_jni");
   }
 
+  /** Collects the pieces of an answer, and passes them on. */
+  static final class Answer {
+    final StringBuilder text = new StringBuilder();
+    private final Message.TokenListener listener;
+
+    Answer(Message.TokenListener listener) {
+      this.listener = listener;
+    }
+
+    boolean add(int token, byte[] bytes) {
+      String piece = decode(bytes);
+      text.append(piece);
+      return listener == null || listener.onToken(token, piece);
+    }
+  }
+
   private Native() {}
 
   static byte[] encode(String text) {
@@ -70,6 +86,13 @@ final class Native {
   static native Score evaluate(long model, Samples samples);
 
   static native void predict(long model, Samples samples, Object[] floats);
+
+  /** {@code texts} has the role and then the content of each message. */
+  static native void generate(long model, byte[][] texts, Answer answer);
+
+  static native void tokenize(long model, byte[] path, Message.SampleListener listener);
+
+  static native void export(long model, byte[] path, boolean onlyTrained, int quantizedBits);
 
   static native void save(long model, byte[] path, int what);
 

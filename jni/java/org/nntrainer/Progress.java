@@ -26,9 +26,11 @@ public final class Progress {
   public final double validAccuracy;
   /** False after a step; true in one more call after each epoch. */
   public final boolean epochDone;
+  /** That a language model has read in this call so far. Else 0. */
+  public final long tokens;
 
   Progress(long epoch, long epochs, long step, long samples, long epochSamples, double loss,
-      double validLoss, double validAccuracy, boolean epochDone) {
+      double validLoss, double validAccuracy, boolean epochDone, long tokens) {
     this.epoch = epoch;
     this.epochs = epochs;
     this.step = step;
@@ -38,5 +40,6 @@ public final class Progress {
     this.validLoss = validLoss;
     this.validAccuracy = validAccuracy;
     this.epochDone = epochDone;
+    this.tokens = tokens;
   }
 }

@@ -4,7 +4,7 @@ package org.nntrainer;
 public final class Score {
   /** How many there were. */
   public final long samples;
-  /** Their mean. */
+  /** Their mean, or that of a language model's scored tokens. */
   public final double loss;
   /** From 0 to 1, or NaN for a regression. */
   public final double accuracy;
@@ -13,5 +13,10 @@ public final class Score {
     this.samples = samples;
     this.loss = loss;
     this.accuracy = accuracy;
+  }
+
+  /** Of a language model. */
+  public double perplexity() {
+    return Math.exp(loss);
   }
 }

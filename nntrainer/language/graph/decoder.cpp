@@ -1,0 +1,153 @@
+#include "language/graph/decoder.h"
+
+#include <cmath>
+
+#include "language/graph/adapters.h"
+#include "language/graph/vocabulary_loss.h"
+#include "layers/activation.h"
+#include "layers/lora.h"
+#include "ops/elementwise.h"
+#include "ops/gather.h"
+#include "ops/layer_norm.h"
+#include "ops/matmul.h"
+#include "ops/matrix/coded_matrix.h"
+#include "ops/rotary.h"
+#include "ops/shape.h"
+#include "ops/softmax.h"
+
+namespace nntrainer::language {
+namespace {
+
+/// Tokens whose logits exist at once.
+constexpr int64_t kVocabularyBlock = 2048;
+
+/// Some consecutive rows of a stored matrix.
+class BlockCoding final : public MatrixCoding {
+ public:
+  BlockCoding(const Weight& weight, int64_t first, int64_t rows)
+      : MatrixCoding(rows, weight.shape[1]),
+        format_(*weight.format),
+        first_(first),
+        row_bytes_(format_.row_bytes(columns())) {}
+  std::string attributes() const override {
+    return cat("blocks ", static_cast<int>(format_.type), " ", first_, " ", rows());
+  }
+  void decode(std::span<const Tensor> stored, int64_t row, int64_t first, int64_t count,
+              float* to) const override {
+    kernels::decode_blocks(format_, stored[0].raw() + (first_ + row) * row_bytes_, first, count,
+                           to);
+  }
+
+ private:
+  const kernels::BlockFormat& format_;
+  int64_t first_;
+  int64_t row_bytes_;
+};
+
+std::string layer_prefix(int64_t layer) { return cat("model.layers.", layer, "."); }
+
+}  // namespace
+
+Value Decoder::find(const std::string& name) const {
+  const auto found = tensors_.find(name);
+  return found != tensors_.end() ? found->second : Value();
+}
+
+/// All its rows, unless `rows` is given.
+Value Decoder::matrix(const std::string& module, int64_t first, int64_t rows) const {
+  const Weight& weight = model_.weights.at(module + ".weight");
+  return decoded_matrix(
+      {find(module + ".weight")},
+      std::make_shared<BlockCoding>(weight, first, rows > 0 ? rows : weight.shape[0]));
+}
+
+Values Decoder::head_blocks() const {
+  Values blocks;
+  for (int64_t first = 0; first < config_.vocabulary; first += kVocabularyBlock)
+    blocks.push_back(
+        matrix(head_module(), first, std::min(kVocabularyBlock, config_.vocabulary - first)));
+  return blocks;
+}
+
+Value Decoder::with_adapter(const std::string& module, Value x, Value y) const {
+  const AdapterSite site{{module + ".weight", {}, {}}};
+  return find(site.down())
+             ? y + low_rank_term(x, find(site.down()), find(site.up()), adapter_scale_)
+             : y;
+}
+
+Value Decoder::project(const std::string& module, Value x) const {
+  return with_adapter(module, x, linear(x, matrix(module), find(module + ".bias"), true));
+}
+
+Value Decoder::normalize(const std::string& module, Value x) const {
+  const Value weight = find(module + ".weight");
+  const Value rows = reshape(x, {product(x.dims()) / weight.dim(0), weight.dim(0)});
+  return reshape(rms_norm(rows, config_.is_gemma() ? weight + 1 : weight, config_.epsilon),
+                 x.dims());
+}
+
+Value Decoder::embed(Value tokens) const {
+  const AdapterSite site{{cat(kEmbedding, ".weight"), {}, {}}};
+  Value x = gather(matrix(kEmbedding), tokens, 0);
+  if (find(site.down()))
+    x = x + linear(gather(find(site.down()), tokens, 0) * adapter_scale_, find(site.up()));
+  return config_.is_gemma() ? x * std::sqrt(static_cast<double>(config_.hidden)) : x;
+}
+
+Value Decoder::attention_heads(int64_t layer, Value x, Value positions,
+                               const Attend& attend) const {
+  const std::string prefix = layer_prefix(layer) + "self_attn.";
+  const bool slides = config_.slides[layer];
+  const auto turned = [&](const char* letter) {
+    Value heads = project(cat(prefix, letter, "_proj"), x);
+    if (config_.head_norms) heads = normalize(cat(prefix, letter, "_norm"), heads);
+    return rotary(
+        heads, positions,
+        (slides ? config_.sliding_rotary : config_.full_rotary).frequencies(config_.head_width));
+  };
+  const Value q = turned("q");
+  const Value k = turned("k");
+  return attend(layer, q, k, project(prefix + "v_proj", x),
+                {config_.heads, config_.attention_scale, true, config_.key_heads,
+                 slides ? config_.window : 0});
+}
+
+Value Decoder::states(Value tokens, Value positions, const Attend& attend, const Pick& pick) const {
+  const bool is_gemma = config_.is_gemma();
+  Value x = embed(tokens);
+  for (int64_t layer = 0; layer < config_.layers; ++layer) {
+    const std::string prefix = layer_prefix(layer);
+    Value y = attention_heads(layer, normalize(prefix + "input_layernorm", x), positions, attend);
+    if (layer + 1 == config_.layers) {
+      // From here on no row depends on another.
+      x = pick(x);
+      y = pick(y);
+    }
+    y = project(prefix + "self_attn.o_proj", y);
+    x = x + (is_gemma ? normalize(prefix + "post_attention_layernorm", y) : y);
+
+    y = normalize(prefix + (is_gemma ? "pre_feedforward_layernorm" : "post_attention_layernorm"),
+                  x);
+    const Value gate = project(prefix + "mlp.gate_proj", y);
+    const Value up = project(prefix + "mlp.up_proj", y);
+    y = project(prefix + "mlp.down_proj", activate(config_.activation, gate) * up);
+    x = x + (is_gemma ? normalize(prefix + "post_feedforward_layernorm", y) : y);
+  }
+  return normalize("model.norm", x);
+}
+
+Value Decoder::logits(Value states) const {
+  Values blocks;
+  for (const Value block : head_blocks()) blocks.push_back(linear(states, block, {}, true));
+  return with_adapter(kHead, states, concat(blocks, 1));
+}
+
+Value Decoder::losses(Value states, Value targets, bool training) const {
+  if (!states.graph().simplifies() || find(cat(kHead, ".lora_A.weight")))
+    return -gather_elements(log_softmax(logits(states)), reshape(targets, {targets.dim(0), 1}), 1);
+  return vocabulary_losses(states, head_blocks(), gather(matrix(head_module()), targets, 0),
+                           targets, training);
+}
+
+}  // namespace nntrainer::language

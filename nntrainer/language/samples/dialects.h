@@ -1,0 +1,18 @@
+#pragma once
+
+#include "language/samples/chat_format.h"
+
+namespace nntrainer::language {
+
+/// What a row of any dialect holds.
+struct Example {
+  Conversation chat{};  // has no messages if it is plain text
+  /// The text, or a prompt and its completion for a model without a template, with the marks that
+  /// a tokenizer takes. Empty for a list of messages.
+  MarkedText plain{};
+};
+
+/// `text_column` is empty, or names the only part of the row that counts.
+Example read_example(const Datum& row, const std::string& text_column);
+
+}  // namespace nntrainer::language
