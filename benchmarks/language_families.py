@@ -50,5 +50,8 @@ def save_family(name: str, folder: Path, **changes: Any) -> None:
     model = transformers.AutoModelForCausalLM.from_config(config)  # type: ignore[no-untyped-call]
     with torch.no_grad():
         for parameter in model.parameters():
-            parameter += torch.randn_like(parameter) / parameter.shape[-1] ** 0.5
+            parameter += 2 * torch.randn_like(parameter) / parameter.shape[-1] ** 0.5
+        if name == "gemma3":
+            # It scales them up, and would only ever repeat its last token.
+            model.get_input_embeddings().weight /= 8
     model.save_pretrained(folder, max_shard_size="300KB")

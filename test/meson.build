@@ -7,6 +7,8 @@ test_sources = files(
   'formats/safetensors_test.cpp',
   'formats/tensor_source_test.cpp',
   'kernels/gemm_test.cpp',
+  'language/generation_test.cpp',
+  'language/model_test.cpp',
   'layers/batch_norm_pooling_test.cpp',
   'layers/gradient_test.cpp',
   'layers/layers_test.cpp',

@@ -72,12 +72,13 @@ class Client(NumPyClient):
     A round is `epochs` passes, unless the server's configuration has a key of that name. The
     optimizer's state stays on the device and carries over from round to round. With `clip_norm`,
     the update that leaves the device has at most that L2 norm. Only `test` samples are scored.
+    If `train` is None, the samples are the files that the model names, such as chats.
     """
 
     def __init__(
         self,
         model: Model,
-        train: tuple[Arrays, Arrays],
+        train: tuple[Arrays, Arrays] | None,
         test: tuple[Arrays, Arrays] | None = None,
         *,
         epochs: int = 1,
@@ -86,7 +87,7 @@ class Client(NumPyClient):
         if clip_norm is not None and not clip_norm > 0:
             raise Error(f"clip_norm is {clip_norm}; use a number above 0")
         self._model = model
-        self._train = train
+        self._train = train or (None, None)
         self._test = test
         self._epochs = epochs
         self._clip_norm = clip_norm

@@ -1,4 +1,7 @@
-"""Small random language models as Hugging Face folders, made with NumPy alone."""
+"""Small random language models as Hugging Face folders, made with NumPy alone.
+
+test/data/language, which the tests of the APIs use, is the default one in float16.
+"""
 
 import json
 from pathlib import Path

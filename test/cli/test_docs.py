@@ -13,7 +13,7 @@ from support import PROGRAM, ROOT, Tool
 BUILD = PROGRAM.parents[1]
 MANUAL = sorted(ROOT.glob("docs/**/*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL, *ROOT.glob("examples/*/README.md")]
-COMMANDS = ["check", "train", "eval", "predict", "bench", "export"]
+COMMANDS = ["check", "train", "eval", "predict", "generate", "tokenize", "bench", "export"]
 QUICK = [p for p in GUIDES if any(b.runs for b in blocks(p)) and not needs(p, "torch")]
 
 

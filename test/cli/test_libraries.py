@@ -41,16 +41,16 @@ def test_the_core_trains_and_needs_no_decoder(bare):
     assert bare("train", "m.ini", "--data", "d.dat", "--save", "w.safetensors").returncode == 0
     assert bare("predict", "m.ini", "--data", "d.dat", "--weights", "w.safetensors").returncode == 0
     needed = subprocess.check_output(["readelf", "-d", CORE], text=True)
-    for name in ("libz.", "libcsv", "libpng", "libjpeg", "libexif", "libnntrainer-"):
+    for name in ("libz.", "libcsv", "libpng", "libjpeg", "libexif", "libpcre2", "libnntrainer-"):
         assert name not in needed
 
 
 @pytest.mark.parametrize(
     ("name", "library"),
-    [("d.csv", "tables"), ("d.npy", "arrays"), ("d.png", "images"), ("m.onnx", "import")],
+    [("d.csv", "tables"), ("d.npy", "arrays"), ("d.png", "images"), ("m.onnx", "import"), ("m.gguf", "language")],
 )
 def test_a_missing_library_is_named(bare, tmp_path, name, library):
     (tmp_path / name).write_text("1,2,3\n")
-    ran = bare("check", name) if library == "import" else bare("train", "m.ini", "--data", name)
+    ran = bare("check", name) if name.startswith("m.") else bare("train", "m.ini", "--data", name)
     assert ran.returncode == 1
     assert f"need libnntrainer-{library}.so" in ran.stderr

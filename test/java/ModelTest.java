@@ -12,6 +12,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
+import org.nntrainer.Message;
 import org.nntrainer.Model;
 import org.nntrainer.NNTrainerException;
 import org.nntrainer.Progress;
@@ -64,6 +65,33 @@ public final class ModelTest {
       float[] output = model.predict(new Samples(4).input(POINTS))[0];
       for (int k = 0; k < 4; ++k) check(output[2 * k + CLASSES[k]] > 0.9);
       check(model.summary().contains("hidden") && model.classNames().isEmpty());
+    }
+  }
+
+  private static void aLanguageModelLearnsAndAnswers() throws IOException {
+    File base = new File("test/data/language");
+    File chats = new File(folder, "chats.jsonl");
+    File adapter = new File(folder, "adapter");
+    String answer = "\ud83d\ude00!";
+    Files.write(chats.toPath(),
+        ("{\"prompt\": \"Key?\", \"completion\": \"" + answer + "\"}").getBytes("UTF-8"));
+    List<Message> question = Collections.singletonList(new Message("user", "Key?"));
+    try (Model model = Model.fromFile(base)) {
+      model.set("train_set.path", chats).set("test_set.path", chats).set("epochs", 40);
+      model.set("optimizer.learning_rate", 0.02).train(null, null, now -> check(now.tokens > 0));
+      check(model.evaluate(null).perplexity() < 1.5 && model.generate("Key?").equals(answer));
+      List<Boolean> seen = new ArrayList<>();
+      model.tokenize(chats, (tokens, scored) -> seen.add(tokens[0] == 256 && !scored[0]));
+      check(seen.equals(Collections.singletonList(true)));
+      model.export(adapter, true, 0);
+    }
+    try (Model model = Model.fromFile(base)) {
+      model.load(adapter);
+      check(model.generate(question, (token, text) -> text.isEmpty()).equals("\ud83d\ude00"));
+      checkThrows(IllegalStateException.class, "mine", () -> model.generate(question, (t, text) -> {
+        throw new IllegalStateException("mine");
+      }));
+      check(model.generate("Key?").equals(answer));
     }
   }
 
@@ -212,6 +240,7 @@ public final class ModelTest {
   public static void main(String[] arguments) throws Exception {
     folder = new File(arguments[0]);
     trainsSavesLoadsAndPredicts();
+    aLanguageModelLearnsAndAnswers();
     everyKindOfArrayGivesTheSameOutputs();
     tensorsGoByName();
     aNewClassTravelsInADelta();

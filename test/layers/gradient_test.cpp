@@ -73,6 +73,9 @@ std::vector<Row> rows() {
       {"attention", "scaled_dot_product=true causal_mask=true", "2:3:4 2:3:4 2:3:4"},
       {"multi_head_attention", "num_heads=2 dropout_rate=0.2", "1:2:4 1:3:4 1:3:4 2:2:3"},
       {"multi_head_attention", "num_heads=2 projected_value_dim=3", "1:2:4 1:3:2 1:3:3 2:2:3"},
+      {"multi_head_attention",
+       "num_heads=2 num_key_value_heads=1 causal=true sliding_window=2 rotary_base=10",
+       "1:3:4 1:3:4 1:3:4"},
       {"multi_head_attention", "num_heads=2 return_attention_weight=after", "1:2:4 1:3:4 1:3:4"},
       {"mol_attention", "unit=3 mol_k=2", "1:1:3 1:4:3 1:1:2"},
       {"positional_encoding", "max_timestep=4", "1:3:4"},
@@ -245,7 +248,8 @@ TEST(LayerGradients, MatchCentralDifferences) {
 
 TEST(LayerGradients, EveryTypeHasARow) {
   // One passes no gradient and the other's is not that of its loss. layers_test.cpp checks both.
-  std::set<std::string> covered = {"centroid_knn", "constant_derivative"};
+  // A language model stands alone, so it is checked in language/model_test.cpp.
+  std::set<std::string> covered = {"centroid_knn", "constant_derivative", "language_model"};
   for (const Row& row : rows()) covered.insert(row.type);
   for (const LayerType& type : built_in_layers())
     EXPECT_TRUE(covered.contains(type.name)) << "add a row for " << type.name;

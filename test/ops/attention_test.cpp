@@ -9,7 +9,9 @@
 #include "graph/differentiate.h"
 #include "graph/leaf.h"
 #include "ops/elementwise.h"
+#include "ops/gather.h"
 #include "ops/layer_norm.h"
+#include "ops/rotary.h"
 #include "ops/shape.h"
 #include "ops/softmax.h"
 #include "support/op_case.h"
@@ -127,29 +129,32 @@ TEST(LayerNormOps, MatchTheReference) {
              norm_case({130, 72}, false)});
 }
 
-/// q, k and v are [samples, rows, columns]; `mask` may be null.
+/// q, k and v are [samples, rows, columns]; `mask` may be null. Sequences start at `starts`.
 Array attention_of(const Array& q, const Array& k, const Array& v, const Array* mask,
-                   const AttentionOptions& options) {
+                   const AttentionOptions& options, const std::set<int64_t>& starts = {0}) {
   const int64_t dk = q.shape[2] / options.heads;
-  const int64_t dv = v.shape[2] / options.heads;
-  Array y(Shape{q.shape[0], q.shape[1], v.shape[2]});
+  const int64_t dv = v.shape[2] / options.key_heads;
+  Array y(Shape{q.shape[0], q.shape[1], dv * options.heads});
   const auto row_of = [](auto& x, int64_t sample, int64_t row) {
     return x.values.data() + (sample * x.shape[1] + row) * x.shape[2];
   };
   for_indices({q.shape[0], options.heads, q.shape[1]}, [&](const Index& i) {
     const int64_t keys = options.causal ? std::min(i[2] + 1, k.shape[1]) : k.shape[1];
+    const int64_t first = std::max(*std::prev(starts.upper_bound(i[2])),
+                                   options.window > 0 ? keys - options.window : 0);
+    const int64_t key_head = i[1] * options.key_heads / options.heads;
     const double* query = row_of(q, i[0], i[2]) + i[1] * dk;
-    Row scores(keys);
-    for (int64_t j = 0; j < keys; ++j) {
-      const double* key = row_of(k, i[0], j) + i[1] * dk;
-      for (int64_t c = 0; c < dk; ++c) scores[j] += options.scale * query[c] * key[c];
-      if (mask != nullptr) scores[j] += (*mask)[{i[0], i[1], i[2], j}];
+    Row scores(keys - first);
+    for (int64_t j = first; j < keys; ++j) {
+      const double* key = row_of(k, i[0], j) + key_head * dk;
+      for (int64_t c = 0; c < dk; ++c) scores[j - first] += options.scale * query[c] * key[c];
+      if (mask != nullptr) scores[j - first] += (*mask)[{i[0], i[1], i[2], j}];
     }
     scores = softmax_of(scores);
     double* result = row_of(y, i[0], i[2]) + i[1] * dv;
-    for (int64_t j = 0; j < keys; ++j) {
-      const double* value = row_of(v, i[0], j) + i[1] * dv;
-      for (int64_t c = 0; c < dv; ++c) result[c] += scores[j] * value[c];
+    for (int64_t j = first; j < keys; ++j) {
+      const double* value = row_of(v, i[0], j) + key_head * dv;
+      for (int64_t c = 0; c < dv; ++c) result[c] += scores[j - first] * value[c];
     }
   });
   return y;
@@ -189,6 +194,52 @@ TEST(AttentionOps, MatchTheReference) {
        [=](const Values& x) { return packed_attention(concat(x, -1), 4, causal); },
        [=](const Arrays& x) { return attention_of(x[0], x[1], x[2], nullptr, causal); }},
   });
+}
+
+TEST(AttentionOps, ShareKeyHeadsAndKeepToWindowsAndSequences) {
+  const std::set<int64_t> starts = {0, 1, 30, 49};
+  const Tensor positions = Tensor::zeros({56}, DType::kI32);
+  for (int64_t i = 0; i < positions.count(); ++i)
+    positions.set({i}, i - *std::prev(starts.upper_bound(i)));
+  const AttentionOptions windowed{2, 1.5, true, 1, 20};
+  check_ops({
+      attention_case({{2, 3, 12}, {2, 7, 4}, {2, 7, 6}}, {6, 0.7, false, 2}),
+      attention_case({{1, 51, 4}, {1, 51, 4}, {1, 51, 2}}, {2, 1.5, true, 2, 1}),
+      attention_case({{1, 51, 2}, {1, 51, 1}, {1, 51, 1}, {51}}, {2, 1.5, true, 1, 2}),
+      {"sequences end to end",
+       {{1, 56, 4}, {1, 56, 2}, {1, 56, 2}},
+       [=](const Values& x) {
+         return attention(x[0], x[1], x[2], windowed, {}, constant(x[0].graph(), positions));
+       },
+       [=](const Arrays& x) { return attention_of(x[0], x[1], x[2], nullptr, windowed, starts); }},
+  });
+}
+
+OpCase rotary_case(const Shape& shape, int64_t width) {
+  constexpr double kBase = 100;
+  const auto reference = [=](const Arrays& x) {
+    Array y(shape);
+    for_indices(shape, [&](const Index& i) {
+      const bool is_first = i[2] % width < width / 2;
+      const double angle = static_cast<double>(i[1]) *
+                           std::pow(kBase, -2.0 * static_cast<double>(i[2] % (width / 2)) /
+                                               static_cast<double>(width));
+      const double other = x[0][{i[0], i[1], i[2] + (is_first ? width : -width) / 2}];
+      y.values[(i[0] * shape[1] + i[1]) * shape[2] + i[2]] =
+          x[0][i] * std::cos(angle) + (is_first ? -other : other) * std::sin(angle);
+    });
+    return y;
+  };
+  return {cat("rotary ", shape),
+          {shape},
+          [=](const Values& x) {
+            return rotary(x[0], iota(x[0].graph(), shape[1]), rotary_frequencies(width, kBase));
+          },
+          reference};
+}
+
+TEST(RotaryOps, MatchTheReference) {
+  check_ops({rotary_case({1, 3, 2}, 2), rotary_case({2, 5, 18}, 6), rotary_case({1, 4, 76}, 38)});
 }
 
 TEST(AttentionOps, TakeSymbolicShapesAndMasksOfMinusInfinity) {

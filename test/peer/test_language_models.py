@@ -35,7 +35,7 @@ def random_adapter(model, folder="start", **keys):
     with torch.no_grad():
         for parameter in adapted.parameters():
             if parameter.requires_grad:
-                parameter.normal_(0, 0.05)
+                parameter.normal_(0, 0.15)
     adapted.save_pretrained(folder)
     return folder
 

@@ -98,7 +98,7 @@ def test_a_tokenizer_survives_gguf(tool, kind):
             assert found == tokenizer.encode(text).ids, ascii(text)
 
 
-@pytest.mark.parametrize("kind", ["smollm", "llama3", "llama2"])
+@pytest.mark.parametrize("kind", ["smollm", "llama3", "metaspace"])
 def test_a_text_file_has_the_tokens_of_its_whole_text(tool, kind):
     tokenizer, _ = trained_tokenizer(kind)
     model = write_language_model(tokenizer=json.loads(tokenizer.to_str()), vocab_size=2000, eos_token_id=3)
@@ -151,7 +151,8 @@ def test_chats_render_as_in_transformers(tool, path):
         if process.returncode == 0:
             assert spell(json.loads(out)["tokens"]) == expected
         elif expected is not None:
-            assert path.stem not in FAMILIES and ("is not supported" in err or "no answer to learn" in err), err
+            assert path.stem not in FAMILIES, err
+            assert "is not supported" in err or "no answer to learn" in err
 
 
 @pytest.mark.parametrize("name", FAMILIES)

@@ -22,7 +22,8 @@ std::time_t time_of_writing(const InputFile& file) {
   return stat(file.name().c_str(), &status) == 0 ? status.st_mtime : std::time(nullptr);
 }
 
-/// The last place where a word ends before white space. No tokenizer joins across that.
+/// The last place where a word ends before white space. The tokens of real models do not reach
+/// across that.
 size_t last_word_end(std::string_view text, size_t not_before) {
   for (size_t at = text.size(); at-- > std::max<size_t>(not_before, 1);) {
     if ((text[at] == ' ' || text[at] == '\n') &&

@@ -219,6 +219,23 @@ class Parser {
 
   Node disjunction() { return operation(1); }
 
+  Node with_operand(Node left, const std::string& word, int level) {
+    Node node = make(kOperator, word, std::move(left));
+    add(node, operation(level + 1));
+    return node;
+  }
+
+  /// a < b < c is a < b and b < c. A large b is not copied, since such copies could nest.
+  Node chained(Node before, const std::string& word, int level) {
+    const Node& middle = (before.name == "and" ? before.parts[1] : before).parts[1];
+    if (middle.depth > 1)
+      throw Error(Code::kNotSupported, "chained comparisons of expressions are not supported");
+    Node next = with_operand(middle, word, level);
+    Node node = make(kOperator, "and", std::move(before));
+    add(node, std::move(next));
+    return node;
+  }
+
   Node operation(int least) {
     constexpr int kNot = 3;
     constexpr int kComparison = 4;
@@ -232,11 +249,10 @@ class Parser {
     for (int previous = 0;;) {
       const auto [word, level] = next_operator(least);
       if (level == 0) return node;
-      if (level == kComparison && previous == kComparison)
-        throw Error(Code::kNotSupported, "chained comparisons are not supported");
       at_ += word == "not in" ? 2 : 1;
-      node = make(kOperator, word, std::move(node));
-      add(node, operation(level + 1));
+      node = level == kComparison && previous == kComparison
+                 ? chained(std::move(node), word, level)
+                 : with_operand(std::move(node), word, level);
       previous = level;
     }
   }
