@@ -50,6 +50,15 @@ core_args = cpp.get_supported_arguments(
 # g++ would keep a private copy of a shared template in each file that it can specialise it for.
 lean_args = cpp.get_supported_arguments('-fno-ipa-sra', '-fno-ipa-cp', '-fno-partial-inlining')
 size_args = get_option('optimization') in ['0', 'g', '1'] ? [] : ['-Os', lean_args]
+# g++ compiles the core's small sources as a whole, which saves a tenth of them. The result is one
+# ordinary object, so whoever links the archive needs neither that compiler nor its options.
+joins_objects = (cpp.get_id() == 'gcc' and size_args != [] and not get_option('b_lto')
+  and get_option('b_sanitize') == 'none')
+join_command = [
+  cpp.cmd_array(), get_option('cpp_args'), '-r', '-nostdlib', '-fPIC', '-Os', '-Wno-psabi',
+  '-flto=auto', '-flinker-output=nolto-rel', '-ffunction-sections', '-fdata-sections',
+  '@INPUT@', '-o', '@OUTPUT@',
+]
 # For size: calls inside a library need no table, and others' templates no symbol.
 lean_link_args = '-Wl,-Bsymbolic-functions,--gc-sections'
 link_settings = {
@@ -77,6 +86,7 @@ foreach name, part : optional
     core_libraries += part['needs']
   endif
 endforeach
+joined_core = []
 objects = {}
 all_objects = []
 foreach name, part : parts
@@ -84,14 +94,20 @@ foreach name, part : parts
   # The small ones go first, since the linker keeps the first copy of a template.
   foreach kind : ['sources', 'fast_sources']
     if kind in part
-      compiled += static_library(name + '_' + kind, part[kind],
+      joins = joins_objects and name == 'core' and kind == 'sources'
+      separate = static_library(name + '_' + kind, part[kind],
         include_directories: core_include,
-        cpp_args: core_args + (kind == 'sources' ? size_args : []),
+        cpp_args: [core_args, kind == 'sources' ? size_args : [], joins ? '-flto' : []],
         cpp_pch: '../pch/standard.h',
         dependencies: core_dependencies + part['needs'],
         pic: true,
         build_by_default: false,
       ).extract_all_objects(recursive: false)
+      if joins
+        joined_core = custom_target(input: separate, output: 'core.o', command: join_command)
+      else
+        compiled += separate
+      endif
     endif
   endforeach
   objects += {name: compiled}
@@ -106,6 +122,7 @@ if get_option('default_library') != 'shared'
     each += ' each(@0@)'.format(name)
   endforeach
   core_library = static_library('nntrainer', 'base/system/optional_library_static.cpp',
+    joined_core,
     objects: all_objects,
     include_directories: core_include,
     cpp_args: '-DNNTRAINER_FOR_EACH_LIBRARY(each)=' + each,
@@ -115,6 +132,7 @@ if get_option('default_library') != 'shared'
 endif
 if get_option('default_library') != 'static'
   core_library = shared_library('nntrainer', 'base/system/optional_library_shared.cpp',
+    joined_core,
     objects: objects['core'],
     include_directories: core_include,
     cpp_args: core_args + size_args,
