@@ -24,8 +24,18 @@ from mixed_text import mixed_strings
 from safetensors.torch import load_file
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
-FILES = ["config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
-OTHER_TOKENIZERS = ["openai-community/gpt2", "google-bert/bert-base-uncased", "google-bert/bert-base-multilingual-cased"]
+FILES = [
+    "config.json",
+    "generation_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "model.safetensors",
+]
+OTHER_TOKENIZERS = [
+    "openai-community/gpt2",
+    "google-bert/bert-base-uncased",
+    "google-bert/bert-base-multilingual-cased",
+]
 FACTS = ROOT / "examples/chat/chats.jsonl"
 END_OF_TURN = 2
 TOLERANCE = 5e-4
@@ -65,18 +75,27 @@ def peer_answers(model: Any, prompts: list[str]) -> list[str]:
     tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(smol())
     answers = []
     for prompt in prompts:
-        asked: Any = tokenizer.apply_chat_template([{"role": "user", "content": prompt}], add_generation_prompt=True)
-        answers.append(str(tokenizer.decode(twin.greedy(model, asked["input_ids"], 40, [END_OF_TURN]))))
+        asked: Any = tokenizer.apply_chat_template(
+            [{"role": "user", "content": prompt}], add_generation_prompt=True
+        )
+        answers.append(
+            str(tokenizer.decode(twin.greedy(model, asked["input_ids"], 40, [END_OF_TURN])))
+        )
     return answers
 
 
 def our_answers(prompts: list[str], *model: object) -> list[str]:
-    return [tool("generate", *model, "--prompt", prompt, "--max-tokens", 40)[-1]["text"] for prompt in prompts]
+    return [
+        tool("generate", *model, "--prompt", prompt, "--max-tokens", 40)[-1]["text"]
+        for prompt in prompts
+    ]
 
 
 def check_tokens(_: argparse.Namespace) -> Results:
     texts = mixed_strings(5000)
-    Path("t.jsonl").write_text("".join(json.dumps({"text": f"{text} a b"}) + "\n" for text in texts))
+    Path("t.jsonl").write_text(
+        "".join(json.dumps({"text": f"{text} a b"}) + "\n" for text in texts)
+    )
     shutil.copytree(ROOT / "test/data/language", "lm")
     for name in [REPOSITORY, *OTHER_TOKENIZERS]:
         save_family("llama", Path("lm"), vocab_size=120000, num_hidden_layers=1)
@@ -86,7 +105,9 @@ def check_tokens(_: argparse.Namespace) -> Results:
         expected = [peer.encode(f"{text} a b").ids for text in texts]
         samples = tool("tokenize", "lm", "--data", "t.jsonl")
         # Ours end in an end token, even if the tokenizer adds none.
-        found = [sample["tokens"] if "bert" in name else sample["tokens"][:-1] for sample in samples]
+        found = [
+            sample["tokens"] if "bert" in name else sample["tokens"][:-1] for sample in samples
+        ]
         yield count(f"strings with the tokens of {name}", found, expected)
 
 
@@ -96,22 +117,53 @@ def check_steps(_: argparse.Namespace) -> Results:
     peer = twin.load(smol(), "start")
     optimizer = twin.adam(peer)
     expected = [twin.step(peer, optimizer, samples) for _ in range(4)]
-    epochs = tool("train", smol(), "--data", FACTS, "--epochs", 4, "--batch-size", len(samples), "--save-delta", "d.safetensors")
-    yield within("the losses of four steps", max(abs(e["loss"] - x) for e, x in zip(epochs, expected, strict=True)), TOLERANCE)
+    epochs = tool(
+        "train",
+        smol(),
+        "--data",
+        FACTS,
+        "--epochs",
+        4,
+        "--batch-size",
+        len(samples),
+        "--save-delta",
+        "d.safetensors",
+    )
+    yield within(
+        "the losses of four steps",
+        max(abs(e["loss"] - x) for e, x in zip(epochs, expected, strict=True)),
+        TOLERANCE,
+    )
     (after,) = tool("eval", smol(), "--data", FACTS, "--delta", "d.safetensors")
-    yield within("the loss after them", abs(after["loss"] - twin.mean_loss(peer, samples)), TOLERANCE)
+    yield within(
+        "the loss after them", abs(after["loss"] - twin.mean_loss(peer, samples)), TOLERANCE
+    )
     tool("export", smol(), "--delta", "d.safetensors", "--only-trained", "--output", "ours/")
     peer.save_pretrained("theirs")
     ours, theirs = (load_file(f"{name}/adapter_model.safetensors") for name in ("ours", "theirs"))
     errors = torch.cat([(ours[name] - theirs[name]).flatten() for name in theirs])
-    yield within("the adapters after them, root mean square", errors.square().mean().sqrt().item(), TOLERANCE)
+    yield within(
+        "the adapters after them, root mean square", errors.square().mean().sqrt().item(), TOLERANCE
+    )
     prompts = [*facts()[0][:2], "Write a poem about 12 red kites."]
-    yield count("identical greedy texts", our_answers(prompts, smol(), "--delta", "d.safetensors"), peer_answers(peer, prompts))
+    yield count(
+        "identical greedy texts",
+        our_answers(prompts, smol(), "--delta", "d.safetensors"),
+        peer_answers(peer, prompts),
+    )
 
 
 def llama_answers(prompts: list[str], model: str, *options: object) -> list[str]:
     with llama_server(Path(model), *options) as ask:
-        replies = [ask("/v1/chat/completions", messages=[{"role": "user", "content": prompt}], temperature=0, max_tokens=40) for prompt in prompts]
+        replies = [
+            ask(
+                "/v1/chat/completions",
+                messages=[{"role": "user", "content": prompt}],
+                temperature=0,
+                max_tokens=40,
+            )
+            for prompt in prompts
+        ]
     return [reply["choices"][0]["message"]["content"] for reply in replies]
 
 
@@ -120,14 +172,25 @@ def check_facts(_: argparse.Namespace) -> Results:
     tool("train", smol(), "--data", FACTS, "--epochs", 20, "--save-delta", "d.safetensors")
     tuned = [smol(), "--delta", "d.safetensors"]
     yield count("facts repeated by generate", our_answers(prompts, *tuned), answers)
-    for output, *options in [["peft/", "--only-trained"], ["a.gguf", "--only-trained"], ["merged/"], ["m.gguf"]]:
+    for output, *options in [
+        ["peft/", "--only-trained"],
+        ["a.gguf", "--only-trained"],
+        ["merged/"],
+        ["m.gguf"],
+    ]:
         tool("export", *tuned, "--output", output, *options)
     tool("export", smol(), "--output", "base.gguf")
     yield count("by PEFT", peer_answers(twin.load(smol(), "peft"), prompts), answers)
     yield count("by transformers, merged", peer_answers(twin.load("merged"), prompts), answers)
-    yield count("by llama.cpp, with the adapter", llama_answers(prompts, "base.gguf", "--lora", "a.gguf"), answers)
+    yield count(
+        "by llama.cpp, with the adapter",
+        llama_answers(prompts, "base.gguf", "--lora", "a.gguf"),
+        answers,
+    )
     yield count("by llama.cpp, merged", llama_answers(prompts, "m.gguf"), answers)
-    subprocess.run(["llama-quantize", "m.gguf", "q.gguf", "Q4_K_M"], check=True, capture_output=True)
+    subprocess.run(
+        ["llama-quantize", "m.gguf", "q.gguf", "Q4_K_M"], check=True, capture_output=True
+    )
     yield count("by generate, after llama.cpp's Q4_K_M", our_answers(prompts, "q.gguf"), answers)
 
 
@@ -139,32 +202,69 @@ def check_families(_: argparse.Namespace) -> Results:
         for file in FILES[2:4]:
             shutil.copy(smol() / file, name)
         tuned = [name, "--delta", f"{name}.safetensors"]
-        tool("train", name, "--data", FACTS, "--epochs", 3, "--set", "backbone.lora_alpha=12", "--save-delta", tuned[-1])
-        for output, *options in [["peft/", "--only-trained"], ["a.gguf", "--only-trained"], ["m.gguf"]]:
+        tool(
+            "train",
+            name,
+            "--data",
+            FACTS,
+            "--epochs",
+            3,
+            "--set",
+            "backbone.lora_alpha=12",
+            "--save-delta",
+            tuned[-1],
+        )
+        for output, *options in [
+            ["peft/", "--only-trained"],
+            ["a.gguf", "--only-trained"],
+            ["m.gguf"],
+        ]:
             tool("export", *tuned, "--output", output, *options)
         tool("export", name, "--output", "base.gguf")
         expected = twin.load(name, "peft")(tokens[None]).logits[0, -1].log_softmax(0)
         errors = []
         for file, *options in [["m.gguf"], ["base.gguf", "--lora", "a.gguf"]]:
             with llama_server(Path(file), *options) as ask:
-                reply = ask("/completion", prompt=tokens.tolist(), n_predict=1, n_probs=20, temperature=0)
+                reply = ask(
+                    "/completion", prompt=tokens.tolist(), n_predict=1, n_probs=20, temperature=0
+                )
             likeliest = reply["completion_probabilities"][0]["top_logprobs"]
             errors += [abs(token["logprob"] - expected[token["id"]].item()) for token in likeliest]
-        yield within(f"llama.cpp's log-probabilities for {name}, merged and with the adapter", max(errors), 1e-2)
+        yield within(
+            f"llama.cpp's log-probabilities for {name}, merged and with the adapter",
+            max(errors),
+            1e-2,
+        )
 
 
 def check_instructions(arguments: argparse.Namespace) -> Results:
     train, test = (arguments.instructions / f"{name}.jsonl" for name in ("train", "test"))
     tool("export", smol(), "--only-trained", "--output", "start/")
-    tool("train", smol(), "--data", train, "--set", "train_set.shuffle=false", "--save-delta", "d.safetensors")
-    before, ours = (tool("eval", smol(), "--data", test, *delta)[0]["loss"] for delta in ([], ["--delta", "d.safetensors"]))
+    tool(
+        "train",
+        smol(),
+        "--data",
+        train,
+        "--set",
+        "train_set.shuffle=false",
+        "--save-delta",
+        "d.safetensors",
+    )
+    before, ours = (
+        tool("eval", smol(), "--data", test, *delta)[0]["loss"]
+        for delta in ([], ["--delta", "d.safetensors"])
+    )
     peer = twin.load(smol(), "start")
     optimizer = twin.adam(peer)
     samples = tool("tokenize", smol(), "--data", train)
     for first in range(0, len(samples), 2):
         twin.step(peer, optimizer, samples[first : first + 2])
     theirs = twin.mean_loss(peer, tool("tokenize", smol(), "--data", test))
-    yield "held-out loss: before, ours, PEFT's", f"{before:.4f}, {ours:.4f}, {theirs:.4f}", math.isclose(ours, theirs, rel_tol=0.01)
+    yield (
+        "held-out loss: before, ours, PEFT's",
+        f"{before:.4f}, {ours:.4f}, {theirs:.4f}",
+        math.isclose(ours, theirs, rel_tol=0.01),
+    )
 
 
 CHECKS: dict[str, Callable[[argparse.Namespace], Results]] = {
@@ -179,8 +279,12 @@ CHECKS: dict[str, Callable[[argparse.Namespace], Results]] = {
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--checks", nargs="+", choices=CHECKS, default=list(CHECKS))
-    parser.add_argument("--instructions", type=lambda path: Path(path).resolve(), metavar="FOLDER",
-                        help="with train.jsonl and test.jsonl; without it, that check is left out")
+    parser.add_argument(
+        "--instructions",
+        type=lambda path: Path(path).resolve(),
+        metavar="FOLDER",
+        help="with train.jsonl and test.jsonl; without it, that check is left out",
+    )
     arguments = parser.parse_args()
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     print_header("compared", "result", "")

@@ -25,12 +25,29 @@ def llama_server(model: Path, *options: object) -> Iterator[Ask]:
             connection.sock = socket.socket(socket.AF_UNIX)
             with contextlib.closing(connection):
                 connection.sock.connect(address)
-                connection.request("POST" if request else "GET", path, json.dumps(request) if request else None)
+                connection.request(
+                    "POST" if request else "GET", path, json.dumps(request) if request else None
+                )
                 return json.load(connection.getresponse())
 
         exact = ["--cache-type-k", "f32", "--cache-type-v", "f32", "--flash-attn", "off"]
-        command = ["llama-server", "--model", model, "--host", address, "--ctx-size", 512, "--parallel", 1, *exact, *options]
-        with log.open("w") as output, subprocess.Popen(list(map(str, command)), stdout=output, stderr=output) as process:
+        command = [
+            "llama-server",
+            "--model",
+            model,
+            "--host",
+            address,
+            "--ctx-size",
+            512,
+            "--parallel",
+            1,
+            *exact,
+            *options,
+        ]
+        with (
+            log.open("w") as output,
+            subprocess.Popen(list(map(str, command)), stdout=output, stderr=output) as process,
+        ):
             try:
                 while not Path(address).exists() or ask("/health").get("status") != "ok":
                     if process.poll() is not None:

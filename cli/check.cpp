@@ -53,7 +53,8 @@ int check(const Arguments& arguments) {
   const Task task =
       model.optimizer() != nullptr && model.network().loss && !trained_parameters(model).empty()
           ? Task::kTrain
-          : Task::kPredict;
+      : model.network().language ? Task::kEvaluate
+                                 : Task::kPredict;
   const MemoryUse use = model.memory(task, model.batch_size());
   const int64_t smallest_budget = model.smallest_budget(task, model.batch_size());
   const StagedPlan& plan = model.plan(task, model.batch_size());
@@ -83,8 +84,11 @@ int check(const Arguments& arguments) {
   }
   print_layers(model.network());
   print("\n", parameters, " parameters, of which ", trainable, " train.");
-  print("\nTo ", task == Task::kTrain ? "train" : "predict", " at batch size ", model.batch_size(),
-        ":");
+  print("\nTo ",
+        task == Task::kTrain      ? "train"
+        : task == Task::kEvaluate ? "score"
+                                  : "predict",
+        " at batch size ", model.batch_size(), ":");
   print_memory(use, plan, smallest_budget);
   return kDone;
 }

@@ -60,6 +60,7 @@ Options common_options() {
        Kind::kCount, "model.threads"},
       {"--seed", "N", "Decides initial weights, sample order, dropout and sampling", Kind::kInteger,
        "model.seed"},
+      {"--precision", "NAME", "Of the arithmetic: float32", Kind::kText, "model.precision"},
       {"--memory-budget", "SIZE", "The most memory that the process may use, such as 96M",
        Kind::kBytes, "model.memory_budget"},
       {.name = "--set",

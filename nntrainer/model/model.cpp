@@ -333,6 +333,10 @@ const Tensor& Model::tensor_to_fill(const std::string& name) {
 }
 
 void Model::spoil(const std::string& name) { impl_->shared->states.spoil(name); }
+bool Model::is_spoilt(const std::string& name) const {
+  return impl_->shared->states.spoilt().contains(name);
+}
+
 void Model::reset_optimizer() { impl_->shared->reset_optimizer(network()); }
 
 float Model::train_step(const Batch& batch) {

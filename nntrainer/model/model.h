@@ -67,6 +67,7 @@ class Model {
   /// Marks a tensor as half written. The model refuses to run, or to give that tensor, until it has
   /// been filled again.
   void spoil(const std::string& name);
+  bool is_spoilt(const std::string& name) const;
 
   /// Completed steps, which drive the learning rate, Adam's correction and dropout.
   int64_t step() const;

@@ -93,7 +93,9 @@ class Message(ctypes.Structure):
 
 
 TokenCallback = ctypes.CFUNCTYPE(c_bool, ctypes.c_int32, c_char_p, c_void_p)
-SampleCallback = ctypes.CFUNCTYPE(None, POINTER(ctypes.c_int32), POINTER(ctypes.c_uint8), c_size_t, c_void_p)
+SampleCallback = ctypes.CFUNCTYPE(
+    None, POINTER(ctypes.c_int32), POINTER(ctypes.c_uint8), c_size_t, c_void_p
+)
 ProgressCallback = ctypes.CFUNCTYPE(None, POINTER(Progress), c_void_p)
 _LogCallback = ctypes.CFUNCTYPE(None, c_int, c_char_p, c_void_p)
 
@@ -132,7 +134,14 @@ _PARAMETERS = {
     "nntrainer_model_save_weights": (_MODEL, c_char_p, c_int),
     "nntrainer_model_load_weights": (_MODEL, c_char_p, c_bool),
     "nntrainer_model_export": (_MODEL, c_char_p, c_bool, c_int),
-    "nntrainer_model_generate": (_MODEL, POINTER(Message), c_size_t, TokenCallback, c_void_p, c_void_p),
+    "nntrainer_model_generate": (
+        _MODEL,
+        POINTER(Message),
+        c_size_t,
+        TokenCallback,
+        c_void_p,
+        c_void_p,
+    ),
     "nntrainer_model_tokenize": (_MODEL, c_char_p, SampleCallback, c_void_p),
 }
 

@@ -202,12 +202,17 @@ class Model:
         as `max_tokens` or `temperature`, and they persist.
         """
         if stop is not None:
-            settings["stop"] = json.dumps([stop] if isinstance(stop, str) else list(stop)) if stop else None
+            settings["stop"] = (
+                json.dumps([stop] if isinstance(stop, str) else list(stop)) if stop else None
+            )
         for key, value in settings.items():
             self.set(key, value)
         turns = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
         messages = (_native.Message * len(turns))(
-            *(_native.Message(encode_text(turn["role"]), encode_text(turn["content"])) for turn in turns)
+            *(
+                _native.Message(encode_text(turn["role"]), encode_text(turn["content"]))
+                for turn in turns
+            )
         )
         pieces: list[str] = []
 
@@ -230,7 +235,9 @@ class Model:
             found.append((ids, np.where(np.ctypeslib.as_array(scored, (count,)), ids, -100)))
 
         with self._calling_back(keep) as callback:
-            library.nntrainer_model_tokenize(self._handle, encode(path), _native.SampleCallback(callback), None)
+            library.nntrainer_model_tokenize(
+                self._handle, encode(path), _native.SampleCallback(callback), None
+            )
         return found
 
     def cancel(self) -> None:

@@ -17,7 +17,9 @@ def chats(tmp_path):
 
 
 def learner(chats):
-    return nntrainer.Model(BASE, {"train_set.path": chats, "optimizer.learning_rate": 0.02, "max_tokens": 9})
+    return nntrainer.Model(
+        BASE, {"train_set.path": chats, "optimizer.learning_rate": 0.02, "max_tokens": 9}
+    )
 
 
 def test_it_learns_answers_and_exports(chats, tmp_path):
@@ -38,7 +40,11 @@ def test_arrays_of_tokens_train_as_their_file_does(chats):
     ((tokens, labels),) = from_file.tokenize(chats)
     assert bytes(labels[labels >= 0][:-1].tolist()).decode() == "Töpfe"
     score = from_arrays.evaluate(tokens[None], labels[None])
-    assert from_file.fit()[0].loss == from_arrays.train_step(tokens[None], labels[None]) == pytest.approx(np.log(score.perplexity))
+    assert (
+        from_file.fit()[0].loss
+        == from_arrays.train_step(tokens[None], labels[None])
+        == pytest.approx(np.log(score.perplexity))
+    )
     names = from_file.trained_tensors
     np.testing.assert_equal(from_file.get_tensors(*names), from_arrays.get_tensors(*names))
 

@@ -65,6 +65,9 @@ def run(page, folder, **variables):
     """Runs the page's blocks in `folder`, which becomes a stand-in for a built checkout."""
     for part in CHECKOUT:
         shutil.copytree(ROOT / part, folder / part)
+    shutil.copytree(
+        ROOT / "test/data/language", folder / "SmolLM2-135M-Instruct"
+    )  # a tiny stand-in
     (folder / "build/cli").mkdir(parents=True)
     (folder / "build/cli/nntrainer").symlink_to(PROGRAM)
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", **variables}

@@ -28,11 +28,21 @@ def byte_characters():
 def byte_tokenizer():
     """Token k is byte k. It adds a start token, as the template does too."""
     flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
-    level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": True}
-    single = [{"SpecialToken": {"id": START, "type_id": 0}}, {"Sequence": {"id": "A", "type_id": 0}}]
+    level = {
+        "type": "ByteLevel",
+        "add_prefix_space": False,
+        "trim_offsets": True,
+        "use_regex": True,
+    }
+    single = [
+        {"SpecialToken": {"id": START, "type_id": 0}},
+        {"Sequence": {"id": "A", "type_id": 0}},
+    ]
     return {
         "version": "1.0",
-        "added_tokens": [{"id": k, "content": s, "special": True, **flags} for s, k in SPECIAL.items()],
+        "added_tokens": [
+            {"id": k, "content": s, "special": True, **flags} for s, k in SPECIAL.items()
+        ],
         "pre_tokenizer": level,
         "decoder": level,
         "post_processor": {
@@ -41,7 +51,11 @@ def byte_tokenizer():
             "pair": single,
             "special_tokens": {START: {"id": START, "ids": [SPECIAL[START]], "tokens": [START]}},
         },
-        "model": {"type": "BPE", "vocab": {c: k for k, c in enumerate(byte_characters())}, "merges": []},
+        "model": {
+            "type": "BPE",
+            "vocab": {c: k for k, c in enumerate(byte_characters())},
+            "merges": [],
+        },
     }
 
 
@@ -51,10 +65,14 @@ def spell(tokens):
 
 
 def scored_text(sample):
-    return spell([k for k, scored in zip(sample["tokens"], sample["scored"], strict=True) if scored])
+    return spell(
+        [k for k, scored in zip(sample["tokens"], sample["scored"], strict=True) if scored]
+    )
 
 
-def write_language_model(path="lm", *, template=TEMPLATE, tokenizer=None, seed=0, dtype="f4", **changes):
+def write_language_model(
+    path="lm", *, template=TEMPLATE, tokenizer=None, seed=0, dtype="f4", **changes
+):
     """A Llama. `changes` are keys of its config.json."""
     config = {
         "model_type": "llama",
@@ -88,21 +106,31 @@ def write_language_model(path="lm", *, template=TEMPLATE, tokenizer=None, seed=0
         shapes |= {f"model.layers.{layer}.{name}": shape for name, shape in block.items()}
     random = np.random.default_rng(seed)
     weights = {
-        f"{name}.weight": random.normal(len(shape) == 1, 1.5 / np.sqrt(shape[-1]), shape).astype(dtype)
+        f"{name}.weight": random.normal(len(shape) == 1, 1.5 / np.sqrt(shape[-1]), shape).astype(
+            dtype
+        )
         for name, shape in shapes.items()
     }
     folder = Path(path)
     folder.mkdir(parents=True, exist_ok=True)
     write_safetensors(folder / "model.safetensors", weights)
     settings = {"bos_token": START, "eos_token": END, "pad_token": END, "chat_template": template}
-    for name, content in [("config", config), ("tokenizer", tokenizer or byte_tokenizer()), ("tokenizer_config", settings)]:
+    for name, content in [
+        ("config", config),
+        ("tokenizer", tokenizer or byte_tokenizer()),
+        ("tokenizer_config", settings),
+    ]:
         (folder / f"{name}.json").write_text(json.dumps(content) + "\n")
     return str(path)
 
 
 def chat(*turns):
     """Turns of a user and an assistant in alternation."""
-    return {"messages": [{"role": ["user", "assistant"][k % 2], "content": text} for k, text in enumerate(turns)]}
+    return {
+        "messages": [
+            {"role": ["user", "assistant"][k % 2], "content": text} for k, text in enumerate(turns)
+        ]
+    }
 
 
 def write_rows(rows, path="chats.jsonl"):

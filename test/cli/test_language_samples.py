@@ -9,7 +9,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from small_language import CHATS, END, SPECIAL, START, TURN, byte_tokenizer, chat, scored_text, spell, write_language_model, write_rows
+from small_language import (
+    CHATS,
+    END,
+    SPECIAL,
+    START,
+    TURN,
+    byte_tokenizer,
+    chat,
+    scored_text,
+    spell,
+    write_language_model,
+    write_rows,
+)
 from support import read_safetensors
 
 QUESTION, ANSWER = 'Say "hi",\n twice', "  Hi; hï\n"
@@ -21,7 +33,9 @@ def lm(tool):
 
 
 def tokenize(tool, rows, *options):
-    return tool.json("tokenize", "lm", "--data", rows if isinstance(rows, str) else write_rows(rows), *options)
+    return tool.json(
+        "tokenize", "lm", "--data", rows if isinstance(rows, str) else write_rows(rows), *options
+    )
 
 
 def summed_loss(tool, rows, *options):
@@ -34,8 +48,13 @@ def test_only_answers_are_scored_with_an_end_that_is_also_the_padding(tool, lm):
     empty = {"messages": [*chat("a", "", "b", "skipped", "c", "C")["messages"]]}
     empty["messages"][3]["weight"] = 0
     samples = tokenize(tool, [CHATS[1], empty])
-    assert [scored_text(sample) for sample in samples] == [f"Ünal ✓{END}On Tuesday, a little after ten.{END}", f"{END}C{END}"]
-    assert tool.json("eval", lm, "--data", "chats.jsonl")[0]["tokens"] == sum(sum(sample["scored"]) for sample in samples)
+    assert [scored_text(sample) for sample in samples] == [
+        f"Ünal ✓{END}On Tuesday, a little after ten.{END}",
+        f"{END}C{END}",
+    ]
+    assert tool.json("eval", lm, "--data", "chats.jsonl")[0]["tokens"] == sum(
+        sum(sample["scored"]) for sample in samples
+    )
     assert f"assistant\n[[C{END}]]\n" in tool.run("tokenize", lm, "--data", "chats.jsonl").stdout
 
 
@@ -48,16 +67,41 @@ def test_the_start_token_comes_once(tool, lm):
 def test_any_split_of_a_batch_gives_the_same_update(tool, lm):
     def update(rows):
         sgd = ["--set", "optimizer.type=sgd", "--set", "optimizer.learning_rate=1"]
-        tool.run("train", lm, "--data", write_rows(rows), "--batch-size", 9, *sgd, "--save-delta", "d.safetensors")
-        ups = [tensor.ravel() for name, tensor in sorted(read_safetensors("d.safetensors")[0].items()) if "lora_B" in name]
+        tool.run(
+            "train",
+            lm,
+            "--data",
+            write_rows(rows),
+            "--batch-size",
+            9,
+            *sgd,
+            "--save-delta",
+            "d.safetensors",
+        )
+        ups = [
+            tensor.ravel()
+            for name, tensor in sorted(read_safetensors("d.safetensors")[0].items())
+            if "lora_B" in name
+        ]
         return np.concatenate(ups), sum(sum(sample["scored"]) for sample in tokenize(tool, rows))
 
     whole, count = update(CHATS)
     parts = [update([row]) for row in CHATS]
     assert np.abs(whole).max() > 1e-3
-    np.testing.assert_allclose(whole, sum(part * tokens for part, tokens in parts) / count, atol=1e-6)
+    np.testing.assert_allclose(
+        whole, sum(part * tokens for part, tokens in parts) / count, atol=1e-6
+    )
     for size in (1, 2, 5):
-        (epoch,) = tool.json("train", lm, "--data", write_rows(CHATS), "--batch-size", size, "--set", "optimizer.learning_rate=0")
+        (epoch,) = tool.json(
+            "train",
+            lm,
+            "--data",
+            write_rows(CHATS),
+            "--batch-size",
+            size,
+            "--set",
+            "optimizer.learning_rate=0",
+        )
         assert epoch["loss"] * count == pytest.approx(summed_loss(tool, CHATS), rel=1e-6)
 
 
@@ -69,8 +113,12 @@ def test_a_long_chat_is_never_cut_silently_and_never_makes_nan(tool, lm):
     assert "1 chats of over 60 tokens were left out; the first is chats.jsonl line 3" in cut.stderr
     assert 0 < json.loads(cut.stdout)["loss"] < 20
     assert len(tool.json("tokenize", lm, *options, "--too-long", "skip")) == 3
-    assert "no sample with a token to score" in tool.error("train", lm, "--data", "chats.jsonl", "--max-length", 5, "--too-long", "cut")
-    assert "context of 1024" in tool.error("train", lm, "--data", "chats.jsonl", "--max-length", 1025)
+    assert "no sample with a token to score" in tool.error(
+        "train", lm, "--data", "chats.jsonl", "--max-length", 5, "--too-long", "cut"
+    )
+    assert "context of 1024" in tool.error(
+        "train", lm, "--data", "chats.jsonl", "--max-length", 1025
+    )
 
 
 def test_a_batch_with_nothing_to_score_changes_nothing(tool, lm):
@@ -79,11 +127,19 @@ def test_a_batch_with_nothing_to_score_changes_nothing(tool, lm):
     np.save("y.npy", np.stack([tokens[0], np.full(9, -100)]))
     np.save("one.npy", tokens[:1])
     options = ["--batch-size", 1, "--set", "train_set.shuffle=false", "--save-delta"]
-    both = tool.json("train", lm, "--data", "x.npy", "--labels", "y.npy", *options, "both.safetensors")
-    assert both == tool.json("train", lm, "--data", "one.npy", "--labels", "one.npy", *options, "one.safetensors")
-    np.testing.assert_equal(read_safetensors("both.safetensors")[0], read_safetensors("one.safetensors")[0])
+    both = tool.json(
+        "train", lm, "--data", "x.npy", "--labels", "y.npy", *options, "both.safetensors"
+    )
+    assert both == tool.json(
+        "train", lm, "--data", "one.npy", "--labels", "one.npy", *options, "one.safetensors"
+    )
+    np.testing.assert_equal(
+        read_safetensors("both.safetensors")[0], read_safetensors("one.safetensors")[0]
+    )
     np.save("y.npy", np.full((2, 9), -1))
-    assert "the label -1 is no token" in tool.error("train", lm, "--data", "x.npy", "--labels", "y.npy")
+    assert "the label -1 is no token" in tool.error(
+        "train", lm, "--data", "x.npy", "--labels", "y.npy"
+    )
 
 
 def test_packed_samples_do_not_see_each_other(tool, lm):
@@ -116,7 +172,12 @@ def test_every_dialect_gives_the_same_tokens(tool, lm):
     messages = chat(QUESTION, ANSWER)["messages"]
     rows = [
         {"messages": messages, "id": 7},
-        {"messages": [{**message, "content": [{"type": "text", "text": message["content"]}]} for message in messages]},
+        {
+            "messages": [
+                {**message, "content": [{"type": "text", "text": message["content"]}]}
+                for message in messages
+            ]
+        },
         {"conversations": [{"from": "human", "value": QUESTION}, {"from": "gpt", "value": ANSWER}]},
         {"prompt": QUESTION, "completion": ANSWER},
         {"prompt": messages[:1], "completion": messages[1:]},
@@ -125,10 +186,16 @@ def test_every_dialect_gives_the_same_tokens(tool, lm):
         messages,
     ]
     first, *others = tokenize(tool, rows)
-    assert spell(first["tokens"]) == f"{START}{TURN}user\n{QUESTION}{END}\n{TURN}assistant\n{ANSWER}{END}\n"
+    assert (
+        spell(first["tokens"])
+        == f"{START}{TURN}user\n{QUESTION}{END}\n{TURN}assistant\n{ANSWER}{END}\n"
+    )
     assert others == [first] * 7
     (alpaca,) = tokenize(tool, [{"system": "S", "instruction": "I", "input": "X", "output": 4}])
-    assert spell(alpaca["tokens"]) == f"{START}{TURN}system\nS{END}\n{TURN}user\nI\n\nX{END}\n{TURN}assistant\n4{END}\n"
+    assert (
+        spell(alpaca["tokens"])
+        == f"{START}{TURN}system\nS{END}\n{TURN}user\nI\n\nX{END}\n{TURN}assistant\n4{END}\n"
+    )
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -137,15 +204,28 @@ def test_files_as_people_save_them(tool, lm, encoding, ending):
     rows = [{"prompt": QUESTION, "completion": ANSWER}, {"prompt": "b", "completion": "c|d"}]
     expected = tokenize(tool, rows)
     lines = [json.dumps(row, ensure_ascii=False) for row in rows]
-    texts = {"a.jsonl": "\n" + "\n\n".join(lines), "b.json": json.dumps(rows, indent=2), "c.JSON": "\n".join(json.dumps(row, indent=1) for row in rows)}
+    texts = {
+        "a.jsonl": "\n" + "\n\n".join(lines),
+        "b.json": json.dumps(rows, indent=2),
+        "c.JSON": "\n".join(json.dumps(row, indent=1) for row in rows),
+    }
     for name, text in texts.items():
         Path(name).write_text(text, encoding, newline=ending)
         assert tokenize(tool, name) == expected, name
     for name, delimiter in [("d.csv", ","), ("e.csv", ";"), ("f.tsv", "\t")]:
         with open(name, "w", encoding=encoding, newline=ending) as file:
             table = csv.writer(file, delimiter=delimiter, lineterminator="\n")
-            table.writerows([["", "Prompt", "Completion"], *([k, *row.values()] for k, row in enumerate(rows))])
+            table.writerows(
+                [["", "Prompt", "Completion"], *([k, *row.values()] for k, row in enumerate(rows))]
+            )
         assert tokenize(tool, name) == expected, name
+
+
+def test_a_tables_titles_and_empty_answers_are_left_out(tool, lm):
+    Path("a.csv").write_text("sep=;\nChats, exported today\n\nprompt;completion\na;b\nc;\n")
+    ran = tool.run("tokenize", lm, "--data", "a.csv", "--json")
+    assert [json.loads(ran.stdout)] == tokenize(tool, [chat("a", "b")])
+    assert "1 rows with an empty answer were left out; the first is a.csv row 6" in ran.stderr
 
 
 def test_plain_text_is_cut_into_windows_and_nothing_is_lost(tool, lm):
@@ -222,7 +302,10 @@ def test_a_bad_file_is_named(tool, lm, name, content, cause):
 @pytest.mark.parametrize(
     ("template", "cause"),
     [
-        ("\n{% include 'x' %}", "line 2 of the chat template: the statement include is not supported"),
+        (
+            "\n{% include 'x' %}",
+            "line 2 of the chat template: the statement include is not supported",
+        ),
         ("{{ 'a' | wordwrap }}", "the filter wordwrap is not supported"),
         ("{{ 'a'.zfill(3) }}", "the method zfill is not supported"),
         ("{{ lipsum() }}", "the function lipsum is not supported"),
@@ -231,9 +314,18 @@ def test_a_bad_file_is_named(tool, lm, name, content, cause):
         ("{{ nothing.at.all }}", "nothing is missing"),
         ("{{ " + "(" * 99 + "1" + ")" * 99 + " }}", "nested more than"),
         ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "recurses too deeply"),
-        ("{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}", "too many steps"),
-        ("{% set n = namespace(s='a') %}{% for a in range(99) %}{% set n.s = n.s + n.s %}{% endfor %}", "too many steps"),
-        ("{% set n = namespace(s=1) %}{% for a in range(99) %}{% set n.s = [n.s, n.s] %}{% endfor %}", "past the limit"),
+        (
+            "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}",
+            "too many steps",
+        ),
+        (
+            "{% set n = namespace(s='a') %}{% for a in range(99) %}{% set n.s = n.s + n.s %}{% endfor %}",
+            "too many steps",
+        ),
+        (
+            "{% set n = namespace(s=1) %}{% for a in range(99) %}{% set n.s = [n.s, n.s] %}{% endfor %}",
+            "past the limit",
+        ),
     ],
     ids=range(12),
 )

@@ -24,8 +24,25 @@ def lm(tool):
 @pytest.fixture
 def taught(tool, lm):
     """The options that make the model answer FACTS."""
-    keys = ["--set", "optimizer.learning_rate=0.01", "--set", "backbone.lora_alpha=12", "--set", "backbone.lora_rank=6"]
-    tool.run("train", f"{lm}/", "--data", write_rows(FACTS), "--epochs", 80, *keys, "--save-delta", "d.safetensors")
+    keys = [
+        "--set",
+        "optimizer.learning_rate=0.01",
+        "--set",
+        "backbone.lora_alpha=12",
+        "--set",
+        "backbone.lora_rank=6",
+    ]
+    tool.run(
+        "train",
+        f"{lm}/",
+        "--data",
+        write_rows(FACTS),
+        "--epochs",
+        80,
+        *keys,
+        "--save-delta",
+        "d.safetensors",
+    )
     return [lm, "--delta", "d.safetensors"]
 
 
@@ -36,7 +53,11 @@ def answer(tool, *options, prompt="Key?"):
 def test_a_delta_brings_its_adapters_and_answers_are_streamed(tool, taught):
     assert tool.run("generate", *taught, "--prompt", "Car?").stdout == "Bay 41, left\n"
     *pieces, last = tool.json("generate", *taught, "--prompt", "Key?")
-    assert (last["text"], last["tokens"], last["ending"]) == ("Im Töpfchen ✓", list("Im Töpfchen ✓".encode()), "stop")
+    assert (last["text"], last["tokens"], last["ending"]) == (
+        "Im Töpfchen ✓",
+        list("Im Töpfchen ✓".encode()),
+        "stop",
+    )
     assert [piece["token"] for piece in pieces] == last["tokens"]
     assert [piece["piece"] for piece in pieces[-3:]] == ["", "", "✓"]
     cut = answer(tool, *taught, "--max-tokens", 5)
@@ -53,7 +74,9 @@ def test_an_exported_gguf_file_has_the_template_and_stops(tool, taught):
         found = answer(tool, "m.gguf")
         assert (found["text"], found["ending"]) == ("Im Töpfchen ✓", "stop")
     tool.run("train", "m.gguf", "--data", "chats.jsonl", "--save-delta", "more.safetensors")
-    assert "another base" in tool.error("generate", "lm", "--delta", "more.safetensors", "--prompt", "a")
+    assert "another base" in tool.error(
+        "generate", "lm", "--delta", "more.safetensors", "--prompt", "a"
+    )
 
 
 def test_a_conversation_reads_only_what_is_new(tool, taught):
@@ -61,9 +84,14 @@ def test_a_conversation_reads_only_what_is_new(tool, taught):
     with open("turns") as turns:
         printed = tool.run("generate", *taught, "--json", "--max-tokens", 20, stdin=turns).stdout
     first, second = [line for line in map(json.loads, printed.splitlines()) if "text" in line]
-    assert first["text"] == "Im Töpfchen ✓" and second["prompt_tokens"] == first["prompt_tokens"] + 1
+    assert (
+        first["text"] == "Im Töpfchen ✓" and second["prompt_tokens"] == first["prompt_tokens"] + 1
+    )
     whole = f"<|turn|>user\nKey?{END}\n<|turn|>assistant\n{first['text']}{END}\n<|turn|>user\nCar?{END}\n<|turn|>assistant\n"
-    assert answer(tool, *taught, "--raw", "--max-tokens", 20, prompt=whole)["tokens"] == second["tokens"]
+    assert (
+        answer(tool, *taught, "--raw", "--max-tokens", 20, prompt=whole)["tokens"]
+        == second["tokens"]
+    )
 
 
 def test_sampling_follows_the_seed(tool, lm):
@@ -71,7 +99,11 @@ def test_sampling_follows_the_seed(tool, lm):
         return answer(tool, lm, "--max-tokens", 12, *options)["tokens"]
 
     hot = ["--temperature", 2]
-    assert tokens(*hot, "--seed", 1) == tokens(*hot, "--seed", 1, "--threads", 1) != tokens(*hot, "--seed", 2)
+    assert (
+        tokens(*hot, "--seed", 1)
+        == tokens(*hot, "--seed", 1, "--threads", 1)
+        != tokens(*hot, "--seed", 2)
+    )
     assert tokens() == tokens(*hot, "--top-k", 1) == tokens(*hot, "--top-p", 1e-6) != tokens(*hot)
     assert "top_p" in tool.error("generate", lm, "--prompt", "a", "--top-p", 2)
     assert "context of 1024" in tool.error("generate", lm, "--prompt", "a" * 1024)
@@ -79,8 +111,25 @@ def test_sampling_follows_the_seed(tool, lm):
 
 def test_a_killed_run_resumes_to_the_same_bits(tool, lm):
     def run(name, threads):
-        return ["train", lm, "--data", "chats.jsonl", "--valid", "chats.jsonl", "--epochs", 12, "--threads", threads, "--json",
-                "--checkpoint", f"{name}.ckpt", "--checkpoint-every", 1, "--save-delta", f"{name}.safetensors"]
+        return [
+            "train",
+            lm,
+            "--data",
+            "chats.jsonl",
+            "--valid",
+            "chats.jsonl",
+            "--epochs",
+            12,
+            "--threads",
+            threads,
+            "--json",
+            "--checkpoint",
+            f"{name}.ckpt",
+            "--checkpoint-every",
+            1,
+            "--save-delta",
+            f"{name}.safetensors",
+        ]
 
     whole = tool.run(*run("whole", 1)).stdout
     with tool.start(*run("killed", 2)) as process:
@@ -101,31 +150,57 @@ def test_an_ini_file_keeps_the_best_and_names_its_result(tool, lm):
         "[model]\nepochs = 3\nsave_delta = d.safetensors\nmax_tokens = 4\n[optimizer]\nlearning_rate = 0.5\n"
         "[train_set]\npath = chats.jsonl\nvalid_split = 0.4\n[lm]\nbackbone = lm\nlora = layers.1.*_proj, embed_tokens\nlora_rank = 2\n"
     )
-    assert tool.json("check", "m.ini")[0]["trainable_parameters"] == 2 * (264 + 32 + 2 * 64 + 2 * 48 + 3 * 96)
+    assert tool.json("check", "m.ini")[0]["trainable_parameters"] == 2 * (
+        264 + 32 + 2 * 64 + 2 * 48 + 3 * 96
+    )
     assert "train first" in tool.error("generate", "m.ini", "--prompt", "a")
     write_rows([chat("a", "zzzz")], "other.jsonl")
     epochs = tool.json("train", "m.ini", "--valid", "other.jsonl")
-    losses = [tool.json("eval", lm, "--data", "other.jsonl")[0]["loss"], *(epoch["valid_loss"] for epoch in epochs)]
-    assert tool.json("eval", "m.ini", "--data", "other.jsonl")[0]["loss"] == min(losses) < losses[-1]
-    assert "with the lowest validation loss" in tool.run("train", "m.ini", "--set", "optimizer.learning_rate=0.01").stderr
-    assert answer(tool, "m.ini")["tokens"] == answer(tool, lm, "--delta", "d.safetensors", "--max-tokens", 4)["tokens"]
+    losses = [
+        tool.json("eval", lm, "--data", "other.jsonl")[0]["loss"],
+        *(epoch["valid_loss"] for epoch in epochs),
+    ]
+    assert (
+        tool.json("eval", "m.ini", "--data", "other.jsonl")[0]["loss"] == min(losses) < losses[-1]
+    )
+    assert (
+        "with the lowest validation loss"
+        in tool.run("train", "m.ini", "--set", "optimizer.learning_rate=0.01").stderr
+    )
+    assert (
+        answer(tool, "m.ini")["tokens"]
+        == answer(tool, lm, "--delta", "d.safetensors", "--max-tokens", 4)["tokens"]
+    )
     assert "did you mean q_proj" in tool.error("check", "m.ini", "--set", "lm.lora=q_prj")
     assert "only adapters train" in tool.error("check", "m.ini", "--set", "lm.trainable=true")
-    Path("m.ini").write_text("[model]\n[lm]\nbackbone = lm\n[head]\ntype = fully_connected\nunit = 2\n")
+    Path("m.ini").write_text(
+        "[model]\n[lm]\nbackbone = lm\n[head]\ntype = fully_connected\nunit = 2\n"
+    )
     assert "the only layer" in tool.error("check", "m.ini")
 
 
 def test_a_budget_holds_and_changes_no_bits(tool):
     model = write_language_model(hidden_size=64, intermediate_size=512, num_hidden_layers=6)
-    train = ["train", model, "--data", write_rows([chat("Go", "on and " * 70), *CHATS]), "--threads", 1]
+    train = [
+        "train",
+        model,
+        "--data",
+        write_rows([chat("Go", "on and " * 70), *CHATS]),
+        "--threads",
+        1,
+    ]
     tool.run(*train, "--save-delta", "free.safetensors")
     smallest = tool.error(*train, "--memory-budget", "1M").split()[-1]
     (free,) = tool.json("check", model, "--set", "backbone.typical_extent=520")
     budget = (int(smallest[:-1]) + free["planned_bytes"] // 1024) // 2
-    ran, peak = peak_kib(PROGRAM, *train, "--memory-budget", f"{budget}K", "--save-delta", "tight.safetensors")
+    ran, peak = peak_kib(
+        PROGRAM, *train, "--memory-budget", f"{budget}K", "--save-delta", "tight.safetensors"
+    )
     assert ran.returncode == 0, ran.stderr
     assert os.environ.get("NNTRAINER_SANITIZED") or peak <= budget
-    np.testing.assert_equal(read_safetensors("tight.safetensors")[0], read_safetensors("free.safetensors")[0])
+    np.testing.assert_equal(
+        read_safetensors("tight.safetensors")[0], read_safetensors("free.safetensors")[0]
+    )
 
 
 def test_no_export_replaces_a_model(tool, lm):
@@ -134,7 +209,9 @@ def test_no_export_replaces_a_model(tool, lm):
     for output in ("lm/", "other/"):
         for options in ([], ["--only-trained"]):
             assert "name another folder" in tool.error("export", lm, "--output", output, *options)
-    assert "would replace" in tool.error("train", lm, "--data", "chats.jsonl", "--save-delta", "lm/model.safetensors")
+    assert "would replace" in tool.error(
+        "train", lm, "--data", "chats.jsonl", "--save-delta", "lm/model.safetensors"
+    )
     for output in ("m.onnx", "m.safetensors"):
         assert ".gguf or as a folder" in tool.error("export", lm, "--output", output)
     assert before == {path: path.read_bytes() for path in Path().glob("*/*")}
@@ -142,6 +219,9 @@ def test_no_export_replaces_a_model(tool, lm):
         tool.run("export", lm, "--output", "ours/")
     assert "would replace" in tool.error("export", "ours", "--output", "ours/")
     tool.run("export", lm, "--output", "adapter/", "--only-trained")
+    in_place = ["--delta", "adapter", "--save-delta", "adapter/adapter_model.safetensors"]
+    assert "would replace" in tool.error("train", lm, "--data", "chats.jsonl", *in_place)
+    assert tool.json("check", lm, "--set", "backbone.lora=none")[0]["trainable_parameters"] == 0
     assert "this is an adapter" in tool.error("generate", "adapter", "--prompt", "a")
     assert "use generate" in tool.error("predict", lm, "--data", "chats.jsonl")
 
@@ -177,21 +257,36 @@ def test_damaged_model_files_are_named(tool, lm):
     tensors, _ = read_safetensors("lm/model.safetensors")
     write_safetensors("lm/model.safetensors", {**tensors, "score.weight": np.zeros((2, 32), "f4")})
     assert "score.weight is no part" in tool.error("check", lm)
-    write_safetensors("lm/model.safetensors", {**tensors, "model.norm.weight": np.full(32, np.nan, "f4")})
+    write_safetensors(
+        "lm/model.safetensors", {**tensors, "model.norm.weight": np.full(32, np.nan, "f4")}
+    )
     assert "not finite" in tool.error("generate", lm, "--prompt", "a")
     pointer = "version https://git-lfs.github.com/spec/v1\n"
     Path("lm/tokenizer.json").write_text(pointer)
-    assert "tokenizer.json: this is a Git LFS pointer" in tool.error("generate", lm, "--prompt", "a")
+    assert "tokenizer.json: this is a Git LFS pointer" in tool.error(
+        "generate", lm, "--prompt", "a"
+    )
     Path("lm/model.safetensors").write_text(pointer)
     assert "model.safetensors: this is a Git LFS pointer" in tool.error("check", lm)
     Path("lm/model.safetensors").unlink()
-    Path("lm/model.safetensors.index.json").write_text(json.dumps({"weight_map": dict.fromkeys(tensors, "model-1.safetensors")}))
+    Path("lm/model.safetensors.index.json").write_text(
+        json.dumps({"weight_map": dict.fromkeys(tensors, "model-1.safetensors")})
+    )
     assert "shard model-1.safetensors is missing" in tool.error("check", lm)
 
 
 def test_generating_ends_when_its_reader_has_left(tool):
     model = write_language_model(max_position_embeddings=1 << 20)
-    with tool.start("generate", model, "--prompt", "a", "--max-tokens", 1 << 20, "--json", stderr=subprocess.DEVNULL) as process:
+    with tool.start(
+        "generate",
+        model,
+        "--prompt",
+        "a",
+        "--max-tokens",
+        1 << 20,
+        "--json",
+        stderr=subprocess.DEVNULL,
+    ) as process:
         process.stdout.read(10)
         process.stdout.close()
         assert process.wait(60) == 1

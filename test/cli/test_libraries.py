@@ -47,7 +47,13 @@ def test_the_core_trains_and_needs_no_decoder(bare):
 
 @pytest.mark.parametrize(
     ("name", "library"),
-    [("d.csv", "tables"), ("d.npy", "arrays"), ("d.png", "images"), ("m.onnx", "import"), ("m.gguf", "language")],
+    [
+        ("d.csv", "tables"),
+        ("d.npy", "arrays"),
+        ("d.png", "images"),
+        ("m.onnx", "import"),
+        ("m.gguf", "language"),
+    ],
 )
 def test_a_missing_library_is_named(bare, tmp_path, name, library):
     (tmp_path / name).write_text("1,2,3\n")

@@ -36,15 +36,24 @@ def gguf(tokenizer):
     def encoded(value):
         if isinstance(value, list):
             kind = encoded(value[0])[0]
-            return 9, struct.pack("<IQ", kind, len(value)) + b"".join(encoded(item)[1] for item in value)
+            return 9, struct.pack("<IQ", kind, len(value)) + b"".join(
+                encoded(item)[1] for item in value
+            )
         if isinstance(value, str):
             return 8, text(value.encode())
-        return (6, struct.pack("<f", value)) if isinstance(value, float) else (4, struct.pack("<I", value))
+        return (
+            (6, struct.pack("<f", value))
+            if isinstance(value, float)
+            else (4, struct.pack("<I", value))
+        )
 
     sizes = dict.fromkeys(["context_length", "embedding_length", "feed_forward_length"], 32)
     sizes |= {"block_count": 1, "attention.head_count": 2, "attention.layer_norm_rms_epsilon": 1e-5}
     tokenizer |= {"tokens": ["a", "b", "ab", "<s>"], "token_type": [1, 1, 1, 3], "bos_token_id": 3}
-    keys = {"general.architecture": "llama", "tokenizer.chat_template": "{{ messages[0].content }}<s>"}
+    keys = {
+        "general.architecture": "llama",
+        "tokenizer.chat_template": "{{ messages[0].content }}<s>",
+    }
     keys |= {f"llama.{key}": value for key, value in sizes.items()}
     keys |= {f"tokenizer.ggml.{key}": value for key, value in tokenizer.items()}
     parts = "attn_norm ffn_norm attn_q attn_k attn_v attn_output ffn_gate ffn_up ffn_down"
@@ -54,18 +63,22 @@ def gguf(tokenizer):
         header += text(key.encode()) + struct.pack("<I", encoded(value)[0]) + encoded(value)[1]
     for name in names:
         shape = [32] if "norm" in name else [32, 32]
-        header += text(f"{name}.weight".encode()) + struct.pack(f"<I{len(shape)}QIQ", len(shape), *shape, 8, 0)
+        header += text(f"{name}.weight".encode()) + struct.pack(
+            f"<I{len(shape)}QIQ", len(shape), *shape, 8, 0
+        )
     return header + bytes(32 + 32 * 34)
 
 
 def tokenizer(normalizers, pre_tokenizers, **model):
-    return json.dumps({
-        "added_tokens": [{"id": 4, "content": "<s>", "special": True, "lstrip": True}],
-        "normalizer": {"type": "Sequence", "normalizers": normalizers},
-        "pre_tokenizer": {"type": "Sequence", "pretokenizers": pre_tokenizers},
-        "post_processor": {"type": "BertProcessing", "cls": ["<s>", 4], "sep": ["<s>", 4]},
-        "model": {"vocab": {"a": 0, "b": 1, "ab": 2, "##b": 3}, "unk_token": "a", **model},
-    }).encode()
+    return json.dumps(
+        {
+            "added_tokens": [{"id": 4, "content": "<s>", "special": True, "lstrip": True}],
+            "normalizer": {"type": "Sequence", "normalizers": normalizers},
+            "pre_tokenizer": {"type": "Sequence", "pretokenizers": pre_tokenizers},
+            "post_processor": {"type": "BertProcessing", "cls": ["<s>", 4], "sep": ["<s>", 4]},
+            "model": {"vocab": {"a": 0, "b": 1, "ab": 2, "##b": 3}, "unk_token": "a", **model},
+        }
+    ).encode()
 
 
 def of_each_length(*seeds):
@@ -100,11 +113,19 @@ SEEDS = {
     "ini": files("examples/*/*.ini") + files("test/data/**/*.ini"),
     "bin": [bytes(44), bytes(44) + b"adam" + bytes(96)],
     "onnx": files("test/data/**/*.onnx"),
-    "gguf": [gguf({"model": "gpt2", "pre": "qwen2", "merges": ["a b"]}), gguf({"model": "llama", "scores": [0.0] * 4})],
+    "gguf": [
+        gguf({"model": "gpt2", "pre": "qwen2", "merges": ["a b"]}),
+        gguf({"model": "llama", "scores": [0.0] * 4}),
+    ],
     "config": [*files("test/data/language/config.json"), CONFIG],
     "tokenizer": [
         tokenizer([{"type": "NFC"}], [SPLIT, {"type": "ByteLevel"}], type="BPE", merges=["a b"]),
-        tokenizer([{"type": "Prepend", "prepend": "b"}], [{"type": "Metaspace", "replacement": "b"}], merges=[["a", "b"]], byte_fallback=True),
+        tokenizer(
+            [{"type": "Prepend", "prepend": "b"}],
+            [{"type": "Metaspace", "replacement": "b"}],
+            merges=[["a", "b"]],
+            byte_fallback=True,
+        ),
         tokenizer([{"type": "BertNormalizer"}], [{"type": "BertPreTokenizer"}], type="WordPiece"),
     ],
     "template": TEMPLATES,

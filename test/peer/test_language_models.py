@@ -24,7 +24,14 @@ ONE_BATCH = ["--batch-size", len(SAMPLES)]
 def family(name, folder="lm", **changes):
     write_language_model(folder)
     Path(folder, "model.safetensors").unlink()
-    save_family(name, Path(folder), eos_token_id=SPECIAL[END], bos_token_id=None, pad_token_id=None, **changes)
+    save_family(
+        name,
+        Path(folder),
+        eos_token_id=SPECIAL[END],
+        bos_token_id=None,
+        pad_token_id=None,
+        **changes,
+    )
     return folder
 
 
@@ -46,28 +53,47 @@ def loss_of(tool, model, *options):
 
 def prompt_tokens(model):
     tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(model)
-    return tokenizer.apply_chat_template(chat(PROMPT)["messages"], add_generation_prompt=True)["input_ids"]
+    return tokenizer.apply_chat_template(chat(PROMPT)["messages"], add_generation_prompt=True)[
+        "input_ids"
+    ]
 
 
 def answer(tool, model, *options, count=24):
-    return tool.json("generate", model, "--prompt", PROMPT, "--max-tokens", count, *options)[-1]["tokens"]
+    return tool.json("generate", model, "--prompt", PROMPT, "--max-tokens", count, *options)[-1][
+        "tokens"
+    ]
 
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_loss_steps_and_greedy_text(tool, name):
     model = family(name)
     samples = tool.json("tokenize", model, "--data", write_rows(SAMPLES))
-    assert loss_of(tool, model) == pytest.approx(twin.mean_loss(twin.load(model), samples), abs=TOLERANCE)
+    assert loss_of(tool, model) == pytest.approx(
+        twin.mean_loss(twin.load(model), samples), abs=TOLERANCE
+    )
 
     peer = twin.load(model, random_adapter(model))
     optimizer = twin.adam(peer)
     expected = [twin.step(peer, optimizer, samples) for _ in range(4)]
-    epochs = tool.json("train", model, "--data", "chats.jsonl", "--delta", "start", "--epochs", 4, *ONE_BATCH,
-                       "--save-delta", "d.safetensors")
+    epochs = tool.json(
+        "train",
+        model,
+        "--data",
+        "chats.jsonl",
+        "--delta",
+        "start",
+        "--epochs",
+        4,
+        *ONE_BATCH,
+        "--save-delta",
+        "d.safetensors",
+    )
     assert [epoch["loss"] for epoch in epochs] == pytest.approx(expected, abs=TOLERANCE)
     tool.run("export", model, "--delta", "d.safetensors", "--only-trained", "--output", "ours/")
     peer.save_pretrained("theirs")
-    ours, theirs = (load_file(f"{folder}/adapter_model.safetensors") for folder in ("ours", "theirs"))
+    ours, theirs = (
+        load_file(f"{folder}/adapter_model.safetensors") for folder in ("ours", "theirs")
+    )
     torch.testing.assert_close(ours, theirs, atol=TOLERANCE, rtol=0)
 
     wanted = twin.greedy(twin.load(model, "ours"), prompt_tokens(model), 24, [SPECIAL[END]])
@@ -80,7 +106,9 @@ def test_greedy_text_over_several_chunks_and_a_growing_cache(tool):
     text = "The quick brown fox. " * 24
     tokens = [SPECIAL["<s>"], *text.encode()]
     assert 480 < len(tokens) < 512
-    found = tool.json("generate", model, "--raw", "--prompt", text, "--max-tokens", 40)[-1]["tokens"]
+    found = tool.json("generate", model, "--raw", "--prompt", text, "--max-tokens", 40)[-1][
+        "tokens"
+    ]
     assert found == twin.greedy(twin.load(model), tokens, 40, [SPECIAL[END]])
 
 
@@ -112,20 +140,36 @@ def test_peft_adapters_apply_and_merge_into_tied_embeddings(tool, name, keys):
 
     optimizer = twin.adam(peer)
     steps = [twin.step(peer, optimizer, samples) for _ in range(2)]
-    epochs = tool.json("train", model, "--data", "chats.jsonl", "--delta", adapter, "--epochs", 2, *ONE_BATCH)
+    epochs = tool.json(
+        "train", model, "--data", "chats.jsonl", "--delta", adapter, "--epochs", 2, *ONE_BATCH
+    )
     assert [epoch["loss"] for epoch in epochs] == pytest.approx(steps, abs=TOLERANCE)
 
 
-@pytest.mark.parametrize(("keys", "named"), [({"use_dora": True}, "use_dora"), ({"modules_to_save": ["norm"]}, "modules_to_save")])
+@pytest.mark.parametrize(
+    ("keys", "named"),
+    [({"use_dora": True}, "use_dora"), ({"modules_to_save": ["norm"]}, "modules_to_save")],
+)
 def test_other_kinds_of_adapter_are_named(tool, keys, named):
     model = family("qwen3")
-    assert named in tool.error("generate", model, "--prompt", "a", "--delta", random_adapter(model, **keys))
+    assert named in tool.error(
+        "generate", model, "--prompt", "a", "--delta", random_adapter(model, **keys)
+    )
 
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_a_model_survives_gguf_and_back(tool, name):
     windows = {"sliding_window": None} if name in ("mistral", "qwen2") else {}
-    scaling = {"rope_parameters": {**FAMILIES[name][1]["rope_parameters"], "original_max_position_embeddings": 8192}} if name == "llama3" else {}
+    scaling = (
+        {
+            "rope_parameters": {
+                **FAMILIES[name][1]["rope_parameters"],
+                "original_max_position_embeddings": 8192,
+            }
+        }
+        if name == "llama3"
+        else {}
+    )
     model = family(name, **windows, **scaling)
     samples = tool.json("tokenize", model, "--data", write_rows(SAMPLES))
     tool.run("export", model, "--output", "m.gguf")
@@ -143,7 +187,9 @@ def random_blocks(kind, shape, random):
     blocks = random.integers(0, 256, (np.prod(shape) // elements, size), np.uint8)
     places = {"Q4_1": [0, 2], "Q5_1": [0, 2], "Q4_K": [0, 2], "Q5_K": [0, 2], "Q6_K": [208]}
     for place in places.get(kind.name, [0]):
-        blocks[:, place : place + 2] = random.uniform(-1, 1, (len(blocks), 1)).astype("f2").view(np.uint8)
+        blocks[:, place : place + 2] = (
+            random.uniform(-1, 1, (len(blocks), 1)).astype("f2").view(np.uint8)
+        )
     spread = gguf.dequantize(blocks, kind).std() * np.sqrt(shape[1])
     for place in places.get(kind.name, [0]):
         scales = blocks[:, place : place + 2].copy().view("f2")
@@ -151,21 +197,37 @@ def random_blocks(kind, shape, random):
     return blocks.reshape(shape[0], -1)
 
 
-@pytest.mark.parametrize("kind", ["F16", "BF16", "Q8_0", "Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q4_K", "Q5_K", "Q6_K"])
+@pytest.mark.parametrize(
+    "kind", ["F16", "BF16", "Q8_0", "Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q4_K", "Q5_K", "Q6_K"]
+)
 def test_quantised_tensors_mean_what_the_gguf_package_says(tool, kind):
     kind = gguf.GGMLQuantizationType[kind]
-    tool.run("export", write_language_model(hidden_size=256, intermediate_size=512, num_hidden_layers=1), "--output", "m.gguf")
+    tool.run(
+        "export",
+        write_language_model(hidden_size=256, intermediate_size=512, num_hidden_layers=1),
+        "--output",
+        "m.gguf",
+    )
     source = gguf.GGUFReader("m.gguf")
     random = np.random.default_rng(0)
     writers = [gguf.GGUFWriter(f"{name}.gguf", "llama") for name in ("coded", "plain")]
     for writer in writers:
         for key, field in source.fields.items():
             if not key.startswith(("GGUF.", "general.")) and field.contents() != []:
-                writer.add_key_value(key, field.contents(), field.types[0], field.types[-1] if field.types[1:] else None)
+                writer.add_key_value(
+                    key,
+                    field.contents(),
+                    field.types[0],
+                    field.types[-1] if field.types[1:] else None,
+                )
     for tensor in source.tensors:
         numbers = coded = np.array(tensor.data)
         if numbers.ndim == 2:
-            coded = gguf.quantize(numbers, kind) if "Q" not in kind.name else random_blocks(kind, numbers.shape, random)
+            coded = (
+                gguf.quantize(numbers, kind)
+                if "Q" not in kind.name
+                else random_blocks(kind, numbers.shape, random)
+            )
             numbers = gguf.dequantize(coded, kind)
         writers[0].add_tensor(tensor.name, coded, raw_dtype=kind if numbers.ndim == 2 else None)
         writers[1].add_tensor(tensor.name, numbers)
@@ -183,7 +245,9 @@ def test_exported_q8_is_the_gguf_packages(tool):
     model = write_language_model()
     tool.run("export", model, "--output", "f.gguf")
     tool.run("export", model, "--output", "q.gguf", "--quantize", "int8")
-    for plain, coded in zip(*(gguf.GGUFReader(name).tensors for name in ("f.gguf", "q.gguf")), strict=True):
+    for plain, coded in zip(
+        *(gguf.GGUFReader(name).tensors for name in ("f.gguf", "q.gguf")), strict=True
+    ):
         if plain.data.ndim == 2:
             kind = gguf.GGMLQuantizationType.Q8_0
             assert coded.tensor_type == kind

@@ -19,13 +19,16 @@ struct ArrayReaders {
 /// Gets a row's number and its cells, without the empty ones at the end.
 using TextRowSink = std::function<void(int64_t row, const std::vector<std::string>& cells)>;
 
+using NamesColumn = std::function<bool(const std::string& cell)>;
+
 struct TableReader {
   static constexpr std::string_view kLibrary = "tables";
   static constexpr std::string_view kJob = "tables";
 
   std::shared_ptr<Dataset> (*open)(const InputFile& file, const Properties& keys,
                                    const SampleRequest& request);
-  void (*read_text_rows)(const InputFile& file, const Properties& keys, const TextRowSink& sink);
+  void (*read_text_rows)(const InputFile& file, const Properties& keys, const NamesColumn& is_known,
+                         const TextRowSink& sink);
 };
 
 struct ImageReader {

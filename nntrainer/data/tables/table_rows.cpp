@@ -92,20 +92,23 @@ void read_rows(const InputFile& file, std::string encoding, char delimiter,
   }
 }
 
-void read_text_rows(const InputFile& file, const Properties& keys, const TextRowSink& sink) {
+void read_text_rows(const InputFile& file, const Properties& keys, const NamesColumn& is_known,
+                    const TextRowSink& sink) {
+  constexpr int64_t kMostTitleRows = 20;
   const std::string encoding = keys.has("encoding") ? keys.text("encoding") : "UTF-8";
+  Row header;
+  char delimiter = extension_of(file.name()) == ".csv" ? ',' : '\t';
   // Texts hold every mark, so only the header tells the delimiter.
-  std::pair<size_t, char> widest{1, extension_of(file.name()) == ".csv" ? ',' : '\t'};
   for (const auto& [name, mark] :
        {std::pair{"comma", ','}, {"tab", '\t'}, {"semicolon", ';'}, {"pipe", '|'}}) {
-    if (keys.has("delimiter")) {
-      if (keys.word("delimiter") == name) widest.second = mark;
-      continue;
-    }
+    if (keys.has("delimiter") && keys.word("delimiter") != name) continue;
     try {
-      read_rows(file, encoding, mark, [&widest, tried = mark](const Row& header) {
-        if (header.width > widest.first) widest = {header.width, tried};
-        return false;
+      read_rows(file, encoding, mark, [&, tried = mark](const Row& row) {
+        if (row.width > header.width && std::ranges::any_of(row.cells, is_known)) {
+          header = row;
+          if (row.width > 1) delimiter = tried;
+        }
+        return row.number <= kMostTitleRows;
       });
     } catch (const Error&) {
       continue;  // with the wrong delimiter, quotes are out of place
@@ -113,10 +116,10 @@ void read_text_rows(const InputFile& file, const Properties& keys, const TextRow
   }
   const auto take = [&](Row& row) {
     row.cells.resize(row.width);
-    sink(row.number, row.cells);
+    if (row.number >= header.number) sink(row.number, row.cells);
     return true;
   };
-  read_rows(file, encoding, widest.second, take, false);
+  read_rows(file, encoding, delimiter, take, false);
 }
 
 }  // namespace nntrainer

@@ -19,8 +19,10 @@ struct Row {
 void read_rows(const InputFile& file, std::string encoding, char delimiter,
                const std::function<bool(Row&)>& take, bool trims = true);
 
-/// For a table of texts: its header, and then each row, with the spaces inside quotes kept.
+/// For a table of texts: its header, and then each row, with the spaces inside quotes kept. The
+/// header is the widest of the first rows that has a cell which `is_known`, or else the first.
 /// `keys` is a data section.
-void read_text_rows(const InputFile& file, const Properties& keys, const TextRowSink& sink);
+void read_text_rows(const InputFile& file, const Properties& keys, const NamesColumn& is_known,
+                    const TextRowSink& sink);
 
 }  // namespace nntrainer

@@ -1,11 +1,16 @@
 #include "language/samples/dialects.h"
 
+#include <algorithm>
+
 #include "text/datum_json.h"
 
 namespace nntrainer::language {
 namespace {
 
 using Names = std::initializer_list<std::string_view>;
+
+const Names kChats = {"messages", "conversations", "conversation"};
+const Names kAnswers = {"completion", "output", "response", "answer"};
 
 /// The first of the columns that the row has, in any case. An empty one gives way to a later one.
 Datum column(const Datum& row, Names names) {
@@ -73,7 +78,8 @@ Example read_pair(const Datum& row, const Datum& answer) {
       messages.push_back(message("user", text_of(turn.items()[0], "a question")));
       messages.push_back(message("assistant", text_of(turn.items()[1], "an answer")));
     }
-    prompt = text_of(question.or_else(context), "the prompt or instruction");
+    prompt = text_of(question.or_else(context.is_true() ? context : Datum()),
+                     "the prompt or instruction");
     if (question.is_given() && context.is_given() && context != "")
       prompt += "\n\n" + text_of(context, "the input");
     messages.push_back(message("user", prompt));
@@ -85,6 +91,7 @@ Example read_pair(const Datum& row, const Datum& answer) {
   }
   const std::string completion = text_of(answer, "the answer");
   messages.push_back(message("assistant", completion));
+  example.lacks_answer = completion.empty();
   if (messages.size() > 2 || question.is_list()) return example;
   example.plain.append(prompt, kOnlyText);
   // A completion goes on where its prompt ends, but an answer starts a line.
@@ -103,6 +110,12 @@ std::string column_names(const Datum& row) {
 
 }  // namespace
 
+bool holds_samples(const std::string& column) {
+  const std::string name = lower_case(column);
+  return name == "text" || std::ranges::count(kChats, name) > 0 ||
+         std::ranges::count(kAnswers, name) > 0;
+}
+
 Example read_example(const Datum& row, const std::string& text_column) {
   if (!text_column.empty()) {
     const Datum text = column(row, {lower_case(text_column)});
@@ -111,10 +124,9 @@ Example read_example(const Datum& row, const std::string& text_column) {
     return {{}, MarkedText(text_of(text, text_column), kScored)};
   }
   Example example;
-  const Datum answer = column(row, {"completion", "output", "response", "answer"});
+  const Datum answer = column(row, kAnswers);
   const Datum text = column(row, {"text"});
-  if (const Datum messages = column(row, {"messages", "conversations", "conversation"});
-      messages.is_true()) {
+  if (const Datum messages = column(row, kChats); messages.is_true()) {
     add_messages(messages, example.chat.messages);
     if (example.chat.messages.empty()) throw invalid("the list of messages is empty");
   } else if (answer.is_given() && !(answer == "" && text.is_true())) {

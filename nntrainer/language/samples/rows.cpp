@@ -6,6 +6,7 @@
 #include "base/system/optional_library.h"
 #include "data/preprocessing/readers.h"
 #include "data/text/encoding.h"
+#include "language/samples/dialects.h"
 #include "text/datum_json.h"
 #include "text/unicode.h"
 
@@ -157,8 +158,12 @@ void read_json_rows(const InputFile& file, const Properties& keys, const RowSink
 
 void read_table_rows(const InputFile& file, const Properties& keys, const RowSink& sink) {
   std::vector<std::string> header;
+  const auto is_known = [&](const std::string& cell) {
+    return keys.has("text_column") ? lower_case(cell) == lower_case(keys.text("text_column"))
+                                   : holds_samples(cell);
+  };
   optional_library<TableReader>().read_text_rows(
-      file, keys, [&](int64_t number, const std::vector<std::string>& cells) {
+      file, keys, is_known, [&](int64_t number, const std::vector<std::string>& cells) {
         if (header.empty()) header = cells;
         if (cells == header) return;  // which files that were joined repeat
         const auto row = [&] {

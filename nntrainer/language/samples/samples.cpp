@@ -107,6 +107,7 @@ class SampleReader {
 
   void take_row(const Datum& row, const std::string& place) {
     const Example example = read_example(row, keys_.text("text_column"));
+    if (example.lacks_answer) return report("rows with an empty answer were left out", place);
     if (example.chat.messages.empty()) {
       if (example.plain.empty()) return report("empty texts were left out", place);
       Tokens tokens = format_.encode_text(example.plain, true);

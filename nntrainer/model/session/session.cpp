@@ -133,7 +133,9 @@ void Session::load_result(bool allow_initial) {
 
 LoadedWeights Session::load(const InputFile& file, const LoadOptions& options) {
   LoadedWeights loaded = trainer_.load(file, options);
-  const Content content = content_of(loaded);
+  // A delta in its place would be of no use to PEFT.
+  const Content content =
+      file.name().ends_with(kPeftWeightsName) ? Content::kOther : content_of(loaded);
   // What a partial load has left out would be lost if the model were saved over the file.
   const bool is_whole = !options.partial || (content == Content::kDelta && loaded.skipped.empty());
   if (content != Content::kDelta && is_whole) loaded_.clear();

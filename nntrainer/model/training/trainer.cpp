@@ -141,7 +141,16 @@ LoadedWeights Trainer::load_safetensors(const SafetensorsFile& file, const LoadO
   const int64_t width = stored.meaning.head_width;
   if (width > 0 && !options.partial && width > head_width(model_) && width < file.file().size())
     grown = with_wider_head(model_, width);
-  LoadedWeights loaded = load_weights(grown ? *grown : model_, file, options);
+  LoadedWeights loaded;
+  try {
+    loaded = load_weights(grown ? *grown : model_, file, options);
+  } catch (...) {
+    // The two models share the storage that was being filled.
+    for (const Parameter& parameter : model_.network().parameters) {
+      if (grown && grown->is_spoilt(parameter.name)) model_.spoil(parameter.name);
+    }
+    throw;
+  }
   if (grown) model_ = std::move(*grown);
   loaded.holds_run = holds_run(file);
 
