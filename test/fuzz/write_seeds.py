@@ -86,12 +86,16 @@ def of_each_length(*seeds):
 
 
 TEMPLATES = [
-    b"{%- macro f(m, n=2) -%}{{ m.content.strip().split(' ')[-1] * n }}{% endmacro %}{# c #}"
-    b"{% set ns = namespace(k=0) %}{% for m in messages[::-1] if m.role != 'x' %}"
-    b"{% set ns.k = ns.k + loop.index %}{{ f(m) | upper ~ ns.k }}{% else %}{% endfor %}",
-    b"{% for k, v in tools[0] | dictsort %}{% if v is none and k not in ['a'] %}{% break %}"
-    b"{% elif 0 < v <= 2 %}{{ {k: v} | tojson(indent=1) }}{% endif %}{% endfor %}{% set s %}\\u00e9{% endset %}"
-    b"{{ messages | map(attribute='role') | reject('eq', s) | join(', ') if tools else range(3) }}",
+    (
+        b"{%- macro f(m, n=2) -%}{{ m.content.strip().split(' ')[-1] * n }}{% endmacro %}{# c #}"
+        b"{% set ns = namespace(k=0) %}{% for m in messages[::-1] if m.role != 'x' %}"
+        b"{% set ns.k = ns.k + loop.index %}{{ f(m) | upper ~ ns.k }}{% else %}{% endfor %}"
+    ),
+    (
+        b"{% for k, v in tools[0] | dictsort %}{% if v is none and k not in ['a'] %}{% break %}"
+        b"{% elif 0 < v <= 2 %}{{ {k: v} | tojson(indent=1) }}{% endif %}{% endfor %}{% set s %}\\u00e9{% endset %}"
+        b"{{ messages | map(attribute='role') | reject('eq', s) | join(', ') if tools else range(3) }}"
+    ),
 ]
 CONFIG = (
     b'{"model_type": "gemma3_text", "hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 2,'

@@ -274,7 +274,7 @@ def test_chats_render_as_in_transformers(tool, path):
             assert spell(json.loads(out)["tokens"]) == expected
         elif expected is not None:
             assert path.stem not in FAMILIES, err
-            assert "is not supported" in err or "no answer to learn" in err
+            assert "not supported" in err or "no answer to learn" in err
 
 
 @pytest.mark.parametrize("name", FAMILIES)
