@@ -14,7 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int64_t kMostSettingsBytes = 16 << 20;
-// Measured on tokenizers of 49,000 and 150,000 tokens.
+// Peaks while a tokenizer is read: SmolLM2's, GPT-2's and BERT's take 2.7 to 4.5 times their JSON,
+// and SmolLM2's 4.9 times its GGUF header, which has no spaces or quotes.
 constexpr int64_t kMemoryPerJsonByte = 5;
 constexpr int64_t kMemoryPerHeaderByte = 8;
 
