@@ -140,7 +140,7 @@ class Model::Impl {
       shared->require_files_unchanged();
       return results;
     } catch (...) {
-      if (changed_state && !(network.language && task == Task::kTrain)) spoil_what_trains();
+      if (changed_state && (!network.language || task != Task::kTrain)) spoil_what_trains();
       throw;
     }
   }

@@ -70,8 +70,8 @@ class Builder final : public nlohmann::json_sax<nlohmann::json> {
   bool add(Datum value) {
     if (diverted_ != nullptr) return true;
     // Containers would notice only at their end.
-    if ((values_ += 1) > kMostValues)
-      throw invalid("the JSON has more than ", kMostValues, " values");
+    values_ += 1;
+    if (values_ > kMostValues) throw invalid("the JSON has more than ", kMostValues, " values");
     if (open_.empty()) {
       result = std::move(value);
     } else if (open_.back().keys.empty()) {

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <numeric>
 #include "compiler/staging.h"
 #include "model/random_batch.h"
 #include "model/sample_layout.h"

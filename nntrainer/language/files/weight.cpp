@@ -44,7 +44,7 @@ std::string q8_blocks(const float* numbers, int64_t count) {
 
 }  // namespace
 
-Weight Weight::of(TensorSource source) {
+Weight Weight::of(const TensorSource& source) {
   for (const auto& [stored, type] : kFloatTypes) {
     if (stored == source.type) return {block_format(type), source.shape, source};
   }

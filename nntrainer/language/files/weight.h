@@ -16,7 +16,7 @@ struct Weight {
   TensorSource source;
 
   /// Throws unless it is of a float type.
-  static Weight of(TensorSource source);
+  static Weight of(const TensorSource& source);
   static Weight stored_as(const kernels::BlockFormat& format, std::string name, const Shape& shape,
                           decltype(TensorSource::bytes) bytes);
 

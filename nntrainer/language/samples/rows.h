@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "base/keys/properties.h"
 #include "base/system/file.h"
 #include "text/datum.h"

@@ -104,7 +104,8 @@ List mapped(const Datum& value, const Arguments& arguments) {
                       ? attribute_of(item, arguments.get(0, "attribute"))
                       : apply_filter(arguments.get(0).text(), item, arguments.after(1)));
     if (all.back().is(kUndefined)) all.back() = arguments.get(SIZE_MAX, "default");
-    if ((weight += all.back().weight()) > Datum::kMaxWeight) break;  // which a Datum refuses
+    weight += all.back().weight();
+    if (weight > Datum::kMaxWeight) break;  // which a Datum refuses
   }
   return all;
 }

@@ -66,7 +66,7 @@ class Lexer {
   bool read_text() {
     const size_t first = at_;
     while (at_ < source_.size() &&
-           !(peek() == '{' && (peek(1) == '{' || peek(1) == '%' || peek(1) == '#')))
+           (peek() != '{' || (peek(1) != '{' && peek(1) != '%' && peek(1) != '#')))
       ++at_;
     const bool has_tag = at_ < source_.size();
     size_t end = at_;

@@ -139,9 +139,8 @@ PreTokenizer make_pre_tokenizer(const Datum& settings) {
     for (const PreTokenizer& step : steps) {
       Words finer;
       for (MarkedText& word : words) {
-        for (MarkedText& part :
-             step(std::move(word), &word == words.data() ? lead : Lead::kAfterToken))
-          finer.push_back(std::move(part));
+        const Lead before = &word == words.data() ? lead : Lead::kAfterToken;
+        for (MarkedText& part : step(std::move(word), before)) finer.push_back(std::move(part));
       }
       words = std::move(finer);
     }

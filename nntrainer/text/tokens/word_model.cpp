@@ -121,7 +121,7 @@ Tokens WordModel::characters_of(const MarkedText& word) const {
     } else if (has_byte_fallback_ && std::ranges::all_of(character, has_token)) {
       for (const char byte : character) symbols.push_back({find(fallback_token(byte)), mark});
     } else if (unknown_ >= 0 &&
-               !(fuses_unknown_ && !symbols.empty() && symbols.back().id == unknown_)) {
+               (!fuses_unknown_ || symbols.empty() || symbols.back().id != unknown_)) {
       symbols.push_back({unknown_, mark});
     }
   }
