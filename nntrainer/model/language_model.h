@@ -13,6 +13,7 @@ class Model;
 
 /// In a language model's weight files, which hold only adapters. Their shapes tell the rest.
 inline constexpr const char* kAlphaKey = "nntrainer.lora_alpha";
+inline constexpr const char* kPeftConfigName = "adapter_config.json";
 inline constexpr const char* kPeftWeightsName = "adapter_model.safetensors";
 
 /// What a language model has besides its graph. It lives in an optional library.

@@ -334,7 +334,7 @@ const Tensor& Model::tensor_to_fill(const std::string& name) {
 
 void Model::spoil(const std::string& name) { impl_->shared->states.spoil(name); }
 bool Model::is_spoilt(const std::string& name) const {
-  return impl_->shared->states.spoilt().contains(name);
+  return impl_->shared->states.is_spoilt(name);
 }
 
 void Model::reset_optimizer() { impl_->shared->reset_optimizer(network()); }

@@ -30,7 +30,7 @@ class StateStore {
 
   /// Marks a tensor as half written. `get` refuses it until `get_to_fill` has given it out again.
   void spoil(const std::string& name) { spoilt_.insert(name); }
-  const std::set<std::string>& spoilt() const { return spoilt_; }
+  bool is_spoilt(const std::string& name) const { return spoilt_.contains(name); }
   void require_intact() const;
 
   /// Takes over the storage of the tensors that `other` has under the same name and type.

@@ -12,6 +12,12 @@ void MarkedText::append(const MarkedText& text, size_t first, size_t count) {
   marks.append(text.marks, first, count);
 }
 
+Mark MarkedText::marks_of(size_t first, size_t end) const {
+  Mark all = 0;
+  for (; first < end; ++first) all |= marks[first];
+  return all;
+}
+
 MarkedText MarkedText::substr(size_t first, size_t count) const {
   MarkedText part;
   part.append(*this, first, count);

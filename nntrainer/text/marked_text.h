@@ -24,6 +24,8 @@ struct MarkedText {
   void append(std::string_view text, Mark mark);
   void append(const MarkedText& text, size_t first = 0, size_t count = std::string::npos);
   MarkedText substr(size_t first, size_t count = std::string::npos) const;
+  /// Those of a stretch, joined by a bitwise or.
+  Mark marks_of(size_t first, size_t end) const;
 };
 
 }  // namespace nntrainer

@@ -75,6 +75,10 @@ size_t previous_character(std::string_view text, size_t position) {
   return position;
 }
 
+int64_t character_count(std::string_view text) {
+  return std::ssize(text) - std::ranges::count_if(text, is_continuation);
+}
+
 std::string utf8_of(char32_t code) {
   utf8proc_uint8_t bytes[4];
   const auto length = utf8proc_encode_char(static_cast<utf8proc_int32_t>(code), bytes);
@@ -102,6 +106,15 @@ std::string take_whole_characters(std::string& bytes, bool last) {
   }
   bytes.erase(0, at);
   return text;
+}
+
+std::string LineEnds::plain(std::string_view text) {
+  std::string result;
+  for (const char byte : text) {
+    if (byte != '\n' || !after_return_) result += byte == '\r' ? '\n' : byte;
+    after_return_ = byte == '\r';
+  }
+  return result;
 }
 
 bool is_white_space(char32_t code) {

@@ -17,6 +17,7 @@ struct Character {
 Character character_at(std::string_view text, size_t position);
 /// Of the character that ends at `position`, which is above 0.
 size_t previous_character(std::string_view text, size_t position);
+int64_t character_count(std::string_view text);
 std::string utf8_of(char32_t code);
 /// Throws, naming the byte, unless it is UTF-8.
 void require_utf8_text(std::string_view text);
@@ -24,6 +25,15 @@ void require_utf8_text(std::string_view text);
 /// Removes from the front of `bytes` all but an unfinished character, and gives that as UTF-8, with
 /// U+FFFD for what is broken. With `last`, nothing is left.
 std::string take_whole_characters(std::string& bytes, bool last);
+
+/// Turns CR and CRLF into LF. A text may arrive in pieces that part a CR from its LF.
+class LineEnds {
+ public:
+  std::string plain(std::string_view text);
+
+ private:
+  bool after_return_ = false;
+};
 
 bool is_white_space(char32_t code);
 /// Its general category, such as "Lu".

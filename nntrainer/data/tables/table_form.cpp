@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <tuple>
 
 #include "data/tables/table_numbers.h"
@@ -33,7 +34,7 @@ Rows examine(const TableForm& form, char delimiter, bool trial) {
 
 /// Commas also stand inside numbers, so any other mark that divides most rows goes first.
 char find_delimiter(const TableForm& form, const Properties& keys) {
-  for (const auto& [name, mark] : {std::pair{"tab", '\t'}, {"semicolon", ';'}, {"pipe", '|'}}) {
+  for (const auto& [name, mark] : std::span(kDelimiters).subspan(1)) {
     if (keys.has("delimiter")) {
       if (keys.word("delimiter") == name) return mark;
       continue;

@@ -99,8 +99,7 @@ void read_text_rows(const InputFile& file, const Properties& keys, const NamesCo
   Row header;
   char delimiter = extension_of(file.name()) == ".csv" ? ',' : '\t';
   // Texts hold every mark, so only the header tells the delimiter.
-  for (const auto& [name, mark] :
-       {std::pair{"comma", ','}, {"tab", '\t'}, {"semicolon", ';'}, {"pipe", '|'}}) {
+  for (const auto& [name, mark] : kDelimiters) {
     if (keys.has("delimiter") && keys.word("delimiter") != name) continue;
     try {
       read_rows(file, encoding, mark, [&, tried = mark](const Row& row) {

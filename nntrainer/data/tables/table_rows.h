@@ -8,6 +8,10 @@
 
 namespace nntrainer {
 
+/// By their names in the key `delimiter`. The comma is first.
+inline constexpr std::pair<std::string_view, char> kDelimiters[] = {
+    {"comma", ','}, {"tab", '\t'}, {"semicolon", ';'}, {"pipe", '|'}};
+
 struct Row {
   int64_t number = 0;                // from 1, as a spreadsheet counts
   std::vector<std::string> cells{};  // UTF-8

@@ -18,10 +18,6 @@ constexpr const char* kWeightsName = "model.safetensors";
 /// In the weights of a folder that we wrote, and so may write again.
 constexpr const char* kMergedKey = "nntrainer.merged";
 
-bool is_zero(const Tensor& tensor) {
-  return std::count(tensor.data(), tensor.data() + tensor.count(), 0.0F) == tensor.count();
-}
-
 /// A model with its adapters added to their matrices.
 class Merged {
  public:

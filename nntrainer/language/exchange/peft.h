@@ -6,8 +6,6 @@
 
 namespace nntrainer::language {
 
-inline constexpr const char* kPeftConfigName = "adapter_config.json";
-
 /// A model's adapters as they are now.
 struct TrainedAdapters {
   struct Pair {

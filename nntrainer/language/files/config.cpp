@@ -192,6 +192,8 @@ Config read_config(const Datum& given) {
   return config;
 }
 
+std::string layer_prefix(int64_t layer) { return cat("model.layers.", layer, "."); }
+
 std::vector<TensorSpec> tensor_specs(const Config& c) {
   std::vector<TensorSpec> specs;
   std::string prefix;
@@ -209,7 +211,7 @@ std::vector<TensorSpec> tensor_specs(const Config& c) {
   add("model.norm", "output_norm", {c.hidden});
   if (!c.tied) add(kHead, "output", {c.vocabulary, c.hidden});
   for (int64_t layer = 0; layer < c.layers; ++layer) {
-    prefix = cat("model.layers.", layer, ".");
+    prefix = layer_prefix(layer);
     gguf_prefix = cat("blk.", layer, ".");
     add("input_layernorm", "attn_norm", {c.hidden});
     add("self_attn.q_proj", "attn_q", {c.heads * c.head_width, c.hidden}, c.projection_bias,

@@ -51,6 +51,9 @@ struct TensorSpec {
 inline constexpr const char* kEmbedding = "model.embed_tokens";
 inline constexpr const char* kHead = "lm_head";
 
+/// What the names of a layer's tensors start with.
+std::string layer_prefix(int64_t layer);
+
 std::vector<TensorSpec> tensor_specs(const Config& config);
 
 }  // namespace nntrainer::language

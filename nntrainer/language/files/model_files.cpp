@@ -6,6 +6,7 @@
 #include "formats/safetensors.h"
 #include "language/files/gguf_model.h"
 #include "language/files/gguf_text.h"
+#include "model/language_model.h"
 #include "text/datum_json.h"
 
 namespace nntrainer::language {
@@ -44,7 +45,7 @@ SafetensorsFile open_weights(const fs::path& folder) {
 ModelFiles open_folder(const fs::path& folder) {
   if (!path_exists(folder / "config.json")) {
     throw invalid(!path_exists(folder) ? "there is no such folder"
-                  : path_exists(folder / "adapter_config.json")
+                  : path_exists(folder / kPeftConfigName)
                       ? "this is an adapter; name its base model, and give this with --delta"
                       : "there is no config.json in it; name a Hugging Face folder, or an .ini, "
                         ".onnx or .gguf file")

@@ -24,9 +24,7 @@ Network generation_network(Model& model, const ModelFiles& files, double adapter
     const std::string zero_at_first = site.is_embedding() ? site.down() : site.up();
     if (std::ranges::count(model.network().parameters, zero_at_first, &Parameter::name) == 0)
       continue;
-    const Tensor tensor = model.peek(zero_at_first);
-    if (std::count(tensor.data(), tensor.data() + tensor.count(), 0.0F) == tensor.count())
-      left_out.insert({site.down(), site.up()});
+    if (is_zero(model.peek(zero_at_first))) left_out.insert({site.down(), site.up()});
   }
 
   Network network;

@@ -79,8 +79,7 @@ class Generator {
     Conversation conversation;
     const auto add = [&](const std::string& role, const std::string& content) {
       require_utf8_text(content);
-      conversation.messages.emplace_back(
-          Datum::Members{{"role", known_role(role)}, {"content", content}});
+      conversation.messages.push_back(message(known_role(role), content));
     };
     if (settings.has("system") && known_role(messages[0].role) != "system")
       add("system", settings.text("system"));

@@ -39,6 +39,10 @@ void fill_normal(const Tensor& tensor, const Random& random) {
 
 }  // namespace
 
+bool is_zero(const Tensor& tensor) {
+  return std::count(tensor.data(), tensor.data() + tensor.count(), 0.0F) == tensor.count();
+}
+
 std::vector<AdapterSite> adapter_sites(const Config& config) {
   Config untied = config;
   untied.tied = false;

@@ -26,6 +26,9 @@ struct AdapterSite {
   }
 };
 
+/// If one of an adapter's two tensors is, the adapter changes nothing.
+bool is_zero(const Tensor& tensor);
+
 /// With the output, even if it is tied.
 std::vector<AdapterSite> adapter_sites(const Config& config);
 

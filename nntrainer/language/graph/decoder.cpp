@@ -44,8 +44,6 @@ class BlockCoding final : public MatrixCoding {
   int64_t row_bytes_;
 };
 
-std::string layer_prefix(int64_t layer) { return cat("model.layers.", layer, "."); }
-
 }  // namespace
 
 Value Decoder::find(const std::string& name) const {

@@ -12,10 +12,6 @@ namespace {
 constexpr size_t kMostMessages = 10'000;
 constexpr Mark kToolsMark = kMostMessages + 1;
 
-Datum message(const char* role, const char* content) {
-  return Datum::Members{{"role", role}, {"content", content}};
-}
-
 bool is_scored(const Conversation& conversation, size_t index) {
   const Datum& message = conversation.messages[index];
   return index >= conversation.first_scored && message["role"] == "assistant" &&
@@ -29,6 +25,10 @@ MarkedText guarded(MarkedText text) {
 }
 
 }  // namespace
+
+Datum message(const std::string& role, const std::string& content) {
+  return Datum::Members{{"role", role}, {"content", content}};
+}
 
 std::string known_role(const std::string& name) {
   static const std::map<std::string, const char*> kRoles = {

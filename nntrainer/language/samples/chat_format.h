@@ -19,6 +19,7 @@ struct Conversation {
   size_t first_scored = 0;
 };
 
+Datum message(const std::string& role, const std::string& content);
 /// The role that templates know for that name. Throws if there is none.
 std::string known_role(const std::string& name);
 

@@ -43,10 +43,6 @@ std::string content_of(const Datum& content) {
   return text;
 }
 
-Datum message(const char* role, const std::string& content) {
-  return Datum::Members{{"role", role}, {"content", content}};
-}
-
 void add_messages(Datum list, Datum::List& messages) {
   if (list.is_text()) list = parse_json(list.text());  // as a table's cell holds it
   for (const Datum& each : list.items()) {

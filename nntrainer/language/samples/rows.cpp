@@ -16,22 +16,6 @@ namespace {
 constexpr int64_t kChunkBytes = 16 << 10;
 constexpr size_t kLongestCharacter = 4;
 
-/// A text may arrive in pieces that part a CR from its LF.
-class LineEnds {
- public:
-  std::string plain(std::string_view text) {
-    std::string result;
-    for (const char byte : text) {
-      if (byte != '\n' || !after_return_) result += byte == '\r' ? '\n' : byte;
-      after_return_ = byte == '\r';
-    }
-    return result;
-  }
-
- private:
-  bool after_return_ = false;
-};
-
 void deliver(const RowSink& sink, const std::function<Datum()>& row, const std::string& place) {
   try {
     sink(row(), place);

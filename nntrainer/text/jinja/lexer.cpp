@@ -21,10 +21,7 @@ bool is_name_part(char c) {
 
 /// With one kind of line end, and without the last.
 std::string with_plain_lines(std::string_view source) {
-  std::string text;
-  for (size_t k = 0; k < source.size(); ++k) {
-    if (source.substr(k, 2) != "\r\n") text += source[k] == '\r' ? '\n' : source[k];
-  }
+  std::string text = LineEnds().plain(source);
   if (text.ends_with('\n')) text.pop_back();
   return text;
 }

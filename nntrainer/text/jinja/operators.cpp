@@ -104,8 +104,7 @@ Datum::List elements_of(const Datum& value) {
 }
 
 int64_t length_of(const Datum& value) {
-  if (value.is_text())
-    return std::ranges::count_if(value.text(), [](char byte) { return (byte & 0xc0) != 0x80; });
+  if (value.is_text()) return character_count(value.text());
   if (value.is_object()) return std::ssize(value.members());
   return value.is(Datum::Kind::kUndefined) ? 0 : std::ssize(value.items());
 }

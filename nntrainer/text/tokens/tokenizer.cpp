@@ -9,18 +9,7 @@ namespace {
 
 constexpr size_t kLongestAddedToken = 256;
 
-int32_t token_id(const Datum& number) {
-  if (number.integer() < 0 || number.integer() >= TokenizerFile::kMostTokens)
-    throw invalid("the id ", number.integer(), " is past the limit of ",
-                  TokenizerFile::kMostTokens);
-  return static_cast<int32_t>(number.integer());
-}
-
-MarkedToken token_of(const AddedToken& token, const MarkedText& text, size_t first, size_t end) {
-  Mark marks = 0;
-  for (; first < end; ++first) marks |= text.marks[first];
-  return {token.id, marks};
-}
+int32_t token_id(const Datum& number) { return TokenizerFile::checked_id(number.integer()); }
 
 }  // namespace
 
@@ -93,15 +82,10 @@ void Tokenizer::read_post_processor(const std::string& type, const Datum& step) 
   }
 }
 
-int32_t Tokenizer::size() const {
-  return std::max(static_cast<int32_t>(file_.tokens.size()),
-                  added_.empty() ? 0 : added_.rbegin()->first + 1);
-}
-
 Tokens Tokenizer::encode(const MarkedText& text, Lead lead) const {
   Tokens tokens;
   unnormalized_.split(text, [&](size_t first, size_t end, const AddedToken* token) {
-    if (token != nullptr) return tokens.push_back(token_of(*token, text, first, end));
+    if (token != nullptr) return tokens.push_back({token->id, text.marks_of(first, end)});
     const Lead own = first == 0 ? lead : Lead::kAfterToken;
     encode_normalized(normalize_(text.substr(first, end - first), own), own, tokens);
   });
@@ -110,7 +94,7 @@ Tokens Tokenizer::encode(const MarkedText& text, Lead lead) const {
 
 void Tokenizer::encode_normalized(const MarkedText& text, Lead lead, Tokens& tokens) const {
   normalized_.split(text, [&](size_t first, size_t end, const AddedToken* token) {
-    if (token != nullptr) return tokens.push_back(token_of(*token, text, first, end));
+    if (token != nullptr) return tokens.push_back({token->id, text.marks_of(first, end)});
     for (const MarkedText& word :
          split_words_(text.substr(first, end - first), first == 0 ? lead : Lead::kAfterToken))
       model_->encode(word, tokens);

@@ -17,8 +17,6 @@ class Tokenizer {
   Tokenizer& operator=(const Tokenizer&) = delete;
 
   const TokenizerFile& file() const { return file_; }
-  /// One more than the highest id.
-  int32_t size() const;
 
   /// Of UTF-8, and without `prefix` and `suffix`.
   Tokens encode(const MarkedText& text, Lead lead = Lead::kStart) const;

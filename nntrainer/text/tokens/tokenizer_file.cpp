@@ -52,6 +52,12 @@ void TokenizerFile::add_merge(std::string_view pair) {
   merges.push_back(pair.substr(space + 1));
 }
 
+int32_t TokenizerFile::checked_id(int64_t id) {
+  if (id < 0 || id >= kMostTokens)
+    throw invalid("the id ", id, " is past the limit of ", kMostTokens);
+  return static_cast<int32_t>(id);
+}
+
 TokenizerFile TokenizerFile::parse(std::string_view json) {
   TokenizerFile file;
   StringTable tokens;
@@ -59,10 +65,8 @@ TokenizerFile TokenizerFile::parse(std::string_view json) {
   const auto take_token = [&](const std::string& token, const std::string* text, int64_t id,
                               int depth) {
     if (text != nullptr || depth > 1) return;  // of a Unigram model, which is refused by its name
-    if (id < 0 || id >= kMostTokens)
-      throw invalid("the id ", id, " is past the limit of ", kMostTokens);
+    ids.push_back(checked_id(id));
     tokens.push_back(token);
-    ids.push_back(static_cast<int32_t>(id));
   };
   const auto take_merge = [&](const std::string& /*key*/, const std::string* text, int64_t /*id*/,
                               int depth) {

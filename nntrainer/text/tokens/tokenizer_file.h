@@ -33,6 +33,8 @@ struct TokenizerFile {
   StringTable tokens;  // by id; empty where an id is not used
   StringTable merges;  // the left and then the right part of each, in the order of their ranks
 
+  /// Throws for one that is past the limit.
+  static int32_t checked_id(int64_t id);
   static TokenizerFile parse(std::string_view json);
   std::string to_json() const;
   /// Takes "left right".

@@ -16,12 +16,6 @@ uint64_t pair_of(int32_t left, int32_t right) {
   return uint64_t{static_cast<uint32_t>(left)} << 32 | static_cast<uint32_t>(right);
 }
 
-Mark marks_of(const MarkedText& text, size_t first, size_t end) {
-  Mark all = 0;
-  for (; first < end; ++first) all |= text.marks[first];
-  return all;
-}
-
 /// Older files leave it out.
 std::string type_of(const Datum& model) {
   const bool is_pieces = model["max_input_chars_per_word"].is_given();
@@ -78,7 +72,7 @@ int32_t WordModel::find(std::string_view token) const {
 void WordModel::encode(const MarkedText& word, Tokens& tokens) const {
   if (is_word_piece_) return encode_pieces(word, tokens);
   if (const int32_t id = takes_whole_words_ ? find(word.bytes) : -1; id >= 0)
-    return tokens.push_back({id, marks_of(word, 0, word.size())});
+    return tokens.push_back({id, word.marks_of(0, word.size())});
   Tokens symbols = characters_of(word);
   merge(symbols);
   std::ranges::copy_if(symbols, std::back_inserter(tokens),
@@ -87,9 +81,7 @@ void WordModel::encode(const MarkedText& word, Tokens& tokens) const {
 
 void WordModel::encode_pieces(const MarkedText& word, Tokens& tokens) const {
   const size_t before = tokens.size();
-  const bool is_short = std::ranges::count_if(word.bytes, [](char byte) {
-                          return (byte & 0xc0) != 0x80;
-                        }) <= longest_word_;
+  const bool is_short = character_count(word.bytes) <= longest_word_;
   size_t first = 0;
   for (size_t end = word.size(); is_short && first < end;) {
     const int32_t id =
@@ -98,13 +90,13 @@ void WordModel::encode_pieces(const MarkedText& word, Tokens& tokens) const {
       end = previous_character(word.bytes, end);
       continue;
     }
-    tokens.push_back({id, marks_of(word, first, end)});
+    tokens.push_back({id, word.marks_of(first, end)});
     first = std::exchange(end, word.size());
   }
   if (first == word.size()) return;
   if (unknown_ < 0) throw invalid("the tokenizer has no token for unknown words");
   tokens.resize(before);
-  tokens.push_back({unknown_, marks_of(word, 0, word.size())});
+  tokens.push_back({unknown_, word.marks_of(0, word.size())});
 }
 
 Tokens WordModel::characters_of(const MarkedText& word) const {
