@@ -15,6 +15,7 @@ folders = [
   ['formats', false],
   ['compat', false],
   ['model', false],
+  ['precision', false],
   ['import', false],
   ['text', false],
   ['language', false],

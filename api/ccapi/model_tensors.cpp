@@ -142,7 +142,7 @@ std::vector<TensorDim> Model::getOutputDimension() const {
 void Model::getTensor(const std::string& name, std::span<float> values) {
   nntrainer::Model& model = state_->compiled().model;
   const Parameter& parameter = find_parameter(model.network(), name, values.size());
-  copy_as_floats(parameter.torch_view(model.tensor(name)), values.data());
+  copy_as_floats(parameter.torch_view(model.peek(name)), values.data());
 }
 
 void Model::setTensor(const std::string& name, std::span<const float> values) {
@@ -170,7 +170,7 @@ std::vector<nntrainer::NamedTensor> Model::getWeights(const std::string& layer_n
                     std::string_view(stored.parameter).substr(owner.size() + 1));
     weights.push_back(
         {cat(owner, ":", name),
-         copy_in_bin_layout(stored, parameter->bin_view(model.tensor(stored.parameter)))});
+         copy_in_bin_layout(stored, parameter->bin_view(model.peek(stored.parameter)))});
   }
   if (weights.empty()) throw invalid("the layer ", owner, " has no weights of its own");
   return weights;

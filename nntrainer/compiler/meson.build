@@ -7,6 +7,7 @@ core_sources += files(
 # Planning spends little of its time in these.
 small_sources += files(
   'batch_split.cpp',
+  'memory/streaming.cpp',
   'memory/updates.cpp',
   'passes/fold_batch_norms.cpp',
   'passes/fuse_convolution_sums.cpp',

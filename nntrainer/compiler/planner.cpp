@@ -4,6 +4,7 @@
 
 #include "compiler/memory/arena.h"
 #include "compiler/memory/recompute.h"
+#include "compiler/memory/streaming.h"
 #include "compiler/memory/updates.h"
 #include "compiler/memory/verify.h"
 #include "compiler/passes/passes.h"
@@ -47,6 +48,7 @@ Planner::Planner(const Program& program, const Bindings& bindings, const Compile
     fuse_schedule(schedule);
     hoist_updates(schedule);
   }
+  if (options.streamed != nullptr) stream_states(schedule, *options.streamed);
   for (const Instruction& instruction : schedule.instructions) {
     draft_.steps.push_back({prepare(schedule, instruction)});
   }

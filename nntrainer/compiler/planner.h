@@ -11,7 +11,8 @@ struct CompileOptions {
   /// False gives the plain path, which tests compare with: no fusion, no early updates and
   /// no operation in place.
   bool optimize = true;
-  bool frugal = false;  // as in Signature
+  bool frugal = false;                // as in Signature
+  const Recipes* streamed = nullptr;  // states that the plan makes as it goes
 };
 
 /// Binds shapes, fuses and orders a program, and then makes plans for it: placed and verified.

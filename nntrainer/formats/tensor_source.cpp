@@ -1,4 +1,5 @@
 #include "formats/tensor_source.h"
+#include "ops/read.h"
 
 #include <algorithm>
 #include <cstring>
@@ -73,6 +74,24 @@ void stream_stretch(const InputFile& file, int64_t offset, int64_t count, const 
     read_unchanged(file, offset + done, piece.data(), bytes);
     sink(piece.data(), bytes);
   }
+}
+
+std::shared_ptr<const FileTensor> file_tensor(std::shared_ptr<const TensorSource> source,
+                                              const BoundType& type, const Axes& layout) {
+  if (type.bytes() < TensorSource::kSmallestMapping || type.shape.rank() == 0) return nullptr;
+  const bool is_as_stored =
+      layout.rank() == 0 && (type.dtype != DType::kF32 || source->type == StoredType::kF32);
+  const auto* place = std::get_if<TensorSource::Place>(&source->bytes);
+  FileTensor tensor{
+      type, [=, source = std::move(source)](const Tensor& to) {
+        if (is_as_stored) return copy_bytes(*source, to.raw());
+        source->read_into(layout.rank() > 0 ? to.permuted(inverse_permutation(layout)) : to);
+      }};
+  if (is_as_stored && place != nullptr) {
+    tensor.file = place->file;
+    tensor.offset = place->offset;
+  }
+  return std::make_shared<const FileTensor>(std::move(tensor));
 }
 
 void refuse_lfs_pointer(const InputFile& file) {

@@ -9,6 +9,9 @@
 
 namespace nntrainer {
 
+struct BoundType;
+struct FileTensor;
+
 /// A stored tensor of any file format, whose row-major bytes are only read, or made, when they are
 /// asked for. Readers of weights give these and writers take them, so no tensor is in memory twice.
 struct TensorSource {
@@ -54,6 +57,11 @@ struct TensorSource {
   /// Whether every number is finite as a float32, which all but floats are. `also` gets the bytes.
   bool is_finite(const ByteSink& also = {}) const;
 };
+
+/// For a parameter that is the source's `copy(layout)` if its `type` is float32, and else its
+/// bytes. Null for a small one, which is not worth leaving in its file.
+std::shared_ptr<const FileTensor> file_tensor(std::shared_ptr<const TensorSource> source,
+                                              const BoundType& type, const Axes& layout = {});
 
 /// The bytes of a file from `offset` on.
 void stream_stretch(const InputFile& file, int64_t offset, int64_t count, const ByteSink& sink);

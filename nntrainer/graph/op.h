@@ -59,6 +59,7 @@ struct Kernel {
   std::function<void(const Call&)> run;
   kernels::ScratchSize scratch{};
   int64_t flops = 0;  // of the plain formula; for profiles and for choosing what to recompute
+  int speedup = 1;    // how many of those take the time of one in float32
 };
 
 /// What a derivative is written in terms of. Whatever it reads stays in memory until the backward

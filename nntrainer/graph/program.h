@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include <map>
+
 #include "graph/graph.h"
 
 namespace nntrainer {
@@ -11,6 +13,10 @@ struct Update {
   Value state;
   Value value;
 };
+
+/// By the name of a state that never changes: an expression of constant extents that makes it, from
+/// files or from other states.
+using Recipes = std::map<std::string, Value>;
 
 /// A pure function over a graph: (states, inputs) to (new states, outputs).
 struct Program {

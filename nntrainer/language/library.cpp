@@ -1,5 +1,6 @@
 #include "base/system/pages.h"
 #include "data/preprocessing/reader_memory.h"
+#include "graph/op.h"
 #include "language/exchange/export.h"
 #include "language/generation/generate.h"
 #include "language/graph/decoder.h"
@@ -65,12 +66,15 @@ class Pretrained final : public LanguageModel {
 /// Matrices stay as their file stores them.
 Value declare_weight(Scope& scope, const std::string& name, const Weight& stored) {
   const Weight weight = stored.shape.rank() == 1 ? stored.as_float32() : stored;
-  return scope.parameter({.name = name,
-                          .role = Role::kWeight,
-                          .shape = weight.source.shape,
-                          .dtype = *exact_type(weight.source.type),
-                          .stored = [weight] { return weight.load(); }},
-                         false);
+  const BoundType type{*exact_type(weight.source.type), weight.source.shape};
+  return scope.parameter(
+      {.name = name,
+       .role = Role::kWeight,
+       .shape = type.shape,
+       .dtype = type.dtype,
+       .stored = [weight] { return weight.load(); },
+       .on_file = file_tensor(std::make_shared<TensorSource>(weight.source), type)},
+      false);
 }
 
 /// Its ports are those of a part of `TokenParts`, and its output is the loss of each scored token.

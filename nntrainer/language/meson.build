@@ -18,6 +18,7 @@ optional += {'language': {
     'graph/adapters.cpp',
     'graph/cached_attention.cpp',
     'graph/decoder.cpp',
+    'graph/stored_matrix.cpp',
     'graph/vocabulary_loss.cpp',
     'library.cpp',
     'samples/chat_format.cpp',

@@ -11,8 +11,8 @@ double adapter_scale(const Properties& keys) {
              : 1;
 }
 
-Value low_rank_term(Value x, Value down, Value up, double scale) {
-  return linear(linear(x, down) * scale, up);
+Value low_rank_term(Value x, Value down, Value up, double scale, bool transpose_down) {
+  return linear(linear(x, down, {}, transpose_down) * scale, up);
 }
 
 Value low_rank_term(Scope& scope, Value x, int64_t outputs, const Adapter& adapter) {

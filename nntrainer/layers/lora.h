@@ -16,7 +16,7 @@ struct Adapter {
 /// lora_alpha / lora_rank.
 double adapter_scale(const Properties& keys);
 /// x A B scale.
-Value low_rank_term(Value x, Value down, Value up, double scale);
+Value low_rank_term(Value x, Value down, Value up, double scale, bool transpose_down = false);
 /// The same with matrices that it declares, by the scope's lora_rank and lora_alpha.
 Value low_rank_term(Scope& scope, Value x, int64_t outputs, const Adapter& adapter);
 

@@ -9,6 +9,8 @@
 
 namespace nntrainer {
 
+struct FileTensor;
+
 /// Fills a parameter's contiguous storage.
 using Initializer = std::function<void(const Tensor& tensor, const Random& random)>;
 
@@ -40,6 +42,8 @@ struct Parameter {
   /// In place of an initializer: gives filled, contiguous, writable storage, such as a private
   /// mapping of a file, for a model to adopt when it first needs the tensor.
   std::function<Tensor()> stored{};
+  /// With `stored`, for one that no step changes: lets it stay in its file.
+  std::shared_ptr<const FileTensor> on_file{};
 
   // Filled in by the Scope.
   std::string layer{};
@@ -48,6 +52,8 @@ struct Parameter {
   double l2 = 0;         // g += l2 * w, and the loss gains l2 / 2 * sum(w^2)
   double clip_norm = 0;  // 0 for no clipping
 
+  /// Whether no step changes it. Statistics that are not floats are a file's codes.
+  bool is_frozen() const { return !trainable && (role != Role::kStatistic || !is_float(dtype)); }
   Shape torch_shape() const { return torch_axes.rank() == 0 ? shape : permuted(shape, torch_axes); }
   Tensor torch_view(const Tensor& tensor) const {
     return torch_axes.rank() == 0 ? tensor : tensor.permuted(torch_axes);

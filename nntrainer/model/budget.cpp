@@ -26,28 +26,11 @@ Keys memory_keys() {
 
 std::string budget_text(int64_t bytes) { return cat(ceil_div(bytes, kKiB), "K"); }
 
-Budget::Budget(const Properties& settings, const CompileOptions& options)
-    : settings_(settings), options_(options) {
+Budget::Budget(const Properties& settings) : settings_(settings) {
   if (settings.has("memory_budget")) bytes_ = settings.integer("memory_budget") / kKiB * kKiB;
 }
 
 int64_t Budget::arena_limit(const MemoryUse& held) const { return bytes_ - held.total(); }
-
-std::optional<StagedPlan> Budget::plan(const Program& program, const Bindings& bindings,
-                                       const MemoryUse& held) const {
-  return plan_within(program, bindings, options_, arena_limit(held));
-}
-
-int64_t Budget::smallest(const Program& program, const Bindings& bindings, const MemoryUse& held,
-                         int64_t at_least, const StagedPlan* fastest) const {
-  const int64_t enough = at_least - held.total();
-  int64_t arena = plan_smallest(program, bindings, options_, enough).arena_bytes;
-  if (arena <= enough) return at_least;
-  arena =
-      std::min(arena, fastest != nullptr ? fastest->arena_bytes
-                                         : plan_fastest(program, bindings, options_).arena_bytes);
-  return std::max(at_least, round_up(held.total() + arena, kKiB));
-}
 
 Error Budget::refusal(int64_t smallest) const {
   return Error(Code::kOutOfMemory, "memory_budget = ", settings_.text("memory_budget"),

@@ -11,30 +11,19 @@ namespace nntrainer {
 /// The keys of [model] about memory.
 Keys memory_keys();
 
-/// Chooses plans such that they, with what else a model holds, stay within its `memory_budget`.
+/// A model's `memory_budget`, which is for its plans and all else that it holds.
 class Budget {
  public:
-  Budget(const Properties& settings, const CompileOptions& options);
+  explicit Budget(const Properties& settings);
 
   /// What is left for the arena beside `held`; vast if there is no budget.
   int64_t arena_limit(const MemoryUse& held) const;
 
-  /// Nothing if the budget is too small.
-  std::optional<StagedPlan> plan(const Program& program, const Bindings& bindings,
-                                 const MemoryUse& held) const;
-  /// The plan that a model without a budget has.
-  StagedPlan fastest(const Program& program, const Bindings& bindings) const {
-    return plan_fastest(program, bindings, options_);
-  }
-  /// The least budget for which `plan` succeeds, in whole KiB, or `at_least` if that is more.
-  /// `fastest` is the plan without a budget, if that is at hand.
-  int64_t smallest(const Program& program, const Bindings& bindings, const MemoryUse& held,
-                   int64_t at_least, const StagedPlan* fastest) const;
+  /// It names the smallest budget that works, in whole KiB.
   Error refusal(int64_t smallest) const;
 
  private:
   const Properties& settings_;
-  CompileOptions options_;
   int64_t bytes_ = std::numeric_limits<int64_t>::max();
 };
 

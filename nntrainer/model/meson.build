@@ -1,11 +1,13 @@
 core_sources += files(
   'budget.cpp',
+  'derivations.cpp',
   'derived_states.cpp',
   'head.cpp',
   'model.cpp',
   'plan_cache.cpp',
   'programs.cpp',
   'random_batch.cpp',
+  'residence.cpp',
   'sample_layout.cpp',
   'session/files_in_use.cpp',
   'session/onnx_export.cpp',
@@ -28,5 +30,6 @@ core_sources += files(
   'weights/delta.cpp',
   'weights/layer_keys.cpp',
   'weights/meaning.cpp',
+  'weights/tensor_view.cpp',
   'weights/weights.cpp',
 )

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "graph/leaf.h"
+#include "model/derivations.h"
 #include "model/language_model.h"
 #include "model/plan_cache.h"
 #include "model/programs.h"
@@ -79,9 +80,12 @@ class Model::Impl {
     const bool trains = shared->trains || task == Task::kTrain;
     const auto smallest = [&](Task each, int64_t at_least) {
       const PlanCache::Entry* known = shared->bounded ? nullptr : plans_.find(each, bindings);
-      return shared->budget.smallest(
-          program(each), bindings, held(each, bindings, trains), at_least,
-          known != nullptr && known->derived.empty() ? &known->plan : nullptr);
+      const bool is_fastest = is_usable(known, std::numeric_limits<int64_t>::max(), true);
+      const int64_t others = held(each, bindings, trains).total();
+      const int64_t bytes =
+          residence(program(each), bindings)
+              .smallest(at_least - others, is_fastest ? std::optional(known->bytes) : std::nullopt);
+      return std::max(at_least, round_up(others + bytes, 1024));
     };
     const int64_t bytes = smallest(task, 0);
     return task == Task::kTrain ? smallest(Task::kEvaluate, bytes) : bytes;
@@ -95,17 +99,19 @@ class Model::Impl {
     if (!is_usable(entry, shared->budget.arena_limit(use), trains)) {
       // Under a budget, planning has the arena's room to work in, and leaves nothing behind.
       shared->give_up_arena();
-      Recipes derived;
-      std::optional<StagedPlan> plan =
-          trains ? std::nullopt : packed_plan(program(task), bindings, use, derived);
-      if (!plan) plan = shared->budget.plan(program(task), bindings, use);
+      const int64_t limit = shared->budget.arena_limit(use);
+      std::optional<ResidentPlan> plan =
+          trains ? std::nullopt : packed_plan(program(task), bindings, limit);
+      const bool is_packed_ahead = plan.has_value();
+      if (!plan) plan = residence(program(task), bindings).within(limit);
       if (!plan) throw shared->budget.refusal(smallest_budget(task, bindings));
       entry = &plans_.add(task, program(task), bindings, std::move(*plan),
                           (shared->bounded ? 1 : 2) * kPlansOfARun + (network.language ? 1 : 0));
-      entry->derived = std::move(derived);
+      entry->is_packed_ahead = is_packed_ahead;
+      entry->plan_generation = shared->plan_generation;
       shared->give_up_arena();
     }
-    if (trains) shared->derived.clear();
+    if (trains && std::exchange(shared->is_packed_ahead, false)) shared->derived.clear();
     shared->trains = trains;
     return *entry;
   }
@@ -180,6 +186,25 @@ class Model::Impl {
     shared->trains |= starts_training;
   }
 
+  void keep_in_memory(std::vector<std::string> names) {
+    std::erase_if(names, [&](const std::string& name) { return !shared->states.on_file(name); });
+    if (names.empty()) return;
+    const auto keep = [&](bool kept) {
+      for (const std::string& name : names) shared->states.keep_in_memory(name, kept);
+      ++shared->plan_generation;
+    };
+    memo.reset();
+    shared->derived.clear();
+    shared->give_up_arena();
+    keep(true);
+    try {
+      require_room_for(names.front());
+    } catch (...) {
+      keep(false);
+      throw;
+    }
+  }
+
   std::shared_ptr<SharedModel> shared;
   Network network;
   TokenCounts tokens;
@@ -187,40 +212,51 @@ class Model::Impl {
 
  private:
   /// A model that trains needs its weights as they are stored, and would hold them twice.
-  static bool is_usable(const PlanCache::Entry* entry, int64_t limit, bool trains) {
-    return entry != nullptr && entry->plan.arena_bytes + bytes_of(entry->derived) <= limit &&
-           (!trains || entry->derived.empty());
+  bool is_usable(const PlanCache::Entry* entry, int64_t limit, bool trains) const {
+    return entry != nullptr && entry->bytes <= limit && !(trains && entry->is_packed_ahead) &&
+           entry->plan_generation == shared->plan_generation;
+  }
+
+  Residence residence(const Program& program, const Bindings& bindings) const {
+    return {
+        program, bindings, {shared->threads, !shared->checks.plain_path}, recipes_, shared->states};
   }
 
   /// Nothing unless packing ahead pays and the budget has room for it. Other plans pack a block of
   /// a matrix at a time, in every run.
-  std::optional<StagedPlan> packed_plan(const Program& plain, const Bindings& bindings,
-                                        const MemoryUse& held, Recipes& derived) const {
+  std::optional<ResidentPlan> packed_plan(const Program& plain, const Bindings& bindings,
+                                          int64_t limit) {
     if (shared->checks.plain_path) return std::nullopt;
-    const Program packed = with_packed_weights(plain, network, bindings, derived);
-    const int64_t room = shared->budget.arena_limit(held) - bytes_of(derived);
-    if (!derived.empty() && room > 0) {
-      StagedPlan plan = shared->budget.fastest(packed, bindings);
-      if (plan.arena_bytes <= room) return plan;
-    }
-    derived.clear();
-    return std::nullopt;
+    Recipes packs;
+    const Program packed = with_packed_weights(plain, network, bindings, packs);
+    if (packs.empty() || bytes_of(packs) >= limit) return std::nullopt;
+    recipes_.merge(packs);
+    ResidentPlan plan = residence(packed, bindings).fastest();
+    return plan.bytes <= limit ? std::optional(std::move(plan)) : std::nullopt;
   }
 
   /// `limit` is for the arena and the derived states together.
   void tie_to_memory(PlanCache::Entry& entry, int64_t limit) {
     DerivedStates& derived = shared->derived;
     const auto generation = [&] { return shared->arena.generation() + derived.generation(); };
-    if (entry.plan.arena_bytes + derived.bytes_with(entry.derived) > limit) derived.clear();
-    if (entry.generation != generation() && shared->bounded) return_freed_memory();
-    const Tensor arena =
-        shared->arena.block(entry.plan.arena_bytes, limit - derived.bytes_with(entry.derived));
+    if (shared->bounded) {
+      const int64_t others = derived.bytes_with(entry.resident) - bytes_of(entry.resident);
+      if (entry.bytes + others > limit) derived.keep_only(entry.resident);
+      // Making a state takes the arena's room.
+      if (derived.bytes_with(entry.resident) > derived.bytes()) shared->arena.release();
+      if (entry.generation != generation()) return_freed_memory();
+      limit -= derived.bytes_with(entry.resident);
+    }
+    const Tensor arena = shared->arena.block(entry.plan.arena_bytes, limit);
     if (entry.generation == generation()) return;
+    shared->is_packed_ahead |= entry.is_packed_ahead;
+    const int64_t held_before = derived.bytes();
     entry.runner.emplace(entry.plan, arena, [&](const std::string& name, const BoundType&) {
-      const auto recipe = entry.derived.find(name);
-      return recipe != entry.derived.end() ? derived.get(name, recipe->second, shared->states)
-                                           : shared->states.get(name);
+      const auto recipe = entry.resident.find(name);
+      return recipe != entry.resident.end() ? derived.get(name, recipe->second, shared->states)
+                                            : shared->states.get(name);
     });
+    if (derived.bytes() > held_before) return_freed_memory();
     entry.generation = generation();
   }
 
@@ -236,16 +272,19 @@ class Model::Impl {
   const Program& program(Task task) {
     std::optional<Program>& program = programs_[static_cast<size_t>(task)];
     if (program) return *program;
+    const Derive derive = [&](const Network& of, const Values& roots) {
+      return with_derived_states(roots, of, shared->settings, recipes_);
+    };
     try {
       if (task == Task::kPredict && network.language)
         throw invalid("a language model does not predict; use generate, or eval for its loss");
-      if (task == Task::kPredict) return program.emplace(prediction_program(network));
-      if (task == Task::kEvaluate) return program.emplace(evaluation_program(network));
+      if (task == Task::kPredict) return program.emplace(prediction_program(network, derive));
+      if (task == Task::kEvaluate) return program.emplace(evaluation_program(network, derive));
       if (!shared->optimizer)
         throw invalid("the model has no optimizer; add an [optimizer] section to train it");
       training_network_ = build_(Mode::kTraining);
-      program = network.language ? accumulating_program(training_network_)
-                                 : training_program(training_network_, *shared->optimizer);
+      program = network.language ? accumulating_program(training_network_, derive)
+                                 : training_program(training_network_, *shared->optimizer, derive);
       if (network.language)
         programs_[static_cast<size_t>(Task::kUpdate)] =
             update_program(training_network_, *shared->optimizer);
@@ -281,6 +320,7 @@ class Model::Impl {
   NetworkBuilder build_;
   Network training_network_;
   std::array<std::optional<Program>, 4> programs_;
+  Recipes recipes_;  // of the derived states that any of them reads
   PlanCache plans_;
   TokenParts parts_;
   std::vector<Tensor> inputs_;
@@ -311,7 +351,16 @@ const Optimizer* Model::optimizer() const {
   return impl_->shared->optimizer ? &*impl_->shared->optimizer : nullptr;
 }
 
+std::shared_ptr<const FileTensor> Model::on_file(const std::string& name) const {
+  return impl_->shared->states.on_file(name);
+}
+
+void Model::keep_in_memory(std::vector<std::string> names) {
+  impl_->keep_in_memory(std::move(names));
+}
+
 const Tensor& Model::tensor(const std::string& name) {
+  if (on_file(name)) keep_in_memory({name});
   impl_->require_room_for(name);
   impl_->shared->require_files_unchanged();
   impl_->shared->derived.forget_source(name);
@@ -322,10 +371,12 @@ const Tensor& Model::tensor(const std::string& name) {
 Tensor Model::peek(const std::string& name) {
   impl_->require_room_for(name);
   impl_->shared->require_files_unchanged();
+  if (on_file(name)) impl_->shared->give_up_arena();
   return impl_->shared->states.peek(name);
 }
 
 const Tensor& Model::tensor_to_fill(const std::string& name) {
+  if (on_file(name)) keep_in_memory({name});
   impl_->require_room_for(name);
   impl_->shared->derived.forget_source(name);
   impl_->memo.reset();
@@ -367,7 +418,9 @@ MemoryUse Model::memory(Task task, int64_t batch_size) {
   const Bindings bindings = impl_->bindings_for(batch_size);
   const PlanCache::Entry& entry = impl_->planned(task, bindings);
   MemoryUse use = with_arena(impl_->held(task, bindings, impl_->shared->trains), entry.plan);
-  use.derived = bytes_of(entry.derived);
+  for (const auto& [name, recipe] : entry.resident)
+    (name.starts_with(kDerivedMark) ? use.derived : use.weights) += bytes_of(recipe);
+  use.scratch += entry.bytes - bytes_of(entry.resident) - entry.plan.arena_bytes;
   return use;
 }
 

@@ -59,9 +59,13 @@ class Model {
   /// The live storage of a parameter or an optimizer slot, in the kernels' layout.
   /// It gets its initial values on first use. To write to it after a run, ask for it again.
   const Tensor& tensor(const std::string& name);
-  /// The same for reading alone. Weights of a file that no run has needed yet do not stay in
-  /// memory.
+  /// The same for reading alone. One that is `on_file` stays there.
   Tensor peek(const std::string& name);
+  /// Not null while a frozen parameter is held by its file alone, so that a budget need not have
+  /// room for it. Asking for its live storage ends that.
+  std::shared_ptr<const FileTensor> on_file(const std::string& name) const;
+  /// Ends that for all of these, or for none if the budget lacks the room.
+  void keep_in_memory(std::vector<std::string> names);
   /// Like `tensor`, but leaves new storage unset, for a caller that will fill all of it.
   const Tensor& tensor_to_fill(const std::string& name);
   /// Marks a tensor as half written. The model refuses to run, or to give that tensor, until it has

@@ -55,12 +55,13 @@ PlanCache::Entry* PlanCache::find(Task task, const Bindings& bindings) {
 }
 
 PlanCache::Entry& PlanCache::add(Task task, const Program& program, const Bindings& bindings,
-                                 StagedPlan plan, size_t kept) {
+                                 ResidentPlan plan, size_t kept) {
   if (find(task, bindings) != nullptr) entries_.pop_front();
   if (entries_.size() >= kept) entries_.pop_back();
   std::vector<Shape> shapes;
   for (const Value x : program.inputs) shapes.push_back(bind_dims(x.dims(), bindings));
-  entries_.push_front({task, bindings, std::move(shapes), std::move(plan)});
+  entries_.push_front({task, bindings, std::move(shapes), std::move(plan.plan),
+                       std::move(plan.resident), plan.bytes});
   return entries_.front();
 }
 

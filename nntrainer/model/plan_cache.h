@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/system/pages.h"
-#include "model/derived_states.h"
+#include "model/residence.h"
 #include "model/task.h"
 #include "runtime/runner.h"
 
@@ -33,7 +33,10 @@ class PlanCache {
     Bindings bindings;
     std::vector<Shape> input_shapes;
     StagedPlan plan;
-    Recipes derived{};  // the states that it reads besides the model's own
+    Recipes resident;  // as in `ResidentPlan`
+    int64_t bytes;     // likewise
+    bool is_packed_ahead = false;
+    int64_t plan_generation = 0;
     std::optional<Runner> runner{};
     int64_t generation = -1;  // of the memory that the runner is tied to
 
@@ -46,7 +49,7 @@ class PlanCache {
   Entry* find(Task task, const Bindings& bindings);
 
   /// Replaces the plan for the same task and shapes, or else the oldest once there are `kept`.
-  Entry& add(Task task, const Program& program, const Bindings& bindings, StagedPlan plan,
+  Entry& add(Task task, const Program& program, const Bindings& bindings, ResidentPlan plan,
              size_t kept);
 
  private:

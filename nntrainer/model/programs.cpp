@@ -50,30 +50,30 @@ Value gradient_sum(const Parameter& parameter) {
 
 }  // namespace
 
-Program prediction_program(const Network& network) {
+Program prediction_program(const Network& network, const Derive& derive) {
   Program program;
   append_values(program.inputs, network.inputs);
   append_values(program.outputs, network.outputs);
-  program.outputs = fuse_forward(program.outputs);
+  program.outputs = fuse_forward(derive(network, program.outputs));
   return program;
 }
 
-Program evaluation_program(const Network& network) {
+Program evaluation_program(const Network& network, const Derive& derive) {
   Program program{inputs_and_labels(network), {}};
   append_values(program.outputs, network.outputs);
   program.outputs.push_back(with_penalty(network, network.loss));
-  program.outputs = fuse_forward(program.outputs);
+  program.outputs = fuse_forward(derive(network, program.outputs));
   return program;
 }
 
-Program training_program(const Network& network, const Optimizer& optimizer) {
+Program training_program(const Network& network, const Optimizer& optimizer, const Derive& derive) {
   Program program{inputs_and_labels(network), {}};
   const Value scalars = optimizer_scalars(network);
   program.inputs.insert(program.inputs.end(), {network.random_key, scalars});
 
   Values roots = {network.loss};
   for (const Update& update : network.updates) roots.push_back(update.value);
-  roots = fuse_forward(roots);
+  roots = fuse_forward(derive(network, roots));
   const Value loss = roots.front();
   program.guard = require_finite_loss(with_penalty(network, loss));
   program.outputs = {program.guard};
@@ -94,11 +94,11 @@ Program training_program(const Network& network, const Optimizer& optimizer) {
 
 std::string gradient_name(const Parameter& parameter) { return cat(parameter.name, ":gradient"); }
 
-Program accumulating_program(const Network& network) {
+Program accumulating_program(const Network& network, const Derive& derive) {
   Graph& graph = *network.graph;
   Program program{inputs_and_labels(network), {}};
   program.inputs.push_back(input(graph, "the part's share", {DType::kF32, {}}));
-  const Value loss = fuse_forward({&network.loss, 1}).front();
+  const Value loss = fuse_forward(derive(network, {network.loss})).front();
   program.guard = require_finite_loss(loss);
   program.outputs = {program.guard};
   const Values gradients = parameter_gradients(network, loss, program.inputs.back());

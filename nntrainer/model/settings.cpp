@@ -60,7 +60,10 @@ Keys model_keys() {
       {"batch_size", Kind::kCount, "1", "samples in each step; the last batch may be shorter"},
       {"seed", Kind::kInteger, "0",
        "decides the initial weights, the order of samples and dropout"},
-      {"precision", Kind::kChoice, "float32", "of the arithmetic", "float32"},
+      {"precision", Kind::kChoice, kOptional,
+       "of products with frozen matrices; by default int8 in a language model and for matrices "
+       "stored in 8 bits",
+       "float32 int8"},
       {"threads", Kind::kCount, kOptional,
        "by default one for each core, up to 8; results depend on it only under a tight budget"},
   };

@@ -24,11 +24,20 @@ constexpr int64_t kFreeTrainingNodes = 128;
 constexpr int64_t kRuntimeBytes = 10 << 20;
 constexpr int64_t kStackBytes = 64 << 10;  // that a kernel touches on each thread
 
+bool is_language_model(const Section& section) {
+  const Entry* type = section.find("type");
+  return type != nullptr && lower_case(type->value) == kLanguageModelType;
+}
+
 Properties model_settings(const Description& description) {
   const Section* section = description.find("model");
   if (section == nullptr)
     throw invalid("there is no [model] section; add one").at(description.file);
-  Properties settings(*section, model_keys());
+  Section keys = *section;
+  if (keys.find("precision") == nullptr &&
+      std::ranges::any_of(description.sections, is_language_model))
+    keys.set("precision", "int8");
+  Properties settings(std::move(keys), model_keys());
   refuse_other_tensor_formats(settings);
   return settings;
 }
@@ -50,11 +59,6 @@ Section for_language_model(Section optimizer) {
   return optimizer;
 }
 
-bool is_language_model(const Section& section) {
-  const Entry* type = section.find("type");
-  return type != nullptr && lower_case(type->value) == kLanguageModelType;
-}
-
 std::optional<Optimizer> find_optimizer(const Description& description) {
   const Section* optimizer = description.find("optimizer");
   const Section* scheduler = description.find("learningratescheduler");
@@ -66,7 +70,7 @@ std::optional<Optimizer> find_optimizer(const Description& description) {
 }
 
 /// Such as an imported model's tables of integers. Its other networks share the large ones.
-int64_t constant_bytes(const Network& network) {
+int64_t bytes_of_constants(const Network& network) {
   Values outputs;
   for (const Port& port : network.outputs) outputs.push_back(port.value);
   int64_t bytes = 0;
@@ -92,7 +96,7 @@ SharedModel::SharedModel(Description source, const Checks& test_checks)
       threads(thread_count(settings)),
       seed(settings.integer("seed")),
       optimizer(find_optimizer(description)),
-      budget(settings, {threads, !checks.plain_path}),
+      budget(settings),
       states(seed) {}
 
 Network SharedModel::build(Mode mode, bool simplify) const {
@@ -103,12 +107,11 @@ Network SharedModel::build(Mode mode, bool simplify) const {
 
 void SharedModel::declare(const Network& network) {
   files = network.files;
-  weight_bytes = constant_bytes(network);
+  constant_bytes = bytes_of_constants(network);
   plan_bytes = kPlanBytesPerNode * network.graph->size();
   for (const Parameter& parameter : network.parameters) {
     const BoundType type{parameter.dtype, parameter.shape};
     states.declare(parameter);
-    weight_bytes += type.bytes();
     std::vector<std::string> slots = slot_names(optimizer, parameter);
     if (network.language && parameter.trainable) slots.push_back(gradient_name(parameter));
     for (const std::string& slot : slots) {
@@ -130,8 +133,8 @@ void SharedModel::reset_optimizer(const Network& network) {
 }
 
 MemoryUse SharedModel::held(bool training, int64_t batch_bytes) const {
-  return {weight_bytes, training ? slot_bytes : 0, reserved_bytes + batch_bytes, plan_bytes,
-          kRuntimeBytes + threads * kStackBytes};
+  return {constant_bytes + states.parameter_bytes(), training ? slot_bytes : 0,
+          reserved_bytes + batch_bytes, plan_bytes, kRuntimeBytes + threads * kStackBytes};
 }
 
 void SharedModel::give_up_arena() {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "model/budget.h"
+#include "model/derived_states.h"
 #include "model/model.h"
 #include "model/plan_cache.h"
 #include "optimizers/optimizer.h"
@@ -41,7 +42,7 @@ struct SharedModel {
   StateStore states;
   std::vector<InputFile> files;  // that the states come from
   int64_t step = 0;
-  int64_t weight_bytes = 0;
+  int64_t constant_bytes = 0;
   int64_t slot_bytes = 0;
   int64_t plan_bytes = 0;
   int64_t reserved_bytes = 0;
@@ -49,6 +50,9 @@ struct SharedModel {
   std::map<std::string, int64_t> expected_extents;
   Arena arena;
   DerivedStates derived;
+  /// Rises when a parameter leaves its file, which outdates the plans.
+  int64_t plan_generation = 0;
+  bool is_packed_ahead = false;  // whether `derived` may hold what only inference has a use for
   std::optional<ThreadPool> pool;
   Profile* profile = nullptr;
 };

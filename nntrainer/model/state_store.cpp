@@ -5,8 +5,24 @@
 namespace nntrainer {
 
 void StateStore::declare(const Parameter& parameter) {
-  add(parameter.name,
-      {{parameter.dtype, parameter.shape}, parameter.initializer, parameter.stored});
+  const State state{{parameter.dtype, parameter.shape},
+                    parameter.initializer,
+                    parameter.stored,
+                    parameter.is_frozen() ? parameter.on_file : nullptr};
+  add(parameter.name, state);
+  if (!state.is_on_file) parameter_bytes_ += state.type.bytes();
+}
+
+std::shared_ptr<const FileTensor> StateStore::on_file(const std::string& name) const {
+  const auto found = states_.find(name);
+  return found != states_.end() && found->second.is_on_file ? found->second.file : nullptr;
+}
+
+void StateStore::keep_in_memory(const std::string& name, bool kept) {
+  State& state = find(name);
+  if (!state.file || state.is_on_file != kept) return;
+  state.is_on_file = !kept;
+  parameter_bytes_ += kept ? state.type.bytes() : -state.type.bytes();
 }
 
 void StateStore::declare(const std::string& name, const BoundType& type) {
@@ -18,6 +34,7 @@ void StateStore::share(const StateStore& other) {
     const auto found = other.states_.find(name);
     if (found == other.states_.end() || found->second.type != state.type) continue;
     state.tensor = found->second.tensor;
+    if (!state.tensor.empty()) keep_in_memory(name);
     if (other.spoilt_.contains(name)) spoil(name);
   }
 }

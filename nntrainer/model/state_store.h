@@ -20,6 +20,13 @@ class StateStore {
 
   /// Whether it was declared as one that starts at zero.
   bool is_slot(const std::string& name) { return !find(name).initializer && !find(name).stored; }
+  /// Not null while a frozen parameter is held by its file alone. Plans then read it from there.
+  std::shared_ptr<const FileTensor> on_file(const std::string& name) const;
+  /// Ends that, or restores it before the tensor has been asked for. Do so before `get`.
+  void keep_in_memory(const std::string& name, bool kept = true);
+  /// Of all but slots and what is on file.
+  int64_t parameter_bytes() const { return parameter_bytes_; }
+
   const Tensor& get(const std::string& name);
   /// Like `get`, but one that comes from a file and has not been needed yet is not kept.
   Tensor peek(const std::string& name);
@@ -41,6 +48,8 @@ class StateStore {
     BoundType type;
     Initializer initializer;
     std::function<Tensor()> stored{};
+    std::shared_ptr<const FileTensor> file{};
+    bool is_on_file = file != nullptr;
     Tensor tensor{};
   };
 
@@ -48,6 +57,7 @@ class StateStore {
   State& find(const std::string& name);
 
   uint64_t seed_;
+  int64_t parameter_bytes_ = 0;
   std::map<std::string, State> states_;
   std::set<std::string> spoilt_;
 };

@@ -16,6 +16,7 @@ core_sources += files(
   'image/streamed_convolution.cpp',
   'image/window.cpp',
   'indexing/gather.cpp',
+  'indexing/read.cpp',
   'indexing/shape.cpp',
   'matrix/matmul.cpp',
   'matrix/pack.cpp',

@@ -19,7 +19,7 @@ inline double estimated_cost(const Schedule& schedule, const Instruction& instru
   constexpr double kFlopsPerByte = 5;
   constexpr double kFlopsPerCall = 5e4;
   if (!kernel.run) return 0;
-  return static_cast<double>(kernel.flops) +
+  return static_cast<double>(kernel.flops) / kernel.speedup +
          kFlopsPerByte * static_cast<double>(bytes_moved(schedule, instruction)) + kFlopsPerCall;
 }
 

@@ -39,6 +39,7 @@ Value stored_value(Scope& scope, const Excerpt& excerpt, const std::string& name
   parameter.stored = [tensor, layout, is_moved, trains] {
     return is_moved || trains ? tensor->copy(layout) : tensor->load();
   };
+  parameter.on_file = file_tensor(tensor, {DType::kF32, parameter.shape}, layout);
   const Value kept = scope.parameter(std::move(parameter), trains);
   return is_moved ? transpose(kept, inverse_permutation(layout)) : kept;
 }
@@ -48,6 +49,7 @@ Value stored_bytes(Scope& scope, const Excerpt& excerpt, const std::string& name
   Parameter parameter{name, Role::kStatistic, {tensor->byte_count()}};
   parameter.dtype = DType::kU8;
   parameter.stored = [tensor] { return tensor->load_bytes(); };
+  parameter.on_file = file_tensor(tensor, {DType::kU8, parameter.shape});
   return scope.parameter(std::move(parameter), false);
 }
 

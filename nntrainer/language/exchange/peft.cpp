@@ -92,7 +92,9 @@ TrainedAdapters::TrainedAdapters(Model& model, const Config& config, double lora
   for (const AdapterSite& site : adapter_sites(config)) {
     if (std::ranges::count(model.network().parameters, site.down(), &Parameter::name) == 0)
       continue;
-    pairs.emplace(site.module(), Pair{site, model.peek(site.down()), model.peek(site.up())});
+    const Tensor down = model.peek(site.down());
+    pairs.emplace(site.module(), Pair{site, site.is_embedding() ? down : down.permuted({1, 0}),
+                                      model.peek(site.up())});
     rank = model.peek(site.up()).shape()[0];
   }
 }

@@ -10,7 +10,7 @@ namespace nntrainer::language {
 struct TrainedAdapters {
   struct Pair {
     AdapterSite site;
-    Tensor down, up;  // as the model holds them
+    Tensor down, up;  // views: [inputs, rank] and [rank, outputs]
   };
 
   TrainedAdapters(Model& model, const Config& config, double lora_alpha);

@@ -92,15 +92,19 @@ Weight Weight::as_q8() const {
 Weight Weight::with_pairs(int64_t heads, bool interleaved) const {
   return stored_as(
       *format, source.name, shape, [from = *this, heads, interleaved](const ByteSink& sink) {
-        const Tensor stored = from.load();
         const int64_t row_bytes = from.source.byte_count() / from.shape[0];
         const int64_t width = from.shape[0] / heads;
-        for (int64_t row = 0; row < from.shape[0]; ++row) {
-          const int64_t place = row % width;
-          const int64_t other = interleaved ? place % 2 * (width / 2) + place / 2
-                                            : place % (width / 2) * 2 + place / (width / 2);
-          sink(stored.raw() + (row - place + other) * row_bytes, row_bytes);
-        }
+        std::string head;
+        from.source.stream([&](const void* bytes, int64_t count) {
+          head.append(static_cast<const char*>(bytes), count);
+          for (; std::ssize(head) >= width * row_bytes; head.erase(0, width * row_bytes)) {
+            for (int64_t place = 0; place < width; ++place) {
+              const int64_t other = interleaved ? place % 2 * (width / 2) + place / 2
+                                                : place % (width / 2) * 2 + place / (width / 2);
+              sink(head.data() + other * row_bytes, row_bytes);
+            }
+          }
+        });
       });
 }
 

@@ -57,8 +57,9 @@ std::map<std::string, Value> declare_adapters(Scope& scope, const Config& config
   const int64_t rank = scope.integer("lora_rank");
   if (rank > kMostRank) throw scope.error("lora_rank", "is too high; use at most ", kMostRank);
   std::map<std::string, Value> tensors;
-  const auto declare = [&](const std::string& name, const Shape& shape, const Initializer& start) {
-    tensors[name] = scope.parameter({name, Role::kWeight, shape, {1, 0}, {}, start}, true);
+  const auto declare = [&](const std::string& name, const Shape& shape, const Initializer& start,
+                           const Axes& in_files = {1, 0}) {
+    tensors[name] = scope.parameter({name, Role::kWeight, shape, in_files, {}, start}, true);
   };
   const Initializer zeros = named_initializer("zeros", {});
   for (const AdapterSite& site : chosen_sites(scope, config)) {
@@ -67,7 +68,7 @@ std::map<std::string, Value> declare_adapters(Scope& scope, const Config& config
       declare(site.down(), {shape[0], rank}, zeros);
       declare(site.up(), {rank, shape[1]}, fill_normal);
     } else {
-      declare(site.down(), {shape[1], rank}, named_initializer("lecun_uniform", {shape[1], 1}));
+      declare(site.down(), {rank, shape[1]}, named_initializer("lecun_uniform", {shape[1], 1}), {});
       declare(site.up(), {rank, shape[0]}, zeros);
     }
   }

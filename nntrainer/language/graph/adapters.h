@@ -16,11 +16,11 @@ struct AdapterSite {
   bool is_embedding() const { return module() == kEmbedding; }
   /// A linear layer of a block, and so neither the embeddings nor the output.
   bool is_inner() const { return !is_embedding() && module() != kHead; }
-  /// [inputs, rank] here, and the reverse in files.
+  /// [rank, inputs], as in files. Only the embeddings' is the reverse here, to be looked up.
   std::string down() const {
     return module() + (is_embedding() ? ".lora_embedding_A" : ".lora_A.weight");
   }
-  /// [rank, outputs] likewise.
+  /// [rank, outputs] here, and the reverse in files.
   std::string up() const {
     return module() + (is_embedding() ? ".lora_embedding_B" : ".lora_B.weight");
   }

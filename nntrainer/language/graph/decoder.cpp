@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "language/graph/adapters.h"
+#include "language/graph/stored_matrix.h"
 #include "language/graph/vocabulary_loss.h"
 #include "layers/activation.h"
 #include "layers/lora.h"
@@ -10,7 +11,6 @@
 #include "ops/gather.h"
 #include "ops/layer_norm.h"
 #include "ops/matmul.h"
-#include "ops/matrix/coded_matrix.h"
 #include "ops/rotary.h"
 #include "ops/shape.h"
 #include "ops/softmax.h"
@@ -21,29 +21,6 @@ namespace {
 /// Tokens whose logits exist at once.
 constexpr int64_t kVocabularyBlock = 2048;
 
-/// Some consecutive rows of a stored matrix.
-class BlockCoding final : public MatrixCoding {
- public:
-  BlockCoding(const Weight& weight, int64_t first, int64_t rows)
-      : MatrixCoding(rows, weight.shape[1]),
-        format_(*weight.format),
-        first_(first),
-        row_bytes_(format_.row_bytes(columns())) {}
-  std::string attributes() const override {
-    return cat("blocks ", static_cast<int>(format_.type), " ", first_, " ", rows());
-  }
-  void decode(std::span<const Tensor> stored, int64_t row, int64_t first, int64_t count,
-              float* to) const override {
-    kernels::decode_blocks(format_, stored[0].raw() + (first_ + row) * row_bytes_, first, count,
-                           to);
-  }
-
- private:
-  const kernels::BlockFormat& format_;
-  int64_t first_;
-  int64_t row_bytes_;
-};
-
 }  // namespace
 
 Value Decoder::find(const std::string& name) const {
@@ -51,27 +28,32 @@ Value Decoder::find(const std::string& name) const {
   return found != tensors_.end() ? found->second : Value();
 }
 
-/// All its rows, unless `rows` is given.
-Value Decoder::matrix(const std::string& module, int64_t first, int64_t rows) const {
-  const Weight& weight = model_.weights.at(module + ".weight");
-  return decoded_matrix(
-      {find(module + ".weight")},
-      std::make_shared<BlockCoding>(weight, first, rows > 0 ? rows : weight.shape[0]));
+const kernels::BlockFormat& Decoder::format(const std::string& module) const {
+  return *model_.weights.at(module + ".weight").format;
+}
+
+Value Decoder::matrix(const std::string& module) const {
+  return stored_matrix(find(module + ".weight"), format(module));
+}
+
+Value Decoder::rows(const std::string& module, Value indices) const {
+  return decoded_rows(gather(find(module + ".weight"), indices, 0), format(module));
 }
 
 Values Decoder::head_blocks() const {
   Values blocks;
-  for (int64_t first = 0; first < config_.vocabulary; first += kVocabularyBlock)
-    blocks.push_back(
-        matrix(head_module(), first, std::min(kVocabularyBlock, config_.vocabulary - first)));
+  for (int64_t first = 0; first < config_.vocabulary; first += kVocabularyBlock) {
+    const int64_t count = std::min(kVocabularyBlock, config_.vocabulary - first);
+    blocks.push_back(stored_matrix(slice(find(head_module() + ".weight"), 0, first, count),
+                                   format(head_module())));
+  }
   return blocks;
 }
 
 Value Decoder::with_adapter(const std::string& module, Value x, Value y) const {
   const AdapterSite site{{module + ".weight", {}, {}}};
-  return find(site.down())
-             ? y + low_rank_term(x, find(site.down()), find(site.up()), adapter_scale_)
-             : y;
+  if (!find(site.down())) return y;
+  return y + low_rank_term(x, find(site.down()), find(site.up()), adapter_scale_, true);
 }
 
 Value Decoder::project(const std::string& module, Value x) const {
@@ -80,14 +62,14 @@ Value Decoder::project(const std::string& module, Value x) const {
 
 Value Decoder::normalize(const std::string& module, Value x) const {
   const Value weight = find(module + ".weight");
-  const Value rows = reshape(x, {product(x.dims()) / weight.dim(0), weight.dim(0)});
-  return reshape(rms_norm(rows, config_.is_gemma() ? weight + 1 : weight, config_.epsilon),
+  const Value heads = reshape(x, {product(x.dims()) / weight.dim(0), weight.dim(0)});
+  return reshape(rms_norm(heads, config_.is_gemma() ? weight + 1 : weight, config_.epsilon),
                  x.dims());
 }
 
 Value Decoder::embed(Value tokens) const {
   const AdapterSite site{{cat(kEmbedding, ".weight"), {}, {}}};
-  Value x = gather(matrix(kEmbedding), tokens, 0);
+  Value x = rows(kEmbedding, tokens);
   if (find(site.down()))
     x = x + linear(gather(find(site.down()), tokens, 0) * adapter_scale_, find(site.up()));
   return config_.is_gemma() ? x * std::sqrt(static_cast<double>(config_.hidden)) : x;
@@ -144,8 +126,7 @@ Value Decoder::logits(Value states) const {
 Value Decoder::losses(Value states, Value targets, bool training) const {
   if (!states.graph().simplifies() || find(cat(kHead, ".lora_A.weight")))
     return -gather_elements(log_softmax(logits(states)), reshape(targets, {targets.dim(0), 1}), 1);
-  return vocabulary_losses(states, head_blocks(), gather(matrix(head_module()), targets, 0),
-                           targets, training);
+  return vocabulary_losses(states, head_blocks(), rows(head_module(), targets), targets, training);
 }
 
 }  // namespace nntrainer::language

@@ -30,7 +30,9 @@ class Decoder {
 
  private:
   Value find(const std::string& name) const;
-  Value matrix(const std::string& module, int64_t first = 0, int64_t rows = 0) const;
+  const kernels::BlockFormat& format(const std::string& module) const;
+  Value matrix(const std::string& module) const;
+  Value rows(const std::string& module, Value indices) const;
   Values head_blocks() const;
   std::string head_module() const { return config_.tied ? kEmbedding : kHead; }
   Value with_adapter(const std::string& module, Value x, Value y) const;

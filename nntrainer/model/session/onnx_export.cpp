@@ -6,6 +6,7 @@
 #include "graph/rewrite.h"
 #include "layers/types/backbone.h"
 #include "ops/elementwise.h"
+#include "ops/read.h"
 #include "ops/shape.h"
 
 namespace nntrainer {
@@ -56,6 +57,38 @@ Values outputs_of(const Network& network) {
   return outputs;
 }
 
+/// Holds the last tensors that were read from the model's files, since each piece of a matrix asks
+/// again for its numbers, or its codes and scales.
+class RecentTensors {
+ public:
+  explicit RecentTensors(Model& model) : model_(model) {}
+
+  int64_t most_bytes() const {
+    int64_t largest = 0;
+    int64_t second = 0;
+    for (const Parameter& parameter : model_.network().parameters) {
+      if (const auto stored = model_.on_file(parameter.name))
+        second = std::max(second, stored->type.bytes());
+      if (second > largest) std::swap(second, largest);
+    }
+    return largest + second;
+  }
+
+  Tensor get(const std::string& name) {
+    if (!model_.on_file(name)) return model_.peek(name);
+    if (name != last_.first) std::swap(last_, before_);
+    if (name != last_.first) {
+      last_ = {};
+      last_ = {name, model_.peek(name)};
+    }
+    return last_.second;
+  }
+
+ private:
+  Model& model_;
+  std::pair<std::string, Tensor> last_, before_;
+};
+
 }  // namespace
 
 void export_onnx(const Trainer& trainer, const std::string& path, int quantized_bits) {
@@ -73,9 +106,10 @@ void export_onnx(const Trainer& trainer, const std::string& path, int quantized_
   if (!preprocessing.classes.empty()) metadata["classes"] = to_json(preprocessing.classes);
   preprocessing.scalings.clear();  // the graph has them
   metadata[kPreprocessingKey] = preprocessing.to_json();
-  const auto states = [&](const Leaf& state) { return model.tensor(state.id()); };
+  RecentTensors recent(model);
+  const auto states = [&](const Leaf& state) { return recent.get(state.id()); };
   const auto require_memory = [&](int64_t bytes) {
-    model.require_spare_memory(bytes + kBytesPerNode * network.graph->size());
+    model.require_spare_memory(bytes + recent.most_bytes() + kBytesPerNode * network.graph->size());
   };
   optional_library<Importer>().write_onnx(
       {network, outputs, states, quantized_bits, metadata, require_memory}, path);

@@ -91,6 +91,8 @@ RunIdentity run_identity(const Model& model, int64_t batch_size, bool keep_best)
       identity[name] = cat("after ", std::exchange(previous, name));
   }
   identity["[model] seed"] = cat(model.settings().integer("seed"));
+  if (model.settings().has("precision") && model.settings().word("precision") != "float32")
+    identity["[model] precision"] = model.settings().word("precision");
   identity["[train_set] shuffle"] =
       data_section(model.description(), "train_set").flag("shuffle") ? "true" : "false";
   identity["[model] batch_size"] = cat(batch_size);

@@ -1,7 +1,9 @@
 #include "model/weights/delta.h"
 
+#include <map>
 #include "base/hash.h"
 #include "model/trained.h"
+#include "model/weights/tensor_view.h"
 
 namespace nntrainer {
 namespace {
@@ -12,15 +14,16 @@ constexpr const char* kAnyBase = "any";
 }  // namespace
 
 std::string hash_without(Model& model, const std::set<std::string>& left_out) {
-  std::set<std::string> names;
+  std::map<std::string, const Parameter*> by_name;
   for (const Parameter& parameter : model.network().parameters) {
-    if (!left_out.contains(parameter.name)) names.insert(parameter.name);
+    if (!left_out.contains(parameter.name)) by_name.emplace(parameter.name, &parameter);
   }
   Hash hash;
-  for (const std::string& name : names) {
-    const Tensor tensor = model.peek(name);
-    hash.add_field(cat(name, " ", tensor.dtype(), " ", tensor.shape()));
-    hash.add(tensor.raw(), static_cast<int64_t>(tensor.bytes()));
+  for (const auto& [name, parameter] : by_name) {
+    hash.add_field(cat(name, " ", parameter->dtype, " ", parameter->shape));
+    tensor_view(model, name, *parameter).stream([&](const void* bytes, int64_t count) {
+      hash.add(bytes, count);
+    });
   }
   return hash.digest();
 }
@@ -39,8 +42,7 @@ void save_delta(Model& model, const std::string& path, std::set<std::string> cha
   std::vector<TensorSource> tensors;
   for (const Parameter& parameter : model.network().parameters) {
     if (changed.contains(parameter.name))
-      tensors.push_back(
-          TensorSource::of(parameter.name, parameter.torch_view(model.tensor(parameter.name))));
+      tensors.push_back(tensor_view(model, parameter.name, parameter, parameter.torch_axes));
   }
   tie_to_base(model, tensors, metadata, path);
   write_safetensors(path, std::move(tensors), std::move(metadata));

@@ -8,6 +8,7 @@
 #include "data/samples/class_names.h"
 #include "model/weights/bin_weights.h"
 #include "model/weights/delta.h"
+#include "model/weights/tensor_view.h"
 #include "optimizers/optimizer.h"
 
 namespace nntrainer {
@@ -46,12 +47,26 @@ std::vector<Stored> slots_of(const Model& model) {
   return all;
 }
 
+TensorSource view_of(Model& model, const Stored& stored) {
+  TensorSource view =
+      tensor_view(model, stored.state, *stored.parameter, stored.parameter->torch_axes);
+  view.name = stored.name;
+  return view;
+}
+
+bool has_same_bytes(const TensorSource& a, const TensorSource& b) {
+  const auto digest = [](const TensorSource& source) {
+    Hash hash;
+    source.stream([&](const void* bytes, int64_t count) { hash.add(bytes, count); });
+    return hash.digest();
+  };
+  return a.type == b.type && digest(a) == digest(b);
+}
+
 std::vector<TensorSource> views_of(Model& model, const std::vector<Stored>& tensors) {
   std::vector<TensorSource> views;
   views.reserve(tensors.size());
-  for (const Stored& stored : tensors)
-    views.push_back(
-        TensorSource::of(stored.name, stored.parameter->torch_view(model.tensor(stored.state))));
+  for (const Stored& stored : tensors) views.push_back(view_of(model, stored));
   return views;
 }
 
@@ -114,7 +129,17 @@ int64_t stored_count(const Metadata& metadata, const std::string& key) {
   return count;
 }
 
-void fill(Model& model, const SafetensorsFile& file, const std::vector<Stored>& tensors) {
+void fill(Model& model, const SafetensorsFile& file, std::vector<Stored> tensors) {
+  // A whole model's file repeats its backbone, which can then stay where it is.
+  std::erase_if(tensors, [&](const Stored& stored) {
+    return model.on_file(stored.state) &&
+           has_same_bytes(view_of(model, stored), file.tensors().at(stored.name));
+  });
+  std::vector<std::string> names;
+  names.reserve(tensors.size());
+  for (const Stored& stored : tensors) names.push_back(stored.state);
+  model.keep_in_memory(std::move(names));
+
   bool began = false;
   try {
     for (const Stored& stored : tensors) {
@@ -151,7 +176,7 @@ LoadedWeights load_checked(Model& model, const SafetensorsFile& file, const Load
   // The slots go first, so that a budget without room for them is refused before a weight changes.
   std::vector<Stored> tensors = loaded.epoch ? slots.matching : std::vector<Stored>();
   tensors.insert(tensors.end(), weights.matching.begin(), weights.matching.end());
-  fill(model, file, tensors);
+  fill(model, file, std::move(tensors));
   if (loaded.epoch) model.set_step(step);
   return loaded;
 }
@@ -210,12 +235,7 @@ bool has_weights_of(Model& model, const SafetensorsFile& file, std::string_view 
   return std::ranges::all_of(parameter_views(model), [&](const TensorSource& view) {
     auto found = file.tensors().find(cat(prefix, view.name));
     if (found == file.tensors().end()) found = file.tensors().find(view.name);
-    if (found == file.tensors().end()) return false;
-    Hash own;
-    Hash stored;
-    view.stream([&](const void* bytes, int64_t count) { own.add(bytes, count); });
-    found->second.stream([&](const void* bytes, int64_t count) { stored.add(bytes, count); });
-    return own.digest() == stored.digest();
+    return found != file.tensors().end() && has_same_bytes(view, found->second);
   });
 }
 

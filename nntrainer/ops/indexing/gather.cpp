@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "graph/op.h"
-#include "kernels/elementwise/gather.h"
+#include "ops/indexing/lookup.h"
 #include "ops/shape.h"
 
 namespace nntrainer {
@@ -12,36 +12,6 @@ namespace {
 std::string spell(const GatherSettings& settings) {
   return cat(settings.axis, " ", int{settings.per_element}, " ", int{settings.wrap});
 }
-
-/// What a gather and its gradient share. Input 1 of both is the indices.
-class Lookup {
- public:
-  Lookup(const GatherSettings& settings, const Shape& table, const Shape& indices)
-      : shape_{table.count(0, settings.axis), table[settings.axis],
-               settings.per_element ? indices[settings.axis] : indices.count(),
-               table.count(settings.axis + 1, table.rank()), settings.per_element},
-        wrap_(settings.wrap) {}
-
-  const kernels::Gathering& shape() const { return shape_; }
-  kernels::ScratchSize scratch() const { return {shape_.index_count() * size_of(DType::kI64)}; }
-
-  const int64_t* positions(const Call& call) const {
-    const Tensor& indices = call.inputs[1];
-    auto* positions = call.workspace.shared<int64_t>();
-    const int64_t bad =
-        kernels::resolve_indices(shape_, indices.raw(), indices.dtype(), wrap_, positions);
-    if (bad == shape_.index_count()) return positions;
-    const std::string index = indices.dtype() == DType::kF32   ? cat(indices.data()[bad])
-                              : indices.dtype() == DType::kI32 ? cat(indices.data<int32_t>()[bad])
-                                                               : cat(indices.data<int64_t>()[bad]);
-    throw invalid("the index ", index, " is outside a table of ", shape_.extent,
-                  " entries; use 0 to ", shape_.extent - 1);
-  }
-
- private:
-  kernels::Gathering shape_;
-  bool wrap_;
-};
 
 class ScatterAdd final : public Op {
  public:
