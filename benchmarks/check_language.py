@@ -17,20 +17,13 @@ import language_twin as twin
 import tokenizers
 import torch
 import transformers
-from harness import MODEL_CACHE, ROOT, TOOL, print_header, print_row
+from harness import ROOT, TOOL, print_header, print_row
 from language_families import FAMILIES, save_family
+from language_models import FILES, REPOSITORY, smol
 from llama_server import llama_server
 from mixed_text import mixed_strings
 from safetensors.torch import load_file
 
-REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
-FILES = [
-    "config.json",
-    "generation_config.json",
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "model.safetensors",
-]
 OTHER_TOKENIZERS = [
     "openai-community/gpt2",
     "google-bert/bert-base-uncased",
@@ -44,16 +37,10 @@ TOLERANCE = 5e-4
 Results = Iterator[tuple[str, object, bool]]
 
 
-def smol() -> Path:
-    folder = MODEL_CACHE / REPOSITORY.split("/")[1]
-    for name in FILES:
-        if not (folder / name).exists():
-            huggingface_hub.hf_hub_download(REPOSITORY, name, local_dir=folder)
-    return folder
-
-
 def tool(*arguments: object) -> list[Any]:
-    printed = subprocess.check_output([TOOL, *map(str, arguments), "--json"], text=True)
+    """In float32, as the peers compute. compare_language.py checks 8 bits against that."""
+    words = [TOOL, *map(str, arguments), "--precision", "float32", "--json"]
+    printed = subprocess.check_output(words, text=True)
     return [json.loads(line) for line in printed.split("\n") if line]
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from harness import (
     CACHE,
+    HELD_TO_AVX2,
     ROOT,
     WORKLOADS,
     bench,
@@ -20,15 +21,9 @@ from harness import (
     preload,
     print_header,
     print_row,
+    spread,
     steps_for,
 )
-
-HELD_TO_AVX2 = {
-    "ATEN_CPU_CAPABILITY": "avx2",
-    "ONEDNN_MAX_CPU_ISA": "AVX2",
-    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
-    "OPENBLAS_CORETYPE": "Haswell",
-}
 
 
 @dataclass(frozen=True)
@@ -62,10 +57,6 @@ class Race:
         for setting in close * (2 if len(close) > 1 else 0):
             times[setting] = min(times[setting], self.pytorch(setting, steps))
         return min(times, key=times.__getitem__)
-
-
-def spread(ratios: list[float]) -> str:
-    return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
 def compare_training(races: list[Race], args: argparse.Namespace) -> None:

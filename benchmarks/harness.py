@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -15,6 +16,12 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "nntrai
 MODEL_CACHE = CACHE / "models"
 # These hold OpenBLAS to an old kernel on some machines.
 OPENBLAS_PINS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+HELD_TO_AVX2 = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+}
 WORKLOADS = ("lenet", "mlp", "resnet18", "resnet18_tail", "mobilenet_v2", "lstm", "transformer")
 
 
@@ -44,7 +51,7 @@ def figures(command: Sequence[object], settings: Mapping[str, str] | None = None
     result = subprocess.run(words, env=environment, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         sys.exit(f"{' '.join(words)} ended with {result.returncode}:\n{result.stderr}")
-    return json.loads(result.stdout.splitlines()[-1])
+    return json.loads(result.stdout.splitlines()[-1]) if result.stdout else None
 
 
 def bench(model: Path, threads: int, steps: int, *options: str) -> Any:
@@ -55,6 +62,10 @@ def bench(model: Path, threads: int, steps: int, *options: str) -> Any:
 
 def steps_for(step_ms: float, seconds: float) -> int:
     return max(3, round(1000 * seconds / step_ms))
+
+
+def spread(ratios: list[float]) -> str:
+    return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
 def print_row(*cells: object) -> None:

@@ -68,7 +68,12 @@ CachedDecoder::CachedDecoder(Model& model, const ModelFiles& files, double adapt
     : config_(files.config),
       // Only the inference network is ever built, and that at once.
       variant_(model.variant(
-          [&](Mode /*mode*/) { return generation_network(model, files, adapter_scale); })) {}
+          [&](Mode /*mode*/) { return generation_network(model, files, adapter_scale); })) {
+  // Loads and packs the weights, which is then no part of a prompt's time.
+  const int32_t any = 0;
+  read({&any, 1});
+  keep_first(0);
+}
 
 void CachedDecoder::make_room(int64_t tokens) {
   const int64_t before = keys_.empty() ? 0 : keys_.shape()[2];
