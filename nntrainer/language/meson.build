@@ -1,6 +1,6 @@
 optional += {'language': {
   'needs': text_needs,
-  'fast_sources': files('../kernels/matrix/blocks.cpp'),
+  'fast_sources': files('../kernels/elementwise/gate.cpp', '../kernels/matrix/blocks.cpp'),
   'sources': text_sources + files(
     'exchange/export.cpp',
     'exchange/peft.cpp',
@@ -18,6 +18,7 @@ optional += {'language': {
     'graph/adapters.cpp',
     'graph/cached_attention.cpp',
     'graph/decoder.cpp',
+    'graph/gated.cpp',
     'graph/stored_matrix.cpp',
     'graph/vocabulary_loss.cpp',
     'library.cpp',

@@ -272,8 +272,13 @@ class Model::Impl {
   const Program& program(Task task) {
     std::optional<Program>& program = programs_[static_cast<size_t>(task)];
     if (program) return *program;
+    // Those that deriving adds take the place of others, which no plan then has.
+    int replacing_nodes = 0;
     const Derive derive = [&](const Network& of, const Values& roots) {
-      return with_derived_states(roots, of, shared->settings, recipes_);
+      const int before = of.graph->size();
+      Values derived = with_derived_states(roots, of, shared->settings, recipes_);
+      replacing_nodes = of.graph->size() - before;
+      return derived;
     };
     try {
       if (task == Task::kPredict && network.language)
@@ -288,7 +293,7 @@ class Model::Impl {
       if (network.language)
         programs_[static_cast<size_t>(Task::kUpdate)] =
             update_program(training_network_, *shared->optimizer);
-      shared->count_training_graph(*training_network_.graph);
+      shared->count_training_nodes(training_network_.graph->size() - replacing_nodes);
       return *program;
     } catch (const Error& error) {
       throw error.at(shared->description.file);

@@ -121,8 +121,8 @@ void SharedModel::declare(const Network& network) {
   }
 }
 
-void SharedModel::count_training_graph(const Graph& graph) {
-  plan_bytes = std::max(plan_bytes, kPlanBytesPerNode * (graph.size() - kFreeTrainingNodes));
+void SharedModel::count_training_nodes(int nodes) {
+  plan_bytes = std::max(plan_bytes, kPlanBytesPerNode * (nodes - kFreeTrainingNodes));
 }
 
 void SharedModel::reset_optimizer(const Network& network) {

@@ -19,7 +19,7 @@ struct SharedModel {
   Network build(Mode mode, bool simplify) const;
   /// Takes the network's parameters and files as the model's own.
   void declare(const Network& network);
-  void count_training_graph(const Graph& graph);
+  void count_training_nodes(int nodes);
   void reset_optimizer(const Network& network);
 
   /// All but the arena and the derived states.

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "base/shape.h"
 #include "kernels/matrix/gemm.h"
+#include "kernels/matrix/gemm_tiles.h"
 #include "kernels/reduction/softmax.h"
 
 namespace nntrainer::kernels {
@@ -27,13 +29,10 @@ int64_t key_floats(const Attention& a, int64_t width) {
   return round_up(a.keys * width, kFloatsPerLine);
 }
 
-/// The most that any product among a block's rows, the keys and a head's columns needs.
+/// What the products that give the gradients of k and v need.
 int64_t product_floats(const Attention& a) {
-  const int64_t rows = std::min(a.block_rows, a.queries);
-  const int64_t width = std::max(a.key_width, a.value_width);
-  return std::max({gemm_scratch_floats(rows, a.keys, width),
-                   gemm_scratch_floats(rows, width, a.keys),
-                   gemm_scratch_floats(a.keys, width, rows)});
+  return gemm_scratch_floats(a.keys, std::max(a.key_width, a.value_width),
+                             std::min(a.block_rows, a.queries));
 }
 
 int64_t grain(const Attention& a, int64_t rows) {
@@ -62,10 +61,6 @@ class Block {
   Float* query_rows(const HeadRows<Float>& x, int64_t width) const {
     return x.data + (sample_ * a_.queries + first_) * x.stride + head_ * width;
   }
-  const float* key_rows(const HeadRows<const float>& x, int64_t width) const {
-    return x.data + (sample_ * a_.keys + first_key_) * x.stride +
-           head_ / (a_.heads / a_.key_heads) * width;
-  }
   const float* mask_row(int64_t row) const {
     if (mask_.data == nullptr) return nullptr;
     return mask_.data + sample_ * mask_.sample_stride + head_ * mask_.head_stride +
@@ -85,15 +80,61 @@ class Block {
   int64_t sample_, head_, first_, first_key_;
 };
 
-struct Operands {
-  MatrixView q, k, v;
-};
+/// One head of a sample's keys or values, copied into scratch once for all its blocks, in the form
+/// that a product reads. Such a product reads whole vectors, so a line follows it.
+class HeadCopy {
+ public:
+  enum Form { kRows, kColumns };
 
-Operands operands(const Attention& a, const Block& block, const QueryKeyValue<const float>& x) {
-  return {{block.query_rows(x.q, a.key_width), x.q.stride, 1},
-          {block.key_rows(x.k, a.key_width), x.k.stride, 1},
-          {block.key_rows(x.v, a.value_width), x.v.stride, 1}};
-}
+  static int64_t floats(const Attention& a, int64_t width, Form form) {
+    return kFloatsPerLine +
+           round_up(form == kColumns ? packed_floats(width, a.keys) : a.keys * width,
+                    kFloatsPerLine);
+  }
+
+  /// Takes its memory from `scratch`.
+  HeadCopy(const Attention& a, int64_t width, Form form, float*& scratch)
+      : a_(a),
+        width_(width),
+        form_(form),
+        data_(std::exchange(scratch, scratch + floats(a, width, form))) {}
+
+  /// `pair` counts the heads of the queries through all samples.
+  void load(const HeadRows<const float>& x, int64_t pair) const {
+    const float* first = x.data + pair / a_.heads * a_.keys * x.stride +
+                         pair % a_.heads / (a_.heads / a_.key_heads) * width_;
+    if (form_ == kColumns) return pack({first, 1, x.stride}, width_, a_.keys, data_);
+    for (int64_t row = 0; row < a_.keys; ++row)
+      std::copy_n(first + row * x.stride, width_, data_ + row * width_);
+  }
+
+  /// For kRows: weights for the block's keys, to a row of the head for each query.
+  void combine(const Block& block, const MatrixView& weights, float* y, int64_t y_stride) const {
+    const MatrixView rows{data_ + block.first_key() * width_, width_, 1};
+    gemm_in_place({block.rows(), width_, block.keys(), weights, rows, y, y_stride}, {});
+  }
+
+  /// For kColumns: a row of the head for each query, to its dot products with the block's keys.
+  void score(const Block& block, const MatrixView& x, float* scores) const {
+    const int64_t panel = gemm_tiles().panel_width;
+    const auto run = [&](int64_t done, int64_t count) {
+      const int64_t key = block.first_key() + done;
+      if (count == 0) return;
+      gemm_packed({block.rows(), count, width_, x, {}, scores + done, score_stride(a_)},
+                  data_ + key / panel * panel * width_ + key % panel);
+    };
+    const int64_t lead =
+        std::min(block.keys(), round_up(block.first_key(), panel) - block.first_key());
+    run(0, lead);
+    run(lead, block.keys() - lead);
+  }
+
+ private:
+  const Attention& a_;
+  int64_t width_;
+  Form form_;
+  float* data_;
+};
 
 bool hides_all(const float* mask, int64_t keys) {
   return mask != nullptr && std::all_of(mask, mask + keys, [](float shift) {
@@ -107,10 +148,10 @@ void clear_unseen(const Block& block, int64_t row, float* numbers) {
   std::fill(numbers + block.visible(row), numbers + block.keys(), 0.0F);
 }
 
-MatrixView find_weights(const Attention& a, const Block& block, const Operands& x, float* weights,
-                        float* scratch) {
+MatrixView find_weights(const Attention& a, const Block& block, const MatrixView& q,
+                        const HeadCopy& keys, float* weights) {
   const int64_t stride = score_stride(a);
-  gemm({block.rows(), block.keys(), a.key_width, x.q, x.k.transposed(), weights, stride}, scratch);
+  keys.score(block, q, weights);
   for (int64_t row = 0; row < block.rows(); ++row) {
     float* scores = weights + row * stride + block.hidden(row);
     const float* shift = block.mask_row(row);
@@ -125,16 +166,19 @@ MatrixView find_weights(const Attention& a, const Block& block, const Operands& 
   return {weights, stride, 1};
 }
 
-/// One thread's scratch in the backward pass. The gradients of k and v are summed here, since all
-/// blocks read the k and v that they may be about to replace.
+/// One thread's scratch in the backward pass. The gradients of k and v are summed here.
 struct GradientScratch {
   GradientScratch(const Attention& a, float* memory)
-      : weights(memory),
+      : key_columns(a, a.key_width, HeadCopy::kColumns, memory),
+        key_rows(a, a.key_width, HeadCopy::kRows, memory),
+        value_columns(a, a.value_width, HeadCopy::kColumns, memory),
+        weights(memory),
         dscores(weights + score_floats(a)),
         dk(dscores + score_floats(a)),
         dv(dk + key_floats(a, a.key_width)),
         product(dv + key_floats(a, a.value_width)) {}
 
+  HeadCopy key_columns, key_rows, value_columns;
   float *weights, *dscores, *dk, *dv, *product;
 };
 
@@ -155,21 +199,20 @@ void find_score_gradients(const Attention& a, const Block& block, const Gradient
   }
 }
 
-void differentiate_block(const Attention& a, const Block& block, const Operands& x,
+void differentiate_block(const Attention& a, const Block& block, const MatrixView& q,
                          const MatrixView& dy, const HeadRows<float>& dq, float* dmask,
                          const GradientScratch& s) {
   const int64_t rows = block.rows();
   const int64_t keys = block.keys();
   float* dk = s.dk + block.first_key() * a.key_width;
   float* dv = s.dv + block.first_key() * a.value_width;
-  const MatrixView weights = find_weights(a, block, x, s.weights, s.product);
+  const MatrixView weights = find_weights(a, block, q, s.key_columns, s.weights);
   const MatrixView dscores{s.dscores, weights.row_stride, 1};
   gemm({keys, a.value_width, rows, weights.transposed(), dy, dv, a.value_width, true}, s.product);
-  gemm({rows, keys, a.value_width, dy, x.v.transposed(), s.dscores, dscores.row_stride}, s.product);
+  s.value_columns.score(block, dy, s.dscores);
   find_score_gradients(a, block, s, dmask);
-  gemm({keys, a.key_width, rows, dscores.transposed(), x.q, dk, a.key_width, true}, s.product);
-  gemm({rows, a.key_width, keys, dscores, x.k, block.query_rows(dq, a.key_width), dq.stride},
-       s.product);
+  gemm({keys, a.key_width, rows, dscores.transposed(), q, dk, a.key_width, true}, s.product);
+  s.key_rows.combine(block, dscores, block.query_rows(dq, a.key_width), dq.stride);
 }
 
 void copy_key_rows(const Attention& a, int64_t pair, const float* from, int64_t width,
@@ -182,23 +225,33 @@ void copy_key_rows(const Attention& a, int64_t pair, const float* from, int64_t 
 }  // namespace
 
 ScratchSize attention_scratch(const Attention& a) {
-  return {0, float_bytes(score_floats(a) + product_floats(a))};
+  return {0, float_bytes(kFloatsPerLine + HeadCopy::floats(a, a.key_width, HeadCopy::kColumns) +
+                         HeadCopy::floats(a, a.value_width, HeadCopy::kRows) + score_floats(a))};
 }
 
 void attention(const Attention& a, const QueryKeyValue<const float>& x, const AttentionMask& mask,
                float* y, const Workspace& workspace) {
   const int64_t blocks = ceil_div(a.queries, a.block_rows);
   const HeadRows<float> out{y, a.heads * a.value_width};
+  // A thread's scratch starts with the head of keys that it has copied last.
+  for (int thread = 0; thread < workspace.pool.threads(); ++thread)
+    *workspace.local<int64_t>(thread) = -1;
   const auto attend = [&](int64_t task, int64_t end, int thread) {
-    float* scores = workspace.local(thread);
-    float* scratch = scores + score_floats(a);
+    int64_t& loaded = *workspace.local<int64_t>(thread);
+    float* scratch = workspace.local(thread) + kFloatsPerLine;
+    const HeadCopy keys(a, a.key_width, HeadCopy::kColumns, scratch);
+    const HeadCopy values(a, a.value_width, HeadCopy::kRows, scratch);
     for (; task < end; ++task) {
-      const Block block(a, mask, task / blocks, task % blocks * a.block_rows);
-      const Operands in = operands(a, block, x);
-      const MatrixView weights = find_weights(a, block, in, scores, scratch);
-      gemm({block.rows(), a.value_width, block.keys(), weights, in.v,
-            block.query_rows(out, a.value_width), out.stride},
-           scratch);
+      const int64_t pair = task / blocks;
+      if (const int64_t key_head = pair / (a.heads / a.key_heads); key_head != loaded) {
+        keys.load(x.k, pair);
+        values.load(x.v, pair);
+        loaded = key_head;
+      }
+      const Block block(a, mask, pair, task % blocks * a.block_rows);
+      const MatrixView q{block.query_rows(x.q, a.key_width), x.q.stride, 1};
+      values.combine(block, find_weights(a, block, q, keys, scratch),
+                     block.query_rows(out, a.value_width), out.stride);
     }
   };
   workspace.pool.for_ranges(a.samples * a.heads * blocks,
@@ -206,7 +259,10 @@ void attention(const Attention& a, const QueryKeyValue<const float>& x, const At
 }
 
 ScratchSize attention_gradient_scratch(const Attention& a) {
-  return {0, float_bytes(2 * score_floats(a) + key_floats(a, a.key_width) +
+  return {0, float_bytes(HeadCopy::floats(a, a.key_width, HeadCopy::kColumns) +
+                         HeadCopy::floats(a, a.key_width, HeadCopy::kRows) +
+                         HeadCopy::floats(a, a.value_width, HeadCopy::kColumns) +
+                         2 * score_floats(a) + key_floats(a, a.key_width) +
                          key_floats(a, a.value_width) + product_floats(a))};
 }
 
@@ -218,10 +274,13 @@ void attention_gradient(const Attention& a, const QueryKeyValue<const float>& x,
     const GradientScratch scratch(a, workspace.local(thread));
     for (; pair < end; ++pair) {
       std::fill(scratch.dk, scratch.product, 0.0F);
+      scratch.key_columns.load(x.k, pair);
+      scratch.key_rows.load(x.k, pair);
+      scratch.value_columns.load(x.v, pair);
       for (int64_t first = 0; first < a.queries; first += a.block_rows) {
         const Block block(a, mask, pair, first);
         differentiate_block(
-            a, block, operands(a, block, x),
+            a, block, {block.query_rows(x.q, a.key_width), x.q.stride, 1},
             {block.query_rows(incoming, a.value_width), incoming.stride, 1}, dx.q,
             dmask != nullptr ? dmask + (pair * a.queries + first) * a.keys : nullptr, scratch);
       }

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "language/graph/adapters.h"
+#include "language/graph/gated.h"
 #include "language/graph/stored_matrix.h"
 #include "language/graph/vocabulary_loss.h"
-#include "layers/activation.h"
 #include "layers/lora.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
@@ -111,7 +111,7 @@ Value Decoder::states(Value tokens, Value positions, const Attend& attend, const
                   x);
     const Value gate = project(prefix + "mlp.gate_proj", y);
     const Value up = project(prefix + "mlp.up_proj", y);
-    y = project(prefix + "mlp.down_proj", activate(config_.activation, gate) * up);
+    y = project(prefix + "mlp.down_proj", gated(config_.activation, gate, up));
     x = x + (is_gemma ? normalize(prefix + "post_feedforward_layernorm", y) : y);
   }
   return normalize("model.norm", x);

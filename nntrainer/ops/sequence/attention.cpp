@@ -41,7 +41,7 @@ struct Layout {
       throw invalid("attention of ", q[1], " queries to ", v[1],
                     " keys would never finish; use shorter sequences");
     }
-    // Each block packs k and v again, but a causal one skips the keys after it.
+    // Each block adds to the gradients of k and v again, but a causal one skips the keys after it.
     const int64_t block_rows = signature.frugal || options.causal ? 48 : 192;
     return {q[0],
             options.heads,
