@@ -1,6 +1,7 @@
 optional += {'precision': {
   'needs': [],
   'fast_sources': files(
+    '../kernels/int8/matrix.cpp',
     '../kernels/int8/product.cpp',
     '../kernels/int8/steps.cpp',
     '../kernels/int8/tile.cpp',

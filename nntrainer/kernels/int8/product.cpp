@@ -2,23 +2,15 @@
 
 #include <algorithm>
 
-#include "kernels/int8/steps.h"
-
 namespace nntrainer::kernels {
 namespace {
 
 constexpr int64_t kLineBytes = 64;
-constexpr int64_t kSquareBytes = kPanelWidth * kPanelWidth;
-/// Undoes the four rotations that a product goes through.
-constexpr float kRotationScale = 1.0F / kSquareBytes;
 constexpr int64_t kRowsPerTask = 12;
 /// The codes of a band of rows stay in the second-level cache while the panels pass.
 constexpr int64_t kBandBytes = 400 << 10;
 /// Each band fetches all the weights, so threads share out rows only if each gets so many.
 constexpr int64_t kLeastBand = 96;
-
-/// A line longer than a row, so that a column does not crowd into a few cache sets.
-int64_t block_stride(const Int8Matrix& matrix) { return matrix.padded_columns() + 16; }
 
 class Driver {
  public:
@@ -45,10 +37,8 @@ class Driver {
                      in_.low + first * p_.rank);
     auto* unplaced = reinterpret_cast<int8_t*>(scratch + depth_);
     for (int64_t row = first; row < end; ++row) {
-      // Reversed, the scales of W lie along the depth, so they join x.
-      row_scales_[row] =
-          steps_.quantize(in_.x + row * k, k, p_.reversed ? scales() : nullptr, 0, scratch,
-                          tile_.pairs_rows ? unplaced : codes_ + row * depth_);
+      row_scales_[row] = steps_.quantize(in_.x + row * k, k, side(p_.reversed), 0, scratch,
+                                         tile_.pairs_rows ? unplaced : codes_ + row * depth_);
       if (tile_.pairs_rows) tile_.place(unplaced, row, depth_, codes_);
     }
   }
@@ -58,7 +48,7 @@ class Driver {
     auto* sums = reinterpret_cast<int32_t*>(scratch);
     const int8_t* panel = panel_at(column, reinterpret_cast<int8_t*>(scratch + output_floats(p_)));
     PanelOutput out{.row_scales = nullptr,
-                    .column_scales = p_.reversed ? nullptr : scales() + column,
+                    .side = side(!p_.reversed).from(column),
                     .weight_offset = tile_.weight_offset,
                     .addends = gather_addends(column, scratch + tile_.rows * kPanelWidth),
                     .low = nullptr,
@@ -87,13 +77,15 @@ class Driver {
   }
 
  private:
-  const float* scales() const { return reinterpret_cast<const float*>(in_.packed); }
+  Side side(bool of_rows) const {
+    return of_rows ? p_.matrix.row_side(in_.packed) : p_.matrix.column_side(in_.packed);
+  }
   int64_t width_at(int64_t column) const { return std::min(kPanelWidth, p_.n() - column); }
 
   /// The packed codes for 64 columns of the result by 64 of the depth.
   const int8_t* square(int64_t column, int64_t k) const {
     if (p_.reversed) std::swap(column, k);
-    return reinterpret_cast<const int8_t*>(scales() + p_.matrix.padded_rows()) +
+    return reinterpret_cast<const int8_t*>(in_.packed + p_.matrix.side_bytes()) +
            column * p_.matrix.padded_columns() + k * kPanelWidth;
   }
 
@@ -124,38 +116,6 @@ class Driver {
 };
 
 }  // namespace
-
-ScratchSize int8_pack_scratch(const Int8Matrix& matrix) {
-  return {0, kPanelWidth * (float_bytes(block_stride(matrix)) + matrix.padded_columns())};
-}
-
-void int8_pack(const Int8Matrix& matrix, const MatrixRows& source, std::byte* packed,
-               const Workspace& workspace) {
-  const Int8Steps& steps = int8_steps();
-  const int64_t depth = matrix.padded_columns();
-  const int64_t stride = block_stride(matrix);
-  auto* scales = reinterpret_cast<float*>(packed);
-  auto* panels = reinterpret_cast<int8_t*>(scales + matrix.padded_rows());
-  workspace.pool.for_ranges(matrix.rows, kPanelWidth, [&](int64_t first, int64_t end, int thread) {
-    float* block = workspace.local(thread);
-    auto* codes = reinterpret_cast<int8_t*>(block + kPanelWidth * stride);
-    source.write(first, end - first, block, stride);
-    for (int64_t row = 0; row < kPanelWidth; ++row) {
-      std::fill(block + row * stride + (first + row < end ? matrix.columns : 0),
-                block + row * stride + depth, 0.0F);
-    }
-    steps.rotate_columns(block, stride, depth);
-    for (int64_t row = 0; row < kPanelWidth; ++row) {
-      float* numbers = block + row * stride;
-      scales[first + row] =
-          kRotationScale * steps
-                               .quantize(numbers, depth, nullptr, matrix.tile.weight_offset,
-                                         numbers, codes + row * depth)
-                               .scale;
-    }
-    steps.interleave(codes, depth, panels + first * depth);
-  });
-}
 
 ScratchSize int8_product_scratch(const Int8Product& p) {
   const int64_t depth = Driver::depth_of(p);

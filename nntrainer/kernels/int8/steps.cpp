@@ -12,6 +12,7 @@
 #define HWY_TARGET_INCLUDE "kernels/int8/steps.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/simd/row-inl.h"
 #include "kernels/simd/simd-inl.h"
 #include "kernels/simd/transpose-inl.h"
 
@@ -51,8 +52,10 @@ HWY_INLINE void rotate(Vec (&v)[kVectors]) {
   }
 }
 
-HWY_FLATTEN RowScale quantize(const float* x, int64_t count, const float* factors, int offset,
+HWY_FLATTEN RowScale quantize(const float* x, int64_t count, const Side& given, int offset,
                               float* scratch, int8_t* codes) {
+  const Side side = given;  // or every store would make the compiler read it again
+  Vec centre = splat(0);
   // As integers, the bits of magnitudes have their order, with NaN above all.
   auto largest = hn::Zero(kIntegers);
   int64_t depth = 0;
@@ -66,10 +69,19 @@ HWY_FLATTEN RowScale quantize(const float* x, int64_t count, const float* factor
     Vec v[kVectors];
 #pragma GCC unroll 16
     for (int i = 0; i < kVectors; ++i) v[i] = load(from + i * kLanes);
+    if (side.factors != nullptr) {
+      Vec own = splat(0);
+#pragma GCC unroll 16
+      for (int i = 0; i < kVectors; ++i) {
+        own = hn::MulAdd(v[i], load(side.centres + depth + i * kLanes), own);
+        v[i] *= load(side.factors + depth + i * kLanes);
+      }
+      centre += own;
+    }
     rotate(v);
 #pragma GCC unroll 16
     for (int i = 0; i < kVectors; ++i) {
-      if (factors != nullptr) v[i] *= load(factors + depth + i * kLanes);
+      if (side.scales != nullptr) v[i] *= load(side.scales + depth + i * kLanes);
       largest = hn::Max(largest, hn::BitCast(kIntegers, hn::Abs(v[i])));
       store(v[i], scratch + depth + i * kLanes);
     }
@@ -77,7 +89,7 @@ HWY_FLATTEN RowScale quantize(const float* x, int64_t count, const float* factor
   const auto peak = std::bit_cast<float>(hn::GetLane(hn::MaxOfLanes(kIntegers, largest)));
   if (!std::isfinite(peak) || peak < 128 * std::numeric_limits<float>::min()) {
     std::memset(codes, offset, depth);
-    return {peak * 0, 0};
+    return {peak * 0, 0, sum_lanes(centre)};
   }
 
   const hn::Rebind<int8_t, Floats> bytes;
@@ -93,17 +105,51 @@ HWY_FLATTEN RowScale quantize(const float* x, int64_t count, const float* factor
     sum += code;
     hn::StoreU(hn::Xor(hn::DemoteTo(bytes, code), flip), bytes, codes + i);
   }
-  return {peak / 127, hn::GetLane(hn::SumOfLanes(kIntegers, sum))};
+  return {peak / 127, hn::GetLane(hn::SumOfLanes(kIntegers, sum)), sum_lanes(centre)};
 }
 
-void rotate_columns(float* rows, int64_t stride, int64_t columns) {
-  for (const int64_t step : {1, 8}) {
+void moments(const float* rows, int64_t stride, int64_t columns, float* sums) {
+  constexpr int kAtOnce = 4;
+  for (int64_t column = 0; column < columns; column += kAtOnce * kLanes) {
+    Vec plain[kAtOnce];
+    Vec squared[kAtOnce];
+    for (int i = 0; i < kAtOnce; ++i) plain[i] = squared[i] = splat(0);
+    for (int64_t row = 0; row < kPanelWidth; ++row) {
+#pragma GCC unroll 4
+      for (int i = 0; i < kAtOnce; ++i) {
+        const Vec v = load(rows + row * stride + column + i * kLanes);
+        plain[i] += v;
+        squared[i] = hn::MulAdd(v, v, squared[i]);
+      }
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < kAtOnce; ++i) {
+      store(plain[i], sums + column + i * kLanes);
+      store(squared[i], sums + columns + column + i * kLanes);
+    }
+  }
+}
+
+HWY_FLATTEN float balance(float* row, int64_t columns, const float* centres, const float* factors) {
+  return sum_terms(columns, [&](int64_t i, int64_t /*lanes*/) HWY_ATTR {
+    const Vec v = (load(row + i) - load(centres + i)) * load(factors + i);
+    store(v, row + i);
+    return v * v;
+  });
+}
+
+void rotate_columns(float* rows, int64_t stride, int64_t columns, const float* factors) {
+#pragma GCC unroll 2
+  for (int64_t step = 1; step <= 8; step *= 8) {
     for (int64_t group = 0; group < 8; ++group) {
       float* first = rows + group * (8 / step) * stride;
       for (int64_t column = 0; column < columns; column += kLanes) {
         Vec v[8];
 #pragma GCC unroll 8
-        for (int i = 0; i < 8; ++i) v[i] = load(first + i * step * stride + column);
+        for (int i = 0; i < 8; ++i) {
+          v[i] = load(first + i * step * stride + column);
+          if (step == 1) v[i] *= splat(factors[8 * group + i]);
+        }
         butterflies(v);
 #pragma GCC unroll 8
         for (int i = 0; i < 8; ++i) store(v[i], first + i * step * stride + column);
@@ -188,13 +234,17 @@ HWY_FLATTEN void finish(const int32_t* sums, int64_t rows, const PanelOutput& ou
 #pragma GCC unroll 16
     for (int i = 0; i < kVectors; ++i) {
       v[i] = hn::ConvertTo(kFloats, hn::LoadU(kIntegers, sums + i * kLanes) - excess);
-      if (out.column_scales != nullptr) v[i] *= load(out.column_scales + i * kLanes);
+      if (out.side.scales != nullptr) v[i] *= load(out.side.scales + i * kLanes);
     }
     rotate(v);
     const Vec scale = splat(out.row_scales[row].scale);
+    const Vec centre = splat(out.row_scales[row].centre);
 #pragma GCC unroll 16
-    for (int i = 0; i < kVectors; ++i)
-      v[i] = hn::MulAdd(v[i], scale, load(out.addends + i * kLanes));
+    for (int i = 0; i < kVectors; ++i) {
+      const Vec exact =
+          hn::MulAdd(centre, load(out.side.centres + i * kLanes), load(out.addends + i * kLanes));
+      v[i] = hn::MulAdd(v[i], scale * load(out.side.factors + i * kLanes), exact);
+    }
     for (int64_t r = 0; r < out.rank; ++r) {
       const Vec factor = splat(out.low[row * out.rank + r]);
       const float* up = out.addends + (r + 1) * kPanelWidth;
@@ -212,8 +262,8 @@ HWY_FLATTEN void finish(const int32_t* sums, int64_t rows, const PanelOutput& ou
 }  // namespace
 
 const Int8Steps* target_int8_steps() {
-  static constexpr Int8Steps kSteps{quantize,  rotate_columns, interleave,
-                                    transpose, project,        finish};
+  static constexpr Int8Steps kSteps{quantize,   moments,   balance, rotate_columns,
+                                    interleave, transpose, project, finish};
   return &kSteps;
 }
 
