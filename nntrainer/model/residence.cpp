@@ -10,10 +10,6 @@
 namespace nntrainer {
 namespace {
 
-/// Near its least, an arena saves more recomputing for each byte than a resident tensor saves
-/// reading. From about this multiple on, it saves less.
-constexpr double kArenaMargin = 1.5;
-
 /// Beside the result itself.
 int64_t bytes_to_make(Value recipe) {
   Signature signature{{}, {{recipe.dtype(), bind_dims(recipe.dims(), {})}}, {}};
@@ -118,19 +114,32 @@ std::optional<ResidentPlan> Residence::within(int64_t limit) const {
   if (preferred_.empty()) return fitted({}, limit);
   if (ResidentPlan plan = fastest(); plan.bytes <= limit) return plan;
 
-  const auto arena = static_cast<double>(least_with({}, 0).bytes);
-  int64_t room = limit - static_cast<int64_t>(kArenaMargin * arena);
+  // Room for the arena saves recomputing, and room for resident tensors saves reading. Near its
+  // least the arena gains most, so it grows from there for as long as that pays.
+  std::optional<ResidentPlan> best = fitted(preferred_, limit);
+  std::optional<double> previous_cost;
+  for (int64_t arena = least_with({}, 0).bytes * 3 / 2 + 1;; arena *= 2) {
+    const Recipes some = preferred_within(limit - arena);
+    std::optional<ResidentPlan> plan = fitted(some, limit);
+    if (plan) {
+      const double cost = plan->plan.cost();
+      if (!best || cost < best->plan.cost()) best = std::move(plan);
+      if (previous_cost && cost >= *previous_cost) break;
+      previous_cost = cost;
+    }
+    if (some.empty()) break;
+  }
+  return best;
+}
+
+Recipes Residence::preferred_within(int64_t room) const {
   Recipes some;
   for (const auto& [name, recipe] : preferred_) {
     if (tables_.contains(name) || bytes_of(recipe) > room) continue;
     some.emplace(name, recipe);
     room -= bytes_of(recipe);
   }
-  std::optional<ResidentPlan> best = fitted(preferred_, limit);
-  std::optional<ResidentPlan> mixed =
-      some.size() < preferred_.size() ? fitted(some, limit) : std::nullopt;
-  if (mixed && (!best || mixed->plan.cost() < best->plan.cost())) return mixed;
-  return best ? std::move(best) : fitted({}, limit);
+  return some;
 }
 
 int64_t Residence::smallest(int64_t enough, std::optional<int64_t> fastest_bytes) const {

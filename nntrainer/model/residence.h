@@ -34,6 +34,7 @@ class Residence {
   Value from_files(Value recipe, const StateStore& states);
   std::optional<ResidentPlan> with(const Recipes& resident, const Make& make) const;
   ResidentPlan least_with(const Recipes& resident, int64_t enough) const;
+  Recipes preferred_within(int64_t room) const;
   std::optional<ResidentPlan> fitted(const Recipes& resident, int64_t limit) const;
 
   const Program& program_;

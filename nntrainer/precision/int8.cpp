@@ -59,7 +59,7 @@ class Int8Pack final : public Op {
     return {{DType::kU8, {matrix_.bytes()}}};
   }
   Kernel prepare(const Signature& /*signature*/) const override {
-    constexpr int64_t kFlopsPerCode = 40;
+    constexpr int64_t kFlopsPerCode = 60;
     return {[this](const Call& call) {
               kernels::int8_pack(matrix_,
                                  StoredRows(matrix_, coding_.get(), transposed_, call.inputs),

@@ -23,11 +23,14 @@ namespace {
 constexpr hn::RebindToSigned<Floats> kIntegers;
 constexpr int kVectors = kPanelWidth / kLanes;
 
-/// The Hadamard transform from vector to vector.
-template <int kCount>
+// A rotation is one long chain, so several go side by side where the registers allow.
+constexpr int kSideBySide = kRegisters / kVectors >= 8 ? 3 : 1;
+
+/// The Hadamard transform from vector to vector, within each `kLength` of them.
+template <int kLength, int kCount>
 HWY_INLINE void butterflies(Vec (&v)[kCount]) {
 #pragma GCC unroll 6
-  for (int distance = 1; distance < kCount; distance *= 2) {
+  for (int distance = 1; distance < kLength; distance *= 2) {
 #pragma GCC unroll 16
     for (int i = 0; i < kCount; ++i) {
       if ((i & distance) != 0) continue;
@@ -38,74 +41,101 @@ HWY_INLINE void butterflies(Vec (&v)[kCount]) {
   }
 }
 
-HWY_INLINE void rotate(Vec (&v)[kVectors]) {
-  butterflies(v);
+/// Lane i gets lane i ^ distance.
+HWY_INLINE Vec exchange(Vec v, int distance) {
+#if HWY_TARGET != HWY_SCALAR
+  if (distance == 1) return hn::Shuffle2301(v);
+  if (distance == 2) return hn::Shuffle1032(v);
+#endif
+  const auto partners = hn::Xor(hn::Iota(kIntegers, 0), hn::Set(kIntegers, distance));
+  return hn::TableLookupLanes(v, hn::IndicesFromVec(kFloats, partners));
+}
+
+template <int kCount>
+HWY_INLINE void rotate(Vec (&v)[kCount]) {
+  butterflies<kVectors>(v);
 #pragma GCC unroll 4
   for (int distance = 1; distance < kLanes; distance *= 2) {
-    const auto lanes = hn::Iota(kIntegers, 0);
-    const auto bit = hn::Set(kIntegers, distance);
-    const auto partners = hn::IndicesFromVec(kFloats, hn::Xor(lanes, bit));
-    const Vec signs =
-        hn::IfThenElse(hn::RebindMask(kFloats, hn::TestBit(lanes, bit)), splat(-1), splat(1));
+    const auto is_second = hn::TestBit(hn::Iota(kIntegers, 0), hn::Set(kIntegers, distance));
+    const Vec signs = hn::IfThenElse(hn::RebindMask(kFloats, is_second), splat(-1), splat(1));
 #pragma GCC unroll 16
-    for (Vec& each : v) each = hn::MulAdd(each, signs, hn::TableLookupLanes(each, partners));
+    for (int i = 0; i < kCount; ++i) v[i] = hn::MulAdd(v[i], signs, exchange(v[i], distance));
+  }
+}
+
+/// What `quantize` gathers along a row.
+struct RowTotals {
+  Vec centre;
+  // As integers, the bits of magnitudes have their order, with NaN above all.
+  hn::Vec<decltype(kIntegers)> largest;
+};
+
+template <int kBlocks>
+HWY_INLINE void rotate_blocks(const float* x, const Side side, int64_t at, float* to,
+                              RowTotals& totals) {
+  constexpr int kCount = kBlocks * kVectors;
+  Vec v[kCount];
+#pragma GCC unroll 16
+  for (int i = 0; i < kCount; ++i) v[i] = load(x + at + i * kLanes);
+  if (side.factors != nullptr) {
+    Vec sums[2] = {splat(0), splat(0)};
+#pragma GCC unroll 16
+    for (int i = 0; i < kCount; ++i) {
+      sums[i % 2] = hn::MulAdd(v[i], load(side.centres + at + i * kLanes), sums[i % 2]);
+      v[i] *= load(side.factors + at + i * kLanes);
+    }
+    totals.centre += sums[0] + sums[1];
+  }
+  rotate(v);
+  if (side.scales != nullptr) {
+#pragma GCC unroll 16
+    for (int i = 0; i < kCount; ++i) v[i] *= load(side.scales + at + i * kLanes);
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < kCount; ++i) {
+    totals.largest = hn::Max(totals.largest, hn::BitCast(kIntegers, hn::Abs(v[i])));
+    store(v[i], to + at + i * kLanes);
   }
 }
 
 HWY_FLATTEN RowScale quantize(const float* x, int64_t count, const Side& given, int offset,
                               float* scratch, int8_t* codes) {
   const Side side = given;  // or every store would make the compiler read it again
-  Vec centre = splat(0);
-  // As integers, the bits of magnitudes have their order, with NaN above all.
-  auto largest = hn::Zero(kIntegers);
+  RowTotals totals{splat(0), hn::Zero(kIntegers)};
   int64_t depth = 0;
+  for (; kSideBySide > 1 && depth + kSideBySide * kPanelWidth <= count;
+       depth += kSideBySide * kPanelWidth)
+    rotate_blocks<kSideBySide>(x, side, depth, scratch, totals);
   for (; depth < count; depth += kPanelWidth) {
-    const float* from = x + depth;
     if (count - depth < kPanelWidth) {
-      std::memmove(scratch + depth, from, (count - depth) * sizeof(float));
+      std::memmove(scratch + depth, x + depth, (count - depth) * sizeof(float));
       std::fill(scratch + count, scratch + depth + kPanelWidth, 0.0F);
-      from = scratch + depth;
+      x = scratch;
     }
-    Vec v[kVectors];
-#pragma GCC unroll 16
-    for (int i = 0; i < kVectors; ++i) v[i] = load(from + i * kLanes);
-    if (side.factors != nullptr) {
-      Vec own = splat(0);
-#pragma GCC unroll 16
-      for (int i = 0; i < kVectors; ++i) {
-        own = hn::MulAdd(v[i], load(side.centres + depth + i * kLanes), own);
-        v[i] *= load(side.factors + depth + i * kLanes);
-      }
-      centre += own;
-    }
-    rotate(v);
-#pragma GCC unroll 16
-    for (int i = 0; i < kVectors; ++i) {
-      if (side.scales != nullptr) v[i] *= load(side.scales + depth + i * kLanes);
-      largest = hn::Max(largest, hn::BitCast(kIntegers, hn::Abs(v[i])));
-      store(v[i], scratch + depth + i * kLanes);
-    }
+    rotate_blocks<1>(x, side, depth, scratch, totals);
   }
-  const auto peak = std::bit_cast<float>(hn::GetLane(hn::MaxOfLanes(kIntegers, largest)));
+  const float centre = sum_lanes(totals.centre);
+  const auto peak = std::bit_cast<float>(hn::GetLane(hn::MaxOfLanes(kIntegers, totals.largest)));
   if (!std::isfinite(peak) || peak < 128 * std::numeric_limits<float>::min()) {
     std::memset(codes, offset, depth);
-    return {peak * 0, 0, sum_lanes(centre)};
+    return {peak * 0, 0, centre};
   }
 
-  const hn::Rebind<int8_t, Floats> bytes;
+  const hn::RebindToUnsigned<Floats> words;
+  const hn::Rebind<uint8_t, Floats> bytes;
   const Vec inverse = splat(127 / peak);
-  const auto flip = hn::Set(bytes, static_cast<int8_t>(offset));
-  // The low bits of a sum with this are the nearest integer.
-  const Vec rounder = splat(0x1.8p23F);
-  auto sum = hn::Zero(kIntegers);
+  // A sum with this has the nearest integer, plus the offset, in its low bits.
+  const float rounder = 0x1.8p23F + static_cast<float>(offset);
+  auto sum = hn::Zero(words);
 #pragma GCC unroll 4
   for (int64_t i = 0; i < depth; i += kLanes) {
-    const auto code = hn::BitCast(kIntegers, hn::MulAdd(load(scratch + i), inverse, rounder)) -
-                      hn::BitCast(kIntegers, rounder);
-    sum += code;
-    hn::StoreU(hn::Xor(hn::DemoteTo(bytes, code), flip), bytes, codes + i);
+    const auto bits = hn::BitCast(words, hn::MulAdd(load(scratch + i), inverse, splat(rounder)));
+    sum += bits;
+    hn::StoreU(hn::TruncateTo(bytes, bits), bytes, reinterpret_cast<uint8_t*>(codes) + i);
   }
-  return {peak / 127, hn::GetLane(hn::SumOfLanes(kIntegers, sum)), sum_lanes(centre)};
+  const uint32_t excess = static_cast<uint32_t>(depth) * std::bit_cast<uint32_t>(rounder);
+  return {peak / 127, static_cast<int32_t>(hn::GetLane(hn::SumOfLanes(words, sum)) - excess),
+          centre};
 }
 
 void moments(const float* rows, int64_t stride, int64_t columns, float* sums) {
@@ -150,7 +180,7 @@ void rotate_columns(float* rows, int64_t stride, int64_t columns, const float* f
           v[i] = load(first + i * step * stride + column);
           if (step == 1) v[i] *= splat(factors[8 * group + i]);
         }
-        butterflies(v);
+        butterflies<8>(v);
 #pragma GCC unroll 8
         for (int i = 0; i < 8; ++i) store(v[i], first + i * step * stride + column);
       }
@@ -226,37 +256,55 @@ void project(const float* x, int64_t rows, int64_t k, const float* down, int64_t
     project_rows<kRows>(x + row * k, rows - row, k, down, rank, scale, low + row * rank);
 }
 
+template <int kRows>
+HWY_INLINE void finish_rows(const int32_t* sums, int64_t first, const PanelOutput& out) {
+  const RowScale* rows = out.row_scales + first;
+  Vec v[kRows * kVectors];
+#pragma GCC unroll 16
+  for (int i = 0; i < kRows * kVectors; ++i) {
+    const auto excess = hn::Set(kIntegers, out.weight_offset * rows[i / kVectors].code_sum);
+    v[i] = hn::ConvertTo(kFloats,
+                         hn::LoadU(kIntegers, sums + first * kPanelWidth + i * kLanes) - excess);
+  }
+  if (out.side.scales != nullptr) {
+#pragma GCC unroll 16
+    for (int i = 0; i < kRows * kVectors; ++i)
+      v[i] *= load(out.side.scales + i % kVectors * kLanes);
+  }
+  rotate(v);
+#pragma GCC unroll 16
+  for (int i = 0; i < kRows * kVectors; ++i) {
+    const int at = i % kVectors * kLanes;
+    const RowScale& row = rows[i / kVectors];
+    const Vec exact =
+        hn::MulAdd(splat(row.centre), load(out.side.centres + at), load(out.addends + at));
+    v[i] = hn::MulAdd(v[i], splat(row.scale) * load(out.side.factors + at), exact);
+  }
+  const float* low = out.low + first * out.rank;
+  for (int64_t r = 0; r < out.rank; ++r) {
+    const float* up = out.addends + (r + 1) * kPanelWidth;
+#pragma GCC unroll 16
+    for (int i = 0; i < kRows * kVectors; ++i)
+      v[i] = hn::MulAdd(splat(low[i / kVectors * out.rank + r]), load(up + i % kVectors * kLanes),
+                        v[i]);
+  }
+  HWY_ALIGN float last[kRows * kPanelWidth];
+  const bool is_whole = out.width == kPanelWidth;
+  float* to = is_whole ? out.y + first * out.stride : last;
+  const int64_t stride = is_whole ? out.stride : kPanelWidth;
+#pragma GCC unroll 16
+  for (int i = 0; i < kRows * kVectors; ++i)
+    store(v[i], to + i / kVectors * stride + i % kVectors * kLanes);
+  for (int64_t row = 0; !is_whole && row < kRows; ++row)
+    std::copy_n(last + row * kPanelWidth, out.width, out.y + (first + row) * out.stride);
+}
+
 HWY_FLATTEN void finish(const int32_t* sums, int64_t rows, const PanelOutput& output) {
   const PanelOutput out = output;  // or every store would make the compiler read it again
-  for (int64_t row = 0; row < rows; ++row, sums += kPanelWidth) {
-    const auto excess = hn::Set(kIntegers, out.weight_offset * out.row_scales[row].code_sum);
-    Vec v[kVectors];
-#pragma GCC unroll 16
-    for (int i = 0; i < kVectors; ++i) {
-      v[i] = hn::ConvertTo(kFloats, hn::LoadU(kIntegers, sums + i * kLanes) - excess);
-      if (out.side.scales != nullptr) v[i] *= load(out.side.scales + i * kLanes);
-    }
-    rotate(v);
-    const Vec scale = splat(out.row_scales[row].scale);
-    const Vec centre = splat(out.row_scales[row].centre);
-#pragma GCC unroll 16
-    for (int i = 0; i < kVectors; ++i) {
-      const Vec exact =
-          hn::MulAdd(centre, load(out.side.centres + i * kLanes), load(out.addends + i * kLanes));
-      v[i] = hn::MulAdd(v[i], scale * load(out.side.factors + i * kLanes), exact);
-    }
-    for (int64_t r = 0; r < out.rank; ++r) {
-      const Vec factor = splat(out.low[row * out.rank + r]);
-      const float* up = out.addends + (r + 1) * kPanelWidth;
-#pragma GCC unroll 16
-      for (int i = 0; i < kVectors; ++i) v[i] = hn::MulAdd(factor, load(up + i * kLanes), v[i]);
-    }
-    HWY_ALIGN float last[kPanelWidth];
-    float* to = out.width == kPanelWidth ? out.y + row * out.stride : last;
-#pragma GCC unroll 16
-    for (int i = 0; i < kVectors; ++i) store(v[i], to + i * kLanes);
-    if (to == last) std::copy_n(last, out.width, out.y + row * out.stride);
-  }
+  int64_t row = 0;
+  for (; kSideBySide > 1 && row + kSideBySide <= rows; row += kSideBySide)
+    finish_rows<kSideBySide>(sums, row, out);
+  for (; row < rows; ++row) finish_rows<1>(sums, row, out);
 }
 
 }  // namespace
