@@ -56,9 +56,13 @@ class Driver {
                     .y = nullptr,
                     .stride = p_.n(),
                     .width = width_at(column)};
+    // A reversed panel lies in scattered squares of 64 lines, which the processor does not foresee.
+    // So each strip prefetches its share of the next one.
     const int64_t strips = ceil_div(end - first, tile_.rows);
-    const bool looks_ahead = strips >= 4 && column + kPanelWidth < p_.n();
+    const bool looks_ahead = p_.reversed && strips >= 4 && column + kPanelWidth < p_.n();
     const int64_t share = looks_ahead ? ceil_div(depth_, strips) : 0;
+    const int8_t* next = square(looks_ahead ? column + kPanelWidth : 0, 0);
+    const int64_t next_stride = kPanelWidth * p_.matrix.padded_columns();
     for (int64_t row = first, line = 0; row < end; row += tile_.rows) {
       const int rows = static_cast<int>(std::min<int64_t>(tile_.rows, end - row));
       out.row_scales = row_scales_ + row;
@@ -69,8 +73,7 @@ class Driver {
           __builtin_prefetch(out.y + r * out.stride + i, 1);
       }
       for (const int64_t last = std::min(line + share, depth_); line < last; ++line)
-        __builtin_prefetch(square(column + kPanelWidth, line / 64 * 64) + line % 64 * kLineBytes, 0,
-                           2);
+        __builtin_prefetch(next + (line >> 6) * next_stride + (line & 63) * kLineBytes, 0, 2);
       tile_.multiply(codes_ + row * depth_, rows, panel, depth_, sums);
       steps_.finish(sums, rows, out);
     }

@@ -57,6 +57,15 @@ class Block {
   }
   int64_t keys() const { return visible(rows() - 1); }
 
+  /// Calls `body(first row, rows, keys)` for runs of rows, with the keys that each run sees.
+  void for_strips(const auto& body) const {
+    const int64_t step = a_.causal ? 2 * kTileRows : rows();
+    for (int64_t row = 0; row < rows(); row += step) {
+      const int64_t count = std::min(step, rows() - row);
+      body(row, count, visible(row + count - 1));
+    }
+  }
+
   template <typename Float>
   Float* query_rows(const HeadRows<Float>& x, int64_t width) const {
     return x.data + (sample_ * a_.queries + first_) * x.stride + head_ * width;
@@ -111,22 +120,28 @@ class HeadCopy {
   /// For kRows: weights for the block's keys, to a row of the head for each query.
   void combine(const Block& block, const MatrixView& weights, float* y, int64_t y_stride) const {
     const MatrixView rows{data_ + block.first_key() * width_, width_, 1};
-    gemm_in_place({block.rows(), width_, block.keys(), weights, rows, y, y_stride}, {});
+    block.for_strips([&](int64_t row, int64_t count, int64_t keys) {
+      gemm_in_place({count, width_, keys, weights.from(row, 0), rows, y + row * y_stride, y_stride},
+                    {});
+    });
   }
 
   /// For kColumns: a row of the head for each query, to its dot products with the block's keys.
   void score(const Block& block, const MatrixView& x, float* scores) const {
     const int64_t panel = gemm_tiles().panel_width;
-    const auto run = [&](int64_t done, int64_t count) {
-      const int64_t key = block.first_key() + done;
-      if (count == 0) return;
-      gemm_packed({block.rows(), count, width_, x, {}, scores + done, score_stride(a_)},
-                  data_ + key / panel * panel * width_ + key % panel);
-    };
-    const int64_t lead =
-        std::min(block.keys(), round_up(block.first_key(), panel) - block.first_key());
-    run(0, lead);
-    run(lead, block.keys() - lead);
+    const int64_t stride = score_stride(a_);
+    const int64_t to_next_panel = round_up(block.first_key(), panel) - block.first_key();
+    block.for_strips([&](int64_t row, int64_t rows, int64_t keys) {
+      const auto run = [&](int64_t done, int64_t count) {
+        const int64_t key = block.first_key() + done;
+        if (count == 0) return;
+        gemm_packed({rows, count, width_, x.from(row, 0), {}, scores + row * stride + done, stride},
+                    data_ + key / panel * panel * width_ + key % panel);
+      };
+      const int64_t lead = std::min(keys, to_next_panel);
+      run(0, lead);
+      run(lead, keys - lead);
+    });
   }
 
  private:
