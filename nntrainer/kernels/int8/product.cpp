@@ -10,7 +10,7 @@ constexpr int64_t kRowsPerTask = 12;
 /// The codes of a band of rows stay in the second-level cache while the panels pass.
 constexpr int64_t kBandBytes = 400 << 10;
 /// Each band fetches all the weights, so threads share out rows only if each gets so many.
-constexpr int64_t kLeastBand = 96;
+constexpr int64_t kLeastBand = 48;
 
 class Driver {
  public:
