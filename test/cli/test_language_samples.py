@@ -64,7 +64,9 @@ def test_the_start_token_comes_once(tool, lm):
     assert samples[1] == samples[2] == {"tokens": [256, 97, 98, 99, 258], "scored": [0, 1, 1, 1, 1]}
 
 
-def test_any_split_of_a_batch_gives_the_same_update(tool, lm):
+# In 8 bits, a difference in the last place can move a gradient's code by one step of 127.
+@pytest.mark.parametrize(("precision", "step"), [("float32", 0), ("int8", 1 / 127)])
+def test_any_split_of_a_batch_gives_the_same_update(tool, lm, precision, step):
     def update(rows):
         sgd = ["--set", "optimizer.type=sgd", "--set", "optimizer.learning_rate=1"]
         tool.run(
@@ -75,6 +77,8 @@ def test_any_split_of_a_batch_gives_the_same_update(tool, lm):
             "--batch-size",
             9,
             *sgd,
+            "--precision",
+            precision,
             "--save-delta",
             "d.safetensors",
         )
@@ -89,7 +93,9 @@ def test_any_split_of_a_batch_gives_the_same_update(tool, lm):
     parts = [update([row]) for row in CHATS]
     assert np.abs(whole).max() > 1e-3
     np.testing.assert_allclose(
-        whole, sum(part * tokens for part, tokens in parts) / count, atol=1e-6
+        whole,
+        sum(part * tokens for part, tokens in parts) / count,
+        atol=1e-6 + step * np.abs(whole).max(),
     )
     for size in (1, 2, 5):
         (epoch,) = tool.json(

@@ -141,13 +141,14 @@ def test_a_killed_run_resumes_to_the_same_bits(tool, lm):
     assert Path("killed.safetensors").read_bytes() == Path("whole.safetensors").read_bytes()
     assert not any("embed_tokens" in name for name in read_safetensors("whole.ckpt")[0])
     assert answer(tool, lm, "--weights", "whole.ckpt", "--max-tokens", 3)["tokens"]
+    assert "precision" in tool.error(*run("whole", 1), "--precision", "float32")
     write_language_model(seed=1)
     assert "another backbone" in tool.error(*run("whole", 1))
 
 
 def test_an_ini_file_keeps_the_best_and_names_its_result(tool, lm):
     Path("m.ini").write_text(
-        "[model]\nepochs = 3\nsave_delta = d.safetensors\nmax_tokens = 4\n[optimizer]\nlearning_rate = 0.5\n"
+        "[model]\nepochs = 3\nsave_delta = d.safetensors\nmax_tokens = 4\n[optimizer]\ntype = sgd\nlearning_rate = 500\n"
         "[train_set]\npath = chats.jsonl\nvalid_split = 0.4\n[lm]\nbackbone = lm\nlora = layers.1.*_proj, embed_tokens\nlora_rank = 2\n"
     )
     assert tool.json("check", "m.ini")[0]["trainable_parameters"] == 2 * (
@@ -201,6 +202,28 @@ def test_a_budget_holds_and_changes_no_bits(tool):
     np.testing.assert_equal(
         read_safetensors("tight.safetensors")[0], read_safetensors("free.safetensors")[0]
     )
+
+
+@pytest.mark.parametrize("precision", ["int8", "float32"])
+@pytest.mark.parametrize("form", ["lm", "lm.gguf"])
+def test_a_model_larger_than_its_budget_trains_and_answers(tool, form, precision):
+    write_language_model(hidden_size=512, intermediate_size=1024, num_hidden_layers=6)
+    if form != "lm":
+        tool.run("export", "lm", "--output", form)
+    common = [form, "--precision", precision, "--threads", 2]
+    train = ["train", *common, "--data", write_rows(FACTS), "--valid", "chats.jsonl"]
+    tool.run(*train, "--save-delta", "free.safetensors")
+    budget = Path("lm/model.safetensors").stat().st_size // 1024 * 3 // 4
+    tight = ["--memory-budget", f"{budget}K"]
+    ran, peak = peak_kib(PROGRAM, *train, *tight, "--save-delta", "tight.safetensors")
+    assert ran.returncode == 0, ran.stderr
+    np.testing.assert_equal(
+        read_safetensors("tight.safetensors")[0], read_safetensors("free.safetensors")[0]
+    )
+    ask = [*common, "--delta", "tight.safetensors", "--max-tokens", 3]
+    ran, asked_peak = peak_kib(PROGRAM, "generate", *ask, *tight, "--prompt", "Key?", "--json")
+    assert json.loads(ran.stdout.splitlines()[-1])["tokens"] == answer(tool, *ask)["tokens"]
+    assert os.environ.get("NNTRAINER_SANITIZED") or max(peak, asked_peak) <= budget
 
 
 def test_no_export_replaces_a_model(tool, lm):

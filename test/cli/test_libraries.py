@@ -60,3 +60,9 @@ def test_a_missing_library_is_named(bare, tmp_path, name, library):
     ran = bare("check", name) if name.startswith("m.") else bare("train", "m.ini", "--data", name)
     assert ran.returncode == 1
     assert f"need libnntrainer-{library}.so" in ran.stderr
+
+
+def test_eight_bits_need_their_library_only_for_a_frozen_matrix(bare):
+    assert bare("check", "m.ini", "--precision", "int8").returncode == 0
+    ran = bare("check", "m.ini", "--precision", "int8", "--set", "out.lora_rank=1")
+    assert "need libnntrainer-precision.so" in ran.stderr

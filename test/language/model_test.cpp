@@ -12,10 +12,11 @@
 namespace nntrainer::test {
 namespace {
 
-Model language_model(const Checks& checks, const std::string& keys = "") {
-  Model model(ini("[model] batch_size=8 threads=2 [optimizer] type=sgd learning_rate=1 [lm] "
-                  "backbone=test/data/language lora_rank=2 " +
-                  keys),
+Model language_model(const Checks& checks, const std::string& keys = "",
+                     const char* precision = "int8") {
+  Model model(ini(cat("[model] batch_size=8 threads=2 precision=", precision,
+                      " [optimizer] type=sgd learning_rate=1 [lm] ",
+                      "backbone=test/data/language lora_rank=2 ", keys)),
               checks);
   uint64_t seed = 0;
   for (const Parameter& parameter : model.network().parameters) {
@@ -40,8 +41,8 @@ Batch uneven_batch(const Model& model, const std::vector<int64_t>& lengths) {
 
 TEST(LanguageModel, TrainsAsOnThePlainPath) {
   for (const char* keys : {"", "lora=lm_head,embed_tokens,v_proj"}) {
-    Model plain = language_model({.plain_path = true, .poison = true}, keys);
-    Model fused = language_model({.poison = true}, keys);
+    Model plain = language_model({.plain_path = true, .poison = true}, keys, "float32");
+    Model fused = language_model({.poison = true}, keys, "float32");
     const Batch batch = uneven_batch(plain, {5, 2, 1, 60, 9});
     EXPECT_NEAR(plain.train_step(batch), fused.train_step(batch), 1e-5);
     for (const Parameter& parameter : plain.network().parameters) {

@@ -14,11 +14,25 @@ import transformers
 from language_families import FAMILIES, save_family
 from safetensors.torch import load_file
 from small_language import CHATS, END, SPECIAL, chat, write_language_model, write_rows
+from support import Tool
 
 TOLERANCE = 5e-4
 SAMPLES = [*CHATS, chat("A long one. " * 20, "Yes, and longer than a part. " * 3)]
 PROMPT = "Tell me about " + "the sea and " * 5
 ONE_BATCH = ["--batch-size", len(SAMPLES)]
+
+
+class ExactTool(Tool):
+    """In float32, as the peers compute, unless a command names another precision."""
+
+    def start(self, *arguments, **options):
+        exact = [] if "--precision" in arguments else ["--precision", "float32"]
+        return super().start(*arguments, *exact, **options)
+
+
+@pytest.fixture
+def tool(tool):
+    return ExactTool()
 
 
 def family(name, folder="lm", **changes):
@@ -99,6 +113,31 @@ def test_loss_steps_and_greedy_text(tool, name):
     wanted = twin.greedy(twin.load(model, "ours"), prompt_tokens(model), 24, [SPECIAL[END]])
     assert len(set(wanted)) > 4
     assert answer(tool, model, "--delta", "d.safetensors") == wanted
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_eight_bits_keep_the_loss_and_the_gradient(tool, name):
+    model = family(name)
+    samples = tool.json("tokenize", model, "--data", write_rows(SAMPLES))
+    peer = twin.load(model, random_adapter(model))
+    trained = [parameter for parameter in peer.parameters() if parameter.requires_grad]
+    expected = twin.step(peer, torch.optim.SGD(trained, 1), samples)
+    peer.save_pretrained("theirs")
+    sgd = ["--set", "optimizer.type=sgd", "--set", "optimizer.learning_rate=1"]
+    files = ["--data", "chats.jsonl", "--delta", "start", "--save-delta", "d.safetensors"]
+    (epoch,) = tool.json("train", model, *files, *sgd, *ONE_BATCH, "--precision", "int8")
+    assert 0 < abs(epoch["loss"] - expected) < 0.03
+    tool.run("export", model, "--delta", "d.safetensors", "--only-trained", "--output", "ours/")
+    start, ours, theirs = (
+        torch.cat(
+            [
+                tensor.flatten()
+                for _, tensor in sorted(load_file(f"{folder}/adapter_model.safetensors").items())
+            ]
+        )
+        for folder in ("start", "ours", "theirs")
+    )
+    assert torch.cosine_similarity(start - ours, start - theirs, 0) > 0.99
 
 
 def test_greedy_text_over_several_chunks_and_a_growing_cache(tool):

@@ -166,14 +166,18 @@ def test_adapters_train_on_any_base_and_are_merged(tool, tmp_path, precision, st
         *(["--quantize", precision] if step else []),
     )
     (base,) = run_onnx("base.onnx", inputs)
-    assert output_error(predict("base.onnx", inputs, tmp_path), base) < 1e-5
+    exact = ["--precision", "float32"]
+    assert output_error(predict("base.onnx", inputs, tmp_path, *exact), base) < 1e-5
+    # Only what is stored in 8 bits is also multiplied in them, which rounds both operands.
+    by_default = output_error(predict("base.onnx", inputs, tmp_path), base)
+    assert 1e-5 < by_default < 4 * step if precision == "int8" else by_default < 1e-5
     # Each weight is off by at most half a step of its block's largest.
     assert output_error(base, run_onnx("float.onnx", inputs)[0]) < 1e-5 + 2 * step
     if step:
         round_as_documented("float.onnx", "rounded.onnx", *QUANTIZED[precision])
         (rounded,) = run_onnx("rounded.onnx", inputs)
         assert output_error(base, rounded) < 1e-5
-        assert output_error(predict("base.onnx", inputs, tmp_path), rounded) < 1e-5
+        assert output_error(predict("base.onnx", inputs, tmp_path, *exact), rounded) < 1e-5
 
     Path("model.ini").write_text(
         "[model]\nloss = cross\nbatch_size = 3\nepochs = 20\n[optimizer]\ntype = adam\nlearning_rate = 0.01\n"
@@ -191,7 +195,7 @@ def test_adapters_train_on_any_base_and_are_merged(tool, tmp_path, precision, st
     tool.run("export", "model.ini", *trained, "--output", "merged.onnx")
     assert not any("lora" in tensor.name for tensor in onnx.load("merged.onnx").graph.initializer)
     shorter = {name: x[:2, :5] for name, x in inputs.items()}
-    expected = predict("model.ini", shorter, tmp_path, *trained)
+    expected = predict("model.ini", shorter, tmp_path, *trained, *exact)
     assert output_error(run_onnx("merged.onnx", shorter)[0], expected) < 1e-5
 
 

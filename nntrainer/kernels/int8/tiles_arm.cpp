@@ -16,7 +16,7 @@ namespace nntrainer::kernels {
 namespace {
 
 constexpr int kSdotRows = 4;
-constexpr int kSmmlaRows = 12;
+constexpr int kSmmlaRows = 10;
 
 /// One of the four groups of codes in each row's vector, by 16 columns.
 template <int kGroup, int kRows>
