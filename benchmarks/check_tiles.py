@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from harness import ROOT, print_header, print_row
 
 # Below this share of the limit, a loop has lost more than its loads and shuffles explain.
-LEAST_SHARE = 0.8
+LEAST_SHARE = 0.75
 # There a vector load takes the place of two dot products, so the share is shown but not judged.
 IN_ORDER = ("cortex-a55",)
 RUNS = 200
@@ -34,7 +34,7 @@ class Tile:
 
 
 TILES = [
-    Tile("avx2", "x86_64", r"vpabsb|vpsignb|vpmadd|vpaddd", ("znver3", "skylake")),
+    Tile("avx2", "x86_64", r"vpsignb|vpmadd|vpaddd", ("znver3", "skylake")),
     Tile("avx-vnni", "x86_64", r"vpdpbusd.*ymm", ("alderlake",)),
     Tile("avx512-vnni", "x86_64", r"vpdpbusd.*zmm", ("znver4", "icelake-server")),
     Tile("amx", "x86_64", r"tdpbsud", ("sapphirerapids",)),

@@ -42,15 +42,18 @@ FAMILIES: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def save_family(name: str, folder: Path, **changes: Any) -> None:
-    """Write config.json and sharded weights. Every weight is random, norms and biases too."""
+def save_family(name: str, folder: Path, gain: float = 2, **changes: Any) -> None:
+    """Write config.json and sharded weights. Every weight is random, norms and biases too.
+
+    The default gain makes answers vary, and magnifies every error. At 1, layers keep their size.
+    """
     family, keys = FAMILIES[name]
     config = transformers.AutoConfig.for_model(family, **{**SIZES, **keys, **changes})
     torch.manual_seed(0)
     model = transformers.AutoModelForCausalLM.from_config(config)  # type: ignore[no-untyped-call]
     with torch.no_grad():
         for parameter in model.parameters():
-            parameter += 2 * torch.randn_like(parameter) / parameter.shape[-1] ** 0.5
+            parameter += gain * torch.randn_like(parameter) / parameter.shape[-1] ** 0.5
         if name == "gemma3":
             # It scales them up, and would only ever repeat its last token.
             model.get_input_embeddings().weight /= 8

@@ -52,8 +52,8 @@ struct Parameter {
   double l2 = 0;         // g += l2 * w, and the loss gains l2 / 2 * sum(w^2)
   double clip_norm = 0;  // 0 for no clipping
 
-  /// Whether no step changes it. Statistics that are not floats are a file's codes.
-  bool is_frozen() const { return !trainable && (role != Role::kStatistic || !is_float(dtype)); }
+  /// Whether no step changes it. Statistics that come from a file are never updated.
+  bool is_frozen() const { return !trainable && (role != Role::kStatistic || stored); }
   Shape torch_shape() const { return torch_axes.rank() == 0 ? shape : permuted(shape, torch_axes); }
   Tensor torch_view(const Tensor& tensor) const {
     return torch_axes.rank() == 0 ? tensor : tensor.permuted(torch_axes);

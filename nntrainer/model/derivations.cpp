@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/hash.h"
 #include "base/system/optional_library.h"
 #include "graph/leaf.h"
 #include "graph/rewrite.h"
@@ -16,9 +17,15 @@ namespace nntrainer {
 namespace {
 
 /// Enough for a matrix that is decoded, moved or joined. It bounds the recursion over a recipe.
-constexpr int kMostRecipeNodes = 16;
+constexpr int kMostRecipeNodes = 24;
 
 std::string spell(Value y) {
+  if (const Tensor* numbers = constant_of(y)) {
+    // Its own attributes may be an address, which says nothing in another graph.
+    Hash hash;
+    hash.add(numbers->raw(), static_cast<int64_t>(numbers->bytes()));
+    return cat(y.type(), " ", hash.digest());
+  }
   std::string text = cat(y.node().op->name(), " ", y.node().op->attributes(), " ", y.type(), "(");
   for (const Value x : y.node().inputs) text += spell(x);
   return text + ")";
@@ -43,24 +50,33 @@ NodeSet frozen_leaves(const Network& network, bool only_stored) {
   return leaves;
 }
 
-/// Whether `y` follows from `leaves` alone, in at most `nodes` steps, of which it takes its share.
+/// Whether `y` follows from `leaves` and constants, in at most `nodes` steps, of which it takes its
+/// share.
 bool is_recipe(Value y, const NodeSet& leaves, int& nodes) {
   const Node& node = y.node();
   if (--nodes < 0 || node.types.size() != 1 || !product(y.dims()).is_constant()) return false;
   if (const auto slice = slice_call(y); slice && !slice->first.is_constant()) return false;
-  if (node.inputs.empty()) return leaves.contains(&node);
+  if (node.inputs.empty()) return leaves.contains(&node) || constant_of(y) != nullptr;
   return std::ranges::all_of(node.inputs, [&](Value x) { return is_recipe(x, leaves, nodes); });
+}
+
+/// Of a recipe: as our codes, or as a matrix of bytes that plain ops shift and scale.
+bool is_stored_in_8_bits(Value matrix) {
+  if (const auto format = quantization_of(matrix)) return format->bits == 8;
+  const Tensor* codes = constant_of(matrix);
+  if (codes != nullptr)
+    return matrix.rank() == 2 && (codes->dtype() == DType::kI8 || codes->dtype() == DType::kU8);
+  return !matrix.node().inputs.empty() && is_stored_in_8_bits(matrix.node().inputs[0]);
 }
 
 Values with_precision(std::span<const Value> roots, const Network& network,
                       const Properties& settings, Recipes& recipes) {
   const NodeSet frozen = frozen_leaves(network, false);
   const auto chosen = [&](Value matrix) {
-    const auto stored = quantization_of(matrix);
-    const bool wanted = settings.has("precision") ? settings.word("precision") == "int8"
-                                                  : stored && stored->bits == 8;
     int nodes = kMostRecipeNodes;
-    return wanted && is_recipe(matrix, frozen, nodes);
+    if (!is_recipe(matrix, frozen, nodes)) return false;
+    return settings.has("precision") ? settings.word("precision") == "int8"
+                                     : is_stored_in_8_bits(matrix);
   };
   const bool has_any = std::ranges::any_of(reachable_nodes(roots), [&](const Node* node) {
     return matmul_settings(*node->op) && chosen(node->inputs[1]);
@@ -78,7 +94,8 @@ Values with_derived_states(std::span<const Value> roots, const Network& network,
   return rewrite(with_precision(roots, network, settings, recipes),
                  [&](const Node& node, const HasOneReader&) -> Values {
                    int nodes = 2;
-                   if (!slice_call(node.output()) || !is_recipe(node.output(), stored, nodes))
+                   if (!slice_call(node.output()) || !stored.contains(&node.inputs[0].node()) ||
+                       !is_recipe(node.output(), stored, nodes))
                      return {};
                    return {keeper(recipes)(node.output())};
                  });

@@ -17,6 +17,7 @@ int64_t DerivedStates::bytes_with(const Recipes& recipes) const {
 }
 
 Tensor DerivedStates::make(Value recipe, StateStore& parameters) {
+  if (const Tensor* numbers = constant_of(recipe)) return *numbers;
   if (const auto* leaf = recipe.made_by<Leaf>()) {
     sources_.insert(leaf->id());
     return parameters.peek(leaf->id());

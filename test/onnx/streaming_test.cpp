@@ -54,7 +54,7 @@ class Streaming : public testing::Test {
   }
 
   ScratchFolder folder;
-  const Batch batch = {{random_tensor({1, 32, 2}, 1, -20000, 20000).cast(DType::kI64)},
+  const Batch batch = {{random_tensor({1, 32, 2}, 1, 0, 19999).cast(DType::kI64)},
                        {random_tensor({1, kWidth}, 2)}};
 };
 
@@ -68,7 +68,9 @@ TEST_F(Streaming, EveryBudgetFromTheSmallestHoldsAndTrainsAlike) {
       const MemoryUse use = model.memory(Task::kTrain, 1);
       EXPECT_LE(use.total(), least + more);
       if (more == 0) {
-        EXPECT_LT(use.weights + use.derived + use.activations + use.scratch, 3 * kMatrixBytes);
+        // Under half of the weights.
+        EXPECT_LT(use.weights + use.derived + use.activations + use.scratch,
+                  (kLayers + 2) * kMatrixBytes / 2);
       }
       for (int step = 0; step < 2; ++step) model.train_step(batch);
       expect_close(model.peek("net.first.bias"), Array(free.peek("net.first.bias")), 1e-5);

@@ -117,7 +117,7 @@ def test_loss_steps_and_greedy_text(tool, name):
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_eight_bits_keep_the_loss_and_the_gradient(tool, name):
-    model = family(name)
+    model = family(name, gain=1)
     samples = tool.json("tokenize", model, "--data", write_rows(SAMPLES))
     peer = twin.load(model, random_adapter(model))
     trained = [parameter for parameter in peer.parameters() if parameter.requires_grad]

@@ -10,8 +10,7 @@ namespace {
 ValueId append(Schedule& schedule, Value y, const Origin& origin) {
   const ValueId id = schedule.add_value({y.dtype(), bind_dims(y.dims(), {})}, &y.dims());
   if (const auto* leaf = y.made_by<Leaf>()) {
-    schedule.values[id].home = Home::kState;
-    schedule.values[id].name = leaf->id();
+    schedule.values[id].become(*leaf);
     return id;
   }
   Instruction instruction{y.node().op, {}, {id}, origin};

@@ -5,6 +5,12 @@
 
 namespace nntrainer {
 
+void ScheduledValue::become(const Leaf& leaf) {
+  home = leaf.home();
+  name = leaf.id();
+  if (home == Home::kConstant) constant = std::make_shared<const Tensor>(leaf.constant());
+}
+
 ValueId Schedule::add_value(BoundType type, const Dims* dims) {
   values.push_back({.type = type, .dims = dims});
   return static_cast<ValueId>(values.size()) - 1;
@@ -53,11 +59,7 @@ Schedule lower(const Program& program, const Bindings& bindings) {
       schedule.values.back().home = Home::kInput;
     }
     if (const auto* leaf = instruction.as<Leaf>()) {
-      ScheduledValue& value = schedule.values.back();
-      value = {value.type, leaf->home(), leaf->id(),
-               leaf->home() == Home::kConstant ? std::make_shared<const Tensor>(leaf->constant())
-                                               : nullptr,
-               value.dims};
+      schedule.values.back().become(*leaf);
     } else {
       instruction.view = instruction.op->is_view(schedule.signature(instruction));
       schedule.instructions.push_back(std::move(instruction));

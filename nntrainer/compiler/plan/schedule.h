@@ -19,6 +19,8 @@ struct ScheduledValue {
   std::string name{};                        // of an input or a state
   std::shared_ptr<const Tensor> constant{};  // apart, since a plan has many values and few have one
   const Dims* dims = nullptr;  // in the graph; null for a value that a pass has made up
+
+  void become(const Leaf& leaf);
 };
 
 struct Instruction {
