@@ -38,6 +38,7 @@ TILES = [
     Tile("avx-vnni", "x86_64", r"vpdpbusd.*ymm", ("alderlake",)),
     Tile("avx512-vnni", "x86_64", r"vpdpbusd.*zmm", ("znver4", "icelake-server")),
     Tile("amx", "x86_64", r"tdpbsud", ("sapphirerapids",)),
+    Tile("neon", "aarch64", r"smull|smlal|sadalp", ("cortex-a72",)),
     Tile("sdot", "aarch64", r"sdot", ("cortex-a55", "neoverse-n1")),
     Tile("smmla", "aarch64", r"smmla", ("neoverse-n2", "neoverse-v2")),
 ]

@@ -15,8 +15,47 @@
 namespace nntrainer::kernels {
 namespace {
 
+constexpr int kNeonRows = 4;
 constexpr int kSdotRows = 4;
 constexpr int kSmmlaRows = 10;
+
+/// Without a dot product. Two products fit 16 bits, and neighbours are summed as they widen, which
+/// leaves two sums for each column.
+template <int kRows>
+void neon_rows(const int8_t* x, const int8_t* panel, int64_t depth, int32_t* sums) {
+  for (int column = 0; column < kPanelWidth; column += 8) {
+    int32x4_t own[kRows][2][2] = {};
+    const int8_t* w = panel + 4 * column;
+    for (const int8_t* at = x; at < x + depth; at += 8, w += 8 * kPanelWidth) {
+#pragma GCC unroll 4
+      for (int r = 0; r < kRows; ++r) {
+        const int32x2_t codes = vreinterpret_s32_s8(vld1_s8(at + r * depth));
+        const int8x16_t early = vreinterpretq_s8_s32(vdupq_lane_s32(codes, 0));
+        const int8x16_t late = vreinterpretq_s8_s32(vdupq_lane_s32(codes, 1));
+#pragma GCC unroll 2
+        for (int v = 0; v < 2; ++v) {
+          const int8x16_t first = vld1q_s8(w + 16 * v);
+          const int8x16_t second = vld1q_s8(w + 16 * v + 4 * kPanelWidth);
+          const int16x8_t low = vmull_s8(vget_low_s8(first), vget_low_s8(early));
+          own[r][v][0] =
+              vpadalq_s16(own[r][v][0], vmlal_s8(low, vget_low_s8(second), vget_low_s8(late)));
+          own[r][v][1] =
+              vpadalq_s16(own[r][v][1], vmlal_high_s8(vmull_high_s8(first, early), second, late));
+        }
+      }
+    }
+#pragma GCC unroll 4
+    for (int r = 0; r < kRows; ++r) {
+#pragma GCC unroll 2
+      for (int v = 0; v < 2; ++v)
+        vst1q_s32(sums + r * kPanelWidth + column + 4 * v, vpaddq_s32(own[r][v][0], own[r][v][1]));
+    }
+  }
+}
+
+void multiply_neon(const int8_t* x, int rows, const int8_t* panel, int64_t depth, int32_t* sums) {
+  (rows == 1 ? neon_rows<1> : neon_rows<kNeonRows>)(x, panel, depth, sums);
+}
 
 /// One of the four groups of codes in each row's vector, by 16 columns.
 template <int kGroup, int kRows>
@@ -116,6 +155,7 @@ std::vector<Int8Tile> vector_int8_tiles() {
   if ((getauxval(AT_HWCAP2) & kMatrixProduct) != 0)
     tiles.push_back({"smmla", kSmmlaRows, multiply_smmla, 0, true});
   if ((getauxval(AT_HWCAP) & kDotProduct) != 0) tiles.push_back({"sdot", kSdotRows, multiply_sdot});
+  tiles.push_back({"neon", kNeonRows, multiply_neon});
   return tiles;
 }
 
