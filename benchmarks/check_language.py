@@ -39,7 +39,7 @@ Results = Iterator[tuple[str, object, bool]]
 
 def tool(*arguments: object) -> list[Any]:
     """In float32, as the peers compute. compare_language.py checks 8 bits against that."""
-    words = [TOOL, *map(str, arguments), "--precision", "float32", "--json"]
+    words = [str(TOOL), *map(str, arguments), "--precision", "float32", "--json"]
     printed = subprocess.check_output(words, text=True)
     return [json.loads(line) for line in printed.split("\n") if line]
 

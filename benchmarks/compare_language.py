@@ -152,7 +152,7 @@ class Comparison:
         # The peer is spared the tokenizing.
         data = self.arguments.instructions / "train.jsonl"
         command = [TOOL, "tokenize", smol(), "--data", data, "--json"]
-        Path("samples.jsonl").write_bytes(subprocess.check_output(command))
+        Path("samples.jsonl").write_bytes(subprocess.check_output(list(map(str, command))))
         for threads in THREADS:
             self.race_epoch(threads)
         one, two = (load_file(f"epoch{threads}.safetensors") for threads in THREADS)
@@ -177,7 +177,9 @@ class Comparison:
 
             def llama(*test: object) -> float:
                 common = ["llama-bench", "-m", "q8.gguf", "-t", threads, "-r", 1, "-o", "jsonl"]
-                return max(figures([*common, "-fa", fa, *test])["avg_ts"] for fa in ("on", "off"))
+                return max(
+                    float(figures([*common, "-fa", fa, *test])["avg_ts"]) for fa in ("on", "off")
+                )
 
             rates["prompt"].append((read / ours["prompt_seconds"], llama("-p", read, "-n", 0)))
             new = (len(ours["tokens"]) - 1) / ours["seconds"]

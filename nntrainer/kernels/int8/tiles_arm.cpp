@@ -15,7 +15,7 @@
 namespace nntrainer::kernels {
 namespace {
 
-constexpr int kNeonRows = 4;
+constexpr int kNeonRows = 3;
 constexpr int kSdotRows = 4;
 constexpr int kSmmlaRows = 10;
 
