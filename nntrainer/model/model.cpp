@@ -457,8 +457,20 @@ void Model::expect_extent(const std::string& symbol, int64_t extent) {
 
 void Model::reconfigure(Description description) {
   description.measurements = this->description().measurements;
+  const SharedModel& before = *impl_->shared;
+  DerivedStates derived = before.bounded ? DerivedStates() : before.derived;
   Model fresh = resized(std::move(description));
   require_same_parameters(network(), fresh.network());
+  // Settings change often, as for each answer, and packing a model again takes long.
+  SharedModel& after = *fresh.impl_->shared;
+  const auto is_as_before = [](const Parameter& a, const Parameter& b) {
+    return a.name == b.name && a.is_frozen() == b.is_frozen();
+  };
+  if (!after.bounded && before.settings.text("precision") == after.settings.text("precision") &&
+      std::ranges::equal(network().parameters, fresh.network().parameters, is_as_before)) {
+    after.derived = std::move(derived);
+    after.is_packed_ahead = before.is_packed_ahead;
+  }
   *this = std::move(fresh);
 }
 

@@ -83,7 +83,7 @@ class Model {
   /// is not finite. If a step fails once its updates have begun, the optimizer is reset and all
   /// that trains is spoilt.
   float train_step(const Batch& batch);
-  // The outputs are views that hold until the model next runs.
+  // The outputs are views that hold until the model next runs or, under a budget, gives a tensor.
   Evaluation evaluate(const Batch& batch);
   std::span<const Tensor> predict(const Batch& batch);
   /// Of the last batch that a language model trained on or evaluated. Its loss is the mean over the

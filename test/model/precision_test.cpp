@@ -72,5 +72,22 @@ TEST(Precision, PacksOnceAndAgainWhenAMatrixChanges) {
   EXPECT_TRUE(same_bits(model.predict(batch)[0], unused.predict(batch)[0]));
 }
 
+TEST(Precision, AMatrixThatHasTrainedMeanwhileIsPackedAgain) {
+  Model model = model_with("precision=int8");
+  const auto set = [&](const char* section, const char* key, const char* value) {
+    Description description = model.description();
+    description.section(section).set(key, value);
+    model.reconfigure(std::move(description));
+    model.train_step(samples());
+  };
+  set("model", "seed", "1");
+  set("frozen", "trainable", "true");
+  set("frozen", "trainable", "false");
+  set("model", "seed", "2");
+  model.tensor("wide.weight").data()[3] = 5;
+  const Tensor answer = model.predict(samples())[0].clone();
+  EXPECT_TRUE(same_bits(answer, model.resized(model.description()).predict(samples())[0]));
+}
+
 }  // namespace
 }  // namespace nntrainer::test
