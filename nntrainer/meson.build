@@ -57,7 +57,8 @@ joins_objects = (cpp.get_id() == 'gcc' and size_args != [] and not get_option('b
   and get_option('b_sanitize') == 'none')
 join_command = [
   cpp.cmd_array(), get_option('cpp_args'), '-r', '-nostdlib', '-fPIC', '-Os', '-Wno-psabi',
-  '-flto=auto', '-flinker-output=nolto-rel', '-ffunction-sections', '-fdata-sections',
+  '-flto', '-flto-partition=one',  # g++ 12 can crash as it shares code out among several
+  '-flinker-output=nolto-rel', '-ffunction-sections', '-fdata-sections',
   '@INPUT@', '-o', '@OUTPUT@',
 ]
 # For size: calls inside a library need no table, and others' templates no symbol.
