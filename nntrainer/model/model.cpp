@@ -137,7 +137,7 @@ class Model::Impl {
         if (!capacity.empty()) entry->shrink_to(program(task), inputs_);
       }
     }
-    tie_to_memory(*entry, limit());
+    shared->tie_to_memory(*entry, limit());
     if (!shared->pool) shared->pool.emplace(shared->threads);
     bool changed_state = false;
     try {
@@ -211,7 +211,7 @@ class Model::Impl {
   std::shared_ptr<void> memo;
 
  private:
-  /// A model that trains needs its weights as they are stored, and would hold them twice.
+  /// A model that trains needs its float32 weights as they are stored, and would hold them twice.
   bool is_usable(const PlanCache::Entry* entry, int64_t limit, bool trains) const {
     return entry != nullptr && entry->bytes <= limit && !(trains && entry->is_packed_ahead) &&
            entry->plan_generation == shared->plan_generation;
@@ -233,31 +233,6 @@ class Model::Impl {
     recipes_.merge(packs);
     ResidentPlan plan = residence(packed, bindings).fastest();
     return plan.bytes <= limit ? std::optional(std::move(plan)) : std::nullopt;
-  }
-
-  /// `limit` is for the arena and the derived states together.
-  void tie_to_memory(PlanCache::Entry& entry, int64_t limit) {
-    DerivedStates& derived = shared->derived;
-    const auto generation = [&] { return shared->arena.generation() + derived.generation(); };
-    if (shared->bounded) {
-      const int64_t others = derived.bytes_with(entry.resident) - bytes_of(entry.resident);
-      if (entry.bytes + others > limit) derived.keep_only(entry.resident);
-      // Making a state takes the arena's room.
-      if (derived.bytes_with(entry.resident) > derived.bytes()) shared->arena.release();
-      if (entry.generation != generation()) return_freed_memory();
-      limit -= derived.bytes_with(entry.resident);
-    }
-    const Tensor arena = shared->arena.block(entry.plan.arena_bytes, limit);
-    if (entry.generation == generation()) return;
-    shared->is_packed_ahead |= entry.is_packed_ahead;
-    const int64_t held_before = derived.bytes();
-    entry.runner.emplace(entry.plan, arena, [&](const std::string& name, const BoundType&) {
-      const auto recipe = entry.resident.find(name);
-      return recipe != entry.resident.end() ? derived.get(name, recipe->second, shared->states)
-                                            : shared->states.get(name);
-    });
-    if (derived.bytes() > held_before) return_freed_memory();
-    entry.generation = generation();
   }
 
   void spoil_what_trains() {

@@ -144,6 +144,29 @@ void SharedModel::give_up_arena() {
   return_freed_memory();
 }
 
+void SharedModel::tie_to_memory(PlanCache::Entry& entry, int64_t limit) {
+  const auto generation = [&] { return arena.generation() + derived.generation(); };
+  if (bounded) {
+    const int64_t others = derived.bytes_with(entry.resident) - bytes_of(entry.resident);
+    if (entry.bytes + others > limit) derived.keep_only(entry.resident);
+    // Making a state takes the arena's room.
+    if (derived.bytes_with(entry.resident) > derived.bytes()) arena.release();
+    if (entry.generation != generation()) return_freed_memory();
+    limit -= derived.bytes_with(entry.resident);
+  }
+  const Tensor block = arena.block(entry.plan.arena_bytes, limit);
+  if (entry.generation == generation()) return;
+  is_packed_ahead |= entry.is_packed_ahead;
+  const int64_t held_before = derived.bytes();
+  entry.runner.emplace(entry.plan, block, [&](const std::string& name, const BoundType&) {
+    const auto recipe = entry.resident.find(name);
+    return recipe != entry.resident.end() ? derived.get(name, recipe->second, states)
+                                          : states.get(name);
+  });
+  if (derived.bytes() > held_before) return_freed_memory();
+  entry.generation = generation();
+}
+
 void SharedModel::require_files_unchanged() const {
   for (const InputFile& file : files) file.require_unchanged();
 }

@@ -26,6 +26,8 @@ struct SharedModel {
   MemoryUse held(bool training, int64_t batch_bytes = 0) const;
   /// Before anything else grows, so that the two together stay within a budget.
   void give_up_arena();
+  /// Gives the plan its arena and its states. `limit` is for the arena and the derived states.
+  void tie_to_memory(PlanCache::Entry& entry, int64_t limit);
 
   void require_files_unchanged() const;
   /// A graph from one file must not get the weights of another.

@@ -102,3 +102,36 @@ def test_codes_and_adapters_are_right_in_every_piece(tool, precision, largest, l
     adapted = ["--set", "backbone.lora=product", "--weights", "lora.safetensors", "--partial"]
     tool.run("export", "base.onnx", *adapted, "--output", "merged.onnx")
     assert output_error(run_onnx("merged.onnx", identity)[0], base + (up @ down).T) < 1e-5
+
+
+def test_bytes_with_an_offset_are_multiplied_in_8_bits_within_any_budget(tool):
+    random = np.random.default_rng(0)
+    stored = {
+        "codes": random.integers(0, 256, (300, 400), "u1"),
+        "scales": random.uniform(0.5, 2, 400).astype("f4"),
+        "offsets": random.integers(100, 150, 400, "u1"),
+    }
+    nodes = [
+        helper.make_node("DequantizeLinear", list(stored), ["w"], axis=1),
+        helper.make_node("MatMul", ["x", "w"], ["y"]),
+    ]
+    ports = [
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["N", width])]
+        for name, width in (("x", 300), ("y", 400))
+    ]
+    tensors = [numpy_helper.from_array(array, name) for name, array in stored.items()]
+    graph = helper.make_graph(nodes, "net", *ports, tensors)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)]), "model.onnx")
+    x = random.standard_normal((5, 300), "f4")
+    np.save("x.npy", x)
+    exact = x @ ((stored["codes"].astype("f8") - stored["offsets"]) * stored["scales"])
+
+    def error(*options):
+        tool.run("predict", "model.onnx", "--data", "x.npy", "--output", "y.npy", *options)
+        return np.linalg.norm(np.load("y.npy") - exact) / np.linalg.norm(exact)
+
+    assert error("--precision", "float32") < 1e-6
+    # Both operands are rounded to steps of 1/127 of a peak within five deviations.
+    assert 1e-4 < error() < 2**0.5 * 5 / 127 / 12**0.5
+    least = tool.error("predict", "model.onnx", "--data", "x.npy", "--memory-budget", "1M")
+    assert error("--memory-budget", least.split()[-1]) == error()
