@@ -18,6 +18,9 @@ struct Update {
 /// files or from other states.
 using Recipes = std::map<std::string, Value>;
 
+/// Of a value whose extents are constant.
+inline int64_t bytes_of(Value x) { return product(x.dims()).value() * size_of(x.dtype()); }
+
 /// A pure function over a graph: (states, inputs) to (new states, outputs).
 struct Program {
   /// In the order that a run takes them. One that is not a leaf is given in place of computing it.

@@ -5,8 +5,6 @@
 
 namespace nntrainer {
 
-int64_t bytes_of(Value recipe) { return product(recipe.dims()).value() * size_of(recipe.dtype()); }
-
 int64_t bytes_of(const Recipes& recipes) { return DerivedStates().bytes_with(recipes); }
 
 int64_t DerivedStates::bytes_with(const Recipes& recipes) const {

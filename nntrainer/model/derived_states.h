@@ -11,7 +11,6 @@ namespace nntrainer {
 /// Starts the name of a state that is no parameter. No layer's name starts with it.
 inline constexpr char kDerivedMark = '@';
 
-int64_t bytes_of(Value recipe);
 int64_t bytes_of(const Recipes& recipes);
 
 /// States that have recipes: what follows from frozen parameters, and those parameters that are on

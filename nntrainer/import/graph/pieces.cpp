@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "graph/program.h"
 #include "ops/elementwise.h"
 #include "ops/matmul.h"
 #include "ops/quantized.h"
@@ -23,7 +24,6 @@ struct Box {
 };
 
 Shape shape_of(Value x) { return bind_dims(x.dims(), {}); }
-int64_t bytes_of(Value x) { return shape_of(x).count() * size_of(x.dtype()); }
 Tensor dense(const Tensor& x) { return x.is_contiguous() ? x : x.clone(); }
 
 Tensor view(Tensor x, const Box& box) {
