@@ -75,8 +75,7 @@ Options common_options() {
 Options data_options(const std::string& section) {
   return {
       {"--data", "FILE",
-       "Samples: .dat, IDX, .npy, .csv, .tsv or images, one for each input; or .jsonl, .json or "
-       ".txt",
+       "Samples: a table, array, text, sound or image, or a folder of them; one for each input",
        Kind::kText, section + ".path", true},
       {"--labels", "FILE", "Their labels, if those are in a file of their own", Kind::kText,
        section + ".labels", true},

@@ -27,6 +27,15 @@ std::vector<std::vector<int64_t>> confusion_matrix(const Scores& scores,
   return matrix;
 }
 
+/// Those that apply.
+std::vector<std::pair<const char*, double>> other_scores(const Scores& scores) {
+  std::vector<std::pair<const char*, double>> all = {
+      {"mae", scores.mae}, {"rmse", scores.rmse},         {"r2", scores.r2},
+      {"f1", scores.f1},   {"macro_f1", scores.macro_f1}, {"rejected", scores.rejected}};
+  std::erase_if(all, [](const auto& score) { return std::isnan(score.second); });
+  return all;
+}
+
 void print_json(const Scores& scores, const std::vector<std::string>& names) {
   const std::vector<ClassScore> classes = scores.by_class();
   std::vector<JsonObject> objects;
@@ -40,6 +49,7 @@ void print_json(const Scores& scores, const std::vector<std::string>& names) {
   }
   JsonObject line;
   line.add("samples", scores.samples).add("loss", scores.loss).add("accuracy", scores.accuracy);
+  for (const auto& [name, value] : other_scores(scores)) line.add(name, value);
   if (!classes.empty()) line.add("classes", objects);
   if (!classes.empty() && classes.size() <= kMostClassesInJson)
     line.add("confusion", confusion_matrix(scores, classes));
@@ -99,7 +109,7 @@ void add_default_loss(Description& description) {
 int eval(const Arguments& arguments) {
   Description description = describe(arguments);
   if (extension_of(arguments.model) == ".onnx") add_default_loss(description);
-  Session session(std::move(description));
+  Session session(std::move(description), Use::kEvaluate);
   session.plan_ahead(Task::kEvaluate);
   session.load_result();
   const DatasetPtr samples = open_test_samples(session, Use::kEvaluate);
@@ -114,8 +124,11 @@ int eval(const Arguments& arguments) {
     print_json(scores, names);
     return kDone;
   }
+  std::string others;
+  for (const auto& [name, value] : other_scores(scores))
+    others += cat("  ", name, " ", brief(value));
   print(scores.samples, " samples  loss ", brief(scores.loss),
-        scores.classifies ? cat("  accuracy ", percent(scores.accuracy)) : "");
+        scores.classifies ? cat("  accuracy ", percent(scores.accuracy)) : "", others);
   if (!scores.confusion.empty()) print_classes(scores, names);
   return kDone;
 }

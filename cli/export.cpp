@@ -13,7 +13,7 @@ int quantized_bits(const Arguments& arguments) {
 }
 
 int export_model(const Arguments& arguments) {
-  Session session(describe(arguments));
+  Session session(describe(arguments), Use::kEvaluate);
   const std::string path = arguments.text("--output");
   const ExportOptions options{arguments.has("--only-trained"), quantized_bits(arguments)};
   session.check_export(path, options);

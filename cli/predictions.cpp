@@ -25,10 +25,12 @@ std::string csv_cell(std::string text) {
   return quoted + '"';
 }
 
-std::string csv_header(const Predictions::Captions& captions, int64_t width, bool named) {
+std::string csv_header(const Predictions::Captions& captions, int64_t width, bool named,
+                       bool scored) {
   std::vector<std::string> cells;
-  if (captions.file) cells.emplace_back("file");
+  if (captions.file) cells.push_back(captions.file_heading);
   if (named) cells.emplace_back("class");
+  if (scored) cells.emplace_back("score");
   // A single output is the probability of the second class.
   const int64_t first = named && width == 1 ? 1 : 0;
   for (int64_t k = first; k < first + width; ++k)
@@ -77,6 +79,10 @@ bool Predictions::Output::chooses(const Captions& captions) const {
 }
 
 void Predictions::add(std::span<const Tensor> outputs) {
+  if (!note_name_.empty()) {
+    note_.numbers.append(outputs.back().raw(), static_cast<int64_t>(outputs.back().bytes()));
+    outputs = outputs.first(outputs.size() - 1);
+  }
   for (size_t k = 0; k < outputs.size(); ++k) {
     const Tensor& tensor = outputs[k];
     if (tensor.shape().rank() == 0 || tensor.shape()[0] != outputs[0].shape()[0])
@@ -91,6 +97,10 @@ void Predictions::add(std::span<const Tensor> outputs) {
     });
   }
   samples_ += outputs.front().shape()[0];
+}
+
+bool Predictions::is_rejected(int64_t sample) const {
+  return note_name_ == "rejected" && note_.read(sample, 1)[0] != 0;
 }
 
 Shape Predictions::array_shape() const {
@@ -110,7 +120,9 @@ void Predictions::write(PredictionFormat format, const Captions& captions,
   if (format == PredictionFormat::kNpy) write_text(sink, npy_header(DType::kF32, array_shape()));
   for (const Output& output : outputs_) {
     if (format == PredictionFormat::kCsv) {
-      write_csv(output, &output == &outputs_.front() ? captions : Captions{.file = captions.file},
+      write_csv(output,
+                &output == &outputs_.front() ? captions
+                                             : Captions{{}, captions.file, captions.file_heading},
                 sink);
     } else {
       stream_spool(output.numbers, 0, output.numbers.size(), sink);
@@ -122,10 +134,14 @@ void Predictions::write_csv(const Output& output, const Captions& captions,
                             const ByteSink& sink) const {
   const int64_t width = output.shape.count();
   const bool named = output.chooses(captions);
-  if (named || captions.file) write_text(sink, csv_header(captions, width, named));
+  const bool scored = note_name_ == "score";
+  if (named || scored || captions.file)
+    write_text(sink, csv_header(captions, width, named, scored));
   for (int64_t sample = 0; sample < samples_; ++sample) {
     if (captions.file) write_text(sink, csv_cell(captions.file(sample)) + ",");
-    if (named) write_text(sink, csv_cell(output.chosen(captions, sample)) + ",");
+    if (named)
+      write_text(sink, csv_cell(is_rejected(sample) ? "" : output.chosen(captions, sample)) + ",");
+    if (scored) write_text(sink, cat(note_.read(sample, 1)[0], ","));
     output.write_numbers(sample, false, sink);
     write_text(sink, "\n");
   }
@@ -133,10 +149,14 @@ void Predictions::write_csv(const Output& output, const Captions& captions,
 
 void Predictions::write_json(const Captions& captions, const ByteSink& sink) const {
   for (int64_t sample = 0; sample < samples_; ++sample) {
-    std::string start =
-        captions.file ? cat("{\"file\":", to_json(captions.file(sample)), ",") : "{";
+    std::string start = captions.file ? cat("{\"", captions.file_heading,
+                                            "\":", to_json(captions.file(sample)), ",")
+                                      : "{";
     if (outputs_.front().chooses(captions))
-      start += cat("\"class\":", to_json(outputs_.front().chosen(captions, sample)), ",");
+      start += cat(
+          "\"class\":",
+          is_rejected(sample) ? "null" : to_json(outputs_.front().chosen(captions, sample)), ",");
+    if (note_name_ == "score") start += cat("\"score\":", to_json(note_.read(sample, 1)[0]), ",");
     start += "\"outputs\":[[";
     for (const Output& output : outputs_) {
       write_text(sink, std::exchange(start, "],["));

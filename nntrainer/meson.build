@@ -16,6 +16,7 @@ folders = [
   ['compat', false],
   ['model', false],
   ['precision', false],
+  ['spectrogram', false],
   ['import', false],
   ['text', false],
   ['language', false],

@@ -31,7 +31,7 @@ Keys ini_backbone_keys() {
   return {
       {"backbone", Kind::kText, kRequired, "the file"},
       {"trainable", Kind::kFlag, kOptional, "sets that key on all its layers"},
-      {"input_shape", Kind::kShape, kOptional, "that of its first layer"},
+      {"input_shape", Kind::kSampleShape, kOptional, "that of its first layer"},
       {"input_layers", Kind::kNames, kOptional, "what its first layer reads"},
   };
 }
@@ -44,7 +44,7 @@ void pass_keys_down(const Properties& backbone, std::span<Section> layers) {
   Section& first = layers.front();
   if (const Entry* own = first.find("input_shape"); own != nullptr && backbone.has("input_shape")) {
     const Properties inner({first.name, {*own}, first.file},
-                           {{"input_shape", Kind::kShape, "", ""}});
+                           {{"input_shape", Kind::kSampleShape, "", ""}});
     const auto inside = inner.shape("input_shape");
     const auto outside = backbone.shape("input_shape");
     if (!std::equal(inside.begin() + 1, inside.end(), outside.begin() + 1)) {
@@ -98,7 +98,8 @@ class Splicer {
       splice(Properties(std::move(section), ini_backbone_keys()), path);
       return;
     }
-    const std::string reader(backbone_type(path.string()));
+    std::string reader(backbone_type(path.string()));
+    if (reader == kLanguageModelType && section.find("pool") != nullptr) reader = kTextEncoderType;
     if (reader.empty()) {
       if (extension != ".tflite" && extension != ".pb" && !path_exists(path))
         throw invalid("backbone = ", written, ": there is no such file or folder");

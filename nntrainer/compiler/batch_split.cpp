@@ -137,7 +137,7 @@ bool has_sample_rows(const Type& type) {
   return batch_axes(type) == 1 && type.dims.front() == Dim::symbol(kBatchSymbol);
 }
 
-std::optional<BatchSplit> split_frozen_prefix(const Program& program) {
+BatchSplit split_fixed_prefix(const Program& program) {
   const Graph& graph = program.outputs.front().graph();
   const std::vector<const Node*> nodes = reachable_nodes(results_of(program));
   ValueTable<Reach> reach = find_reach(graph, nodes);
@@ -154,14 +154,18 @@ std::optional<BatchSplit> split_frozen_prefix(const Program& program) {
   const Values joined = frontier(program, nodes, [&](Value y) {
     return reach[y] == Reach::kPerSample && !changes[y] && major[y] && y.made_by<Leaf>() == nullptr;
   });
-  const std::vector<const Node*> prefix = reachable_nodes(joined);
+  BatchSplit split = cut_at(program, BatchSplit::Join::kConcatenate, joined);
+  split.first.outputs = joined;
+  return split;
+}
+
+std::optional<BatchSplit> split_frozen_prefix(const Program& program) {
   const auto is_weight = [](const Node* node) {
     const auto* leaf = node->output().made_by<Leaf>();
     return leaf != nullptr && leaf->home() == Home::kState;
   };
-  if (std::none_of(prefix.begin(), prefix.end(), is_weight)) return std::nullopt;
-  BatchSplit split = cut_at(program, BatchSplit::Join::kConcatenate, joined);
-  split.first.outputs = joined;
+  BatchSplit split = split_fixed_prefix(program);
+  if (std::ranges::none_of(reachable_nodes(split.joined), is_weight)) return std::nullopt;
   return split;
 }
 

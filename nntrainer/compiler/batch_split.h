@@ -27,8 +27,10 @@ std::string sum_state_name(size_t index);
 /// Whether the batch is a value's axis 0, and no other.
 bool has_sample_rows(const Type& type);
 
-/// Cuts behind the part of the forward pass that no training changes, if that has weights.
+/// Cuts behind the part of the forward pass that no training changes.
 /// For inference that is nearly everything.
+BatchSplit split_fixed_prefix(const Program& program);
+/// The same if that part has weights.
 std::optional<BatchSplit> split_frozen_prefix(const Program& program);
 
 /// Cuts between the gradients and the updates, if every sample's gradient is its own.

@@ -1,6 +1,7 @@
 core_sources += files(
   'files.cpp',
   'preprocessing/adapters.cpp',
+  'preprocessing/folder_walk.cpp',
   'preprocessing/image.cpp',
   'preprocessing/prepared.cpp',
   'preprocessing/preprocessing.cpp',
@@ -32,7 +33,11 @@ optional += {'arrays': {
 optional += {'tables': {
   'needs': [cpp.find_library('csv', has_headers: 'csv.h', required: get_option('tables'))],
   'sources': files(
+    'tables/gaps.cpp',
     'tables/library.cpp',
+    'tables/number_reader.cpp',
+    'tables/recordings.cpp',
+    'tables/row_reader.cpp',
     'tables/table.cpp',
     'tables/table_columns.cpp',
     'tables/table_form.cpp',
@@ -50,9 +55,26 @@ optional += {'images': {
   'sources': files(
     'images/image_file.cpp',
     'images/image_folder.cpp',
-    'images/image_list.cpp',
     'images/jpeg_file.cpp',
     'images/library.cpp',
     'images/png_file.cpp',
   ),
+}}
+
+optional += {'archives': {
+  'needs': [dependency('minizip', include_type: 'system', required: get_option('archives'))],
+  'sources': files('archives/library.cpp'),
+}}
+
+optional += {'audio': {
+  'needs': [
+    dependency('sndfile', include_type: 'system', required: get_option('audio')),
+    dependency('speexdsp', include_type: 'system', required: get_option('audio')),
+  ],
+  'sources': files('audio/library.cpp', 'audio/sound_file.cpp'),
+}}
+
+optional += {'unicode': {
+  'needs': [dependency('libutf8proc', include_type: 'system', required: get_option('unicode'))],
+  'sources': files('unicode/library.cpp'),
 }}

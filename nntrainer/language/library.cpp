@@ -1,6 +1,7 @@
 #include "base/system/pages.h"
 #include "data/preprocessing/reader_memory.h"
 #include "graph/op.h"
+#include "language/encoder/encoder.h"
 #include "language/exchange/export.h"
 #include "language/generation/generate.h"
 #include "language/graph/decoder.h"
@@ -108,6 +109,7 @@ Values build(Scope& scope) {
 }  // namespace nntrainer::language
 
 extern "C" const void* nntrainer_language() {
-  static constexpr nntrainer::LanguageLibrary kCalls{nntrainer::language::build};
+  static constexpr nntrainer::LanguageLibrary kCalls{nntrainer::language::build,
+                                                     nntrainer::language::build_encoder};
   return &kCalls;
 }

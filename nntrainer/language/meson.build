@@ -2,6 +2,9 @@ optional += {'language': {
   'needs': text_needs,
   'fast_sources': files('../kernels/elementwise/gate.cpp', '../kernels/matrix/blocks.cpp'),
   'sources': text_sources + files(
+    'encoder/encoder.cpp',
+    'encoder/encoder_files.cpp',
+    'encoder/texts.cpp',
     'exchange/export.cpp',
     'exchange/peft.cpp',
     'files/config.cpp',

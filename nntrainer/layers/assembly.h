@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "layers/network.h"
+#include "layers/steps.h"
 
 namespace nntrainer {
 
@@ -19,12 +20,17 @@ struct Assembly {
     int outputs_read = 0;
     Dim distributed_rows = 0;  // 0 without `distribute`
     int labels = 0;
+    bool minds_padding = false;
     std::vector<BinTensor> declared{};
     std::optional<std::vector<BinTensor>> bin_layout{};
   };
 
   Mode mode;
   const Description& description;
+  const Properties& settings;  // of [model]
+  Steps steps{};
+  std::vector<Port> notes{};
+  bool uses_class_keys = false;
   Network network{};
   std::map<std::string, Declaration> parameters{};
   Layer layer{};  // the one being built

@@ -16,8 +16,9 @@ Keys common_layer_keys() {
       {"type", Kind::kName, kRequired, "the kind of layer"},
       {"input_layers", Kind::kNames, kOptional,
        "what it reads, as name or name(output); by default the layer before"},
-      {"input_shape", Kind::kShape, kOptional,
-       "C:H:W of one sample; without input_layers, makes the layer a model input"},
+      {"input_shape", Kind::kSampleShape, kOptional,
+       "C:H:W of one sample, or 1:-1:COLUMNS for recordings of any length; without input_layers, "
+       "makes the layer a model input"},
       {"activation", Kind::kChoice, "none", "applied to the output", activation_names()},
       {"flatten", Kind::kFlag, "false", "flattens the output, after the activation"},
       {"trainable", Kind::kFlag, "true", "false freezes the layer"},
@@ -63,6 +64,13 @@ Graph& Scope::graph() const { return *assembly_.network.graph; }
 bool Scope::training() const { return assembly_.mode == Mode::kTraining; }
 int Scope::outputs_read() const { return assembly_.layer.outputs_read; }
 Value Scope::random_key() const { return assembly_.network.random_key; }
+
+const Properties& Scope::settings() const { return assembly_.settings; }
+
+Steps& Scope::steps() {
+  assembly_.layer.minds_padding = true;
+  return assembly_.steps;
+}
 
 int Scope::axis(std::string_view key) const {
   const int64_t axis = integer(key);
@@ -170,11 +178,34 @@ void Scope::mark_mask(Value model_input) {
   for (Port& port : assembly_.network.inputs) port.is_mask |= port.value == model_input;
 }
 
+Value Scope::text_input(std::shared_ptr<const TextInput> text, int32_t pad_token) {
+  Network& network = assembly_.network;
+  if (!network.inputs.empty()) throw invalid("a text must be the only input of its model");
+  network.text = std::move(text);
+  const Value x =
+      model_input("tokens", {DType::kI32, {Dim::symbol(kBatchSymbol), Dim::symbol("length")}});
+  network.inputs.back().is_padded = true;
+  network.inputs.back().pad_token = pad_token;
+  return x;
+}
+
+void Scope::set_sample_rate(int64_t rate) {
+  const int64_t other = std::exchange(assembly_.network.sample_rate, rate);
+  if (other != 0 && other != rate)
+    throw error("sample_rate", "differs from the ", other, " of another layer; use the same");
+}
+
 void Scope::set_typical_extent(std::string symbol, int64_t extent) {
   assembly_.network.typical_extents.emplace_back(std::move(symbol), extent);
 }
 
 Value Scope::label(const Dims& dims, Target target) {
+  if (label_is_input()) {
+    ++assembly_.layer.labels;
+    const Value x = assembly_.network.inputs.at(0).value;
+    if (x.dtype() == DType::kF32 && product(x.dims()) == product(dims)) return reshape(x, dims);
+    throw invalid("label = input needs an output like the input, ", x.type(), ", but it is ", dims);
+  }
   const Dim& rows = assembly_.layer.distributed_rows;
   const Dims stored = rows == 0 ? dims : Dims{Dim::symbol(kBatchSymbol), 1, rows, dims.back()};
   // A layer with several outputs takes a label for each.
@@ -184,6 +215,37 @@ Value Scope::label(const Dims& dims, Target target) {
       nntrainer::input(graph(), cat("the label of [", name_, "]", output), {DType::kF32, stored});
   assembly_.network.labels.push_back({.layer = name_, .value = label, .target = target});
   return reshape(label, dims);
+}
+
+bool Scope::label_is_input() const { return assembly_.network.label_is_input; }
+
+void Scope::add_score(Value losses) {
+  assembly_.notes.push_back({.layer = "score", .value = losses, .is_note = true});
+}
+
+std::vector<double> Scope::class_weights(int64_t classes, bool averages) {
+  constexpr std::string_view kKey = "class_weights";
+  assembly_.uses_class_keys = true;
+  if (!settings().has(kKey) || label_is_input()) return {};
+  Port& label = assembly_.network.labels.back();
+  std::vector<double> weights;
+  if (lower_case(settings().text(kKey)) == "balanced") {
+    const Measurement* counted =
+        measurement(label, cat("classes ", assembly_.layer.labels - 1, " ", name_));
+    // Until training has counted them, and after a class was added, they weigh the same.
+    if (counted != nullptr && std::ssize(counted->scale) == classes) weights = counted->scale;
+  } else {
+    try {
+      for (const std::string& item : split(settings().text(kKey), ','))
+        weights.push_back(parse_real(item));
+    } catch (const Error&) {
+      weights.clear();
+    }
+    if (std::ssize(weights) != classes || std::ranges::min(weights) < 0)
+      throw settings().error(kKey, "must be balanced, or ", classes, " numbers from 0 up");
+  }
+  if (averages) label.class_weights = weights;
+  return weights;
 }
 
 const Measurement* Scope::measurement(Port& port, std::string name) const {
@@ -200,6 +262,7 @@ const Measurement* Scope::input_measurement() {
 }
 
 const Measurement* Scope::label_measurement() {
+  if (label_is_input()) return nullptr;
   return measurement(assembly_.network.labels.back(),
                      cat("label ", assembly_.layer.labels - 1, " ", name_));
 }

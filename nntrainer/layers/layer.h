@@ -8,6 +8,7 @@
 namespace nntrainer {
 
 struct Assembly;
+class Steps;
 
 /// What one layer sees while it is built: its keys, its inputs and the means to declare state.
 /// Values between layers have four axes, N:C:H:W.
@@ -23,6 +24,12 @@ class Scope : public Properties {
   bool trainable() const { return flag("trainable"); }
   /// One more than the highest output that another layer reads; 0 if none does.
   int outputs_read() const;
+
+  /// The [model] section.
+  const Properties& settings() const;
+  /// A layer that asks for these sees to it that padding changes none of its results. Any other is
+  /// refused if it mixes the steps of recordings.
+  Steps& steps();
 
   /// The key's value, which must be 1, 2 or 3.
   int axis(std::string_view key = "axis") const;
@@ -58,10 +65,21 @@ class Scope : public Properties {
   Value model_input(std::string_view name, Type type);
   /// Makes samples whose values for that model input are not all 0 or 1 an error.
   void mark_mask(Value model_input);
+  /// Makes the model take the tokens of a text, filled up with `pad_token`, as batch:length.
+  Value text_input(std::shared_ptr<const TextInput> text, int32_t pad_token);
+  /// Says that the model's first input is a sound with that many samples a second.
+  void set_sample_rate(int64_t rate);
   /// The extent to assume for such a symbol when there are no samples, as in `check` and `bench`.
   void set_typical_extent(std::string symbol, int64_t extent);
   /// Makes this layer take a label with each sample.
   Value label(const Dims& dims, Target target = Target::kValues);
+  /// Whether that gives the model's input. The loss must then `add_score`.
+  bool label_is_input() const;
+  /// Makes each sample's loss, batch:1:1:1, an output of the model.
+  void add_score(Value losses);
+  /// What `class_weights` gives that many classes of the label that it took last, or nothing.
+  /// `averages` says that the loss is divided by the sum of its labels' weights.
+  std::vector<double> class_weights(int64_t classes, bool averages);
   // What training measured of the model input that this layer takes, or of the label that it took
   // last. Null if the weights came without that.
   const Measurement* input_measurement();

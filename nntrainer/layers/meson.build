@@ -1,12 +1,15 @@
 core_sources += files(
   'activation.cpp',
+  'class_statistics.cpp',
   'layer.cpp',
   'lora.cpp',
   'network.cpp',
   'parameter.cpp',
   'registry.cpp',
+  'steps.cpp',
   'types/arithmetic.cpp',
   'types/attention.cpp',
+  'types/augment.cpp',
   'types/backbone.cpp',
   'types/batch_normalization.cpp',
   'types/centroid_knn.cpp',
@@ -23,6 +26,7 @@ core_sources += files(
   'types/preprocess.cpp',
   'types/recurrent.cpp',
   'types/shape.cpp',
+  'types/spectrogram.cpp',
   'types/upsample.cpp',
   'wiring.cpp',
 )

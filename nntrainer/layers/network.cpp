@@ -5,6 +5,7 @@
 #include "graph/leaf.h"
 #include "layers/activation.h"
 #include "layers/assembly.h"
+#include "layers/class_statistics.h"
 #include "layers/registry.h"
 #include "layers/wiring.h"
 #include "ops/elementwise.h"
@@ -14,9 +15,12 @@
 namespace nntrainer {
 namespace {
 
-Dims sample_dims(const Properties& properties) {
+/// Stands for the length of a recording where there are no samples.
+constexpr int64_t kTypicalSteps = 128;
+
+Dims sample_dims(const Properties& properties, const Dim& steps) {
   const auto shape = properties.shape("input_shape");
-  return {Dim::symbol(kBatchSymbol), shape[1], shape[2], shape[3]};
+  return {Dim::symbol(kBatchSymbol), shape[1], shape[2] < 0 ? steps : shape[2], shape[3]};
 }
 
 /// Puts `ports` in the order of the layers that `key` lists, if it is given.
@@ -67,11 +71,16 @@ std::string final_activation(const Properties& properties, Value y) {
 
 class Builder {
  public:
-  Builder(const Description& description, const Properties& settings, Mode mode, bool simplify)
-      : settings_(settings), assembly_{mode, description} {
+  Builder(const Description& description, const Properties& settings, Mode mode, bool simplify,
+          std::string_view head)
+      : settings_(settings), given_head_(head), assembly_{mode, description, settings} {
+    const Section* train_set = description.find("train_set");
+    network_.label_is_input = train_set != nullptr && train_set->find("label") != nullptr;
     std::vector<Section> sections = description.layers();
     if (sections.empty())
       throw invalid("the model has no layers; add a section for each").at(description.file);
+    if (!description.input_shape.empty() && sections[0].find("input_shape") == nullptr)
+      sections[0].set("input_shape", description.input_shape);
     if (settings.has("clip_grad_by_norm")) {
       for (Section& section : sections)
         section.set("clip_grad_by_norm", settings.text("clip_grad_by_norm"));
@@ -102,6 +111,9 @@ class Builder {
     order_ports(network_.labels, settings_, "label_layers");
     network_.graph->set_origin({});
     add_penalties();
+    check_loss_keys();
+    settle_head();
+    network_.outputs.insert(network_.outputs.end(), assembly_.notes.begin(), assembly_.notes.end());
     return std::move(network_);
   }
 
@@ -116,14 +128,26 @@ class Builder {
     network_.graph->set_origin({name_of(position)});
     assembly_.layer = {name_of(layer.owner), layer.outputs_read};
     Values inputs = gather_inputs(position);
+    if (layer.type->name == "fully_connected") {
+      if (name_of(position) == given_head_)
+        inputs[0] = input(*network_.graph, "the features", inputs[0].type());
+      network_.head = name_of(position);
+      network_.features = inputs[0];
+    } else if (layer.type->name != "activation" && !layer.type->name.starts_with("cross_")) {
+      network_.head.clear();
+    }
+    int first = network_.graph->size();
     Values outputs = properties.flag("distribute") ? apply_to_rows(layer, std::move(inputs))
                                                    : apply(layer, std::move(inputs));
     note_tensors(properties.flag("trainable"));
+    if (assembly_.layer.minds_padding) first = network_.graph->size();
+    assembly_.steps.require_apart(outputs, first);
 
     const bool takes_loss =
         layer.outputs_read == 0 && settings_.has("loss") && assembly_.layer.labels == 0;
     for (Value& y : outputs)
       y = takes_loss ? finish_with_loss(properties, y) : finish(properties, y);
+    if (!takes_loss) assembly_.steps.require_apart(outputs, first);
 
     LayerSummary summary{name_of(position), layer.type->name, {}, {}};
     for (const Source& source : layer.sources) summary.sources.push_back(name_of(source.layer));
@@ -170,10 +194,15 @@ class Builder {
     const Properties& properties = layer.properties;
     if (layer.sources.empty()) {
       if (!properties.has("input_shape")) return {};
+      const size_t earlier = network_.typical_extents.size();
+      const std::string steps = earlier == 0 ? "steps" : cat("steps", earlier + 1);
       const Value x = input(*network_.graph, cat("the input [", name_of(position), "]"),
-                            {DType::kF32, sample_dims(properties)});
-      network_.inputs.push_back({name_of(position), x});
-      return {x};
+                            {DType::kF32, sample_dims(properties, Dim::symbol(steps))});
+      const bool is_padded = !x.dim(2).is_constant();
+      network_.inputs.push_back({.layer = name_of(position), .value = x, .is_padded = is_padded});
+      if (!is_padded) return {x};
+      network_.typical_extents.emplace_back(steps, kTypicalSteps);
+      return {assembly_.steps.take(x)};
     }
     Values inputs;
     for (const Source& source : layer.sources) {
@@ -185,7 +214,9 @@ class Builder {
       }
       inputs.push_back(offered[source.output]);
     }
-    if (properties.has("input_shape") && inputs[0].dims() != sample_dims(properties)) {
+    if (properties.has("input_shape") &&
+        inputs[0].dims() !=
+            sample_dims(properties, inputs[0].dim(std::min(2, inputs[0].rank() - 1)))) {
       throw properties.error("input_shape", "differs from the ", inputs[0].dims(),
                              " that arrives; correct or remove it");
     }
@@ -214,6 +245,39 @@ class Builder {
     return find_layer_type(loss).build(scope).front();
   }
 
+  void check_loss_keys() const {
+    for (const std::string_view key : {"class_weights", "label_smoothing"}) {
+      if (settings_.has(key) && !assembly_.uses_class_keys)
+        throw settings_.error(key, "needs loss = cross; remove one or the other");
+    }
+    if (network_.label_is_input && network_.loss && assembly_.notes.size() != 1) {
+      throw invalid("label = input needs one output, whose loss is mse, mae, huber, or cross with ",
+                    "a sigmoid")
+          .at(assembly_.description.find("train_set")->place("label"));
+    }
+  }
+
+  void settle_head() {
+    const Value features = network_.features;
+    if (network_.head.empty() || network_.outputs.size() != 1 || network_.labels.size() != 1 ||
+        !is_probability(network_.labels[0].target) ||
+        product(features.dims()) != features.dim(0) * features.dim(-1)) {
+      network_.head.clear();
+      network_.features = {};
+      if (!settings_.has("reject")) return;
+      throw settings_.error("reject", "needs a model that ends in one fully_connected layer, with ",
+                            "loss = cross");
+    }
+    if (!given_head_.empty()) network_.inputs = {{network_.head, features}};
+    if (!settings_.has("reject")) return;
+    const Value rows = reshape(features, {features.dim(0), features.dim(-1)});
+    const auto& statistics = assembly_.description.statistics;
+    // Without statistics the model only trains.
+    const Value rejected = statistics ? statistics->rejected(rows, settings_.real("reject"))
+                                      : reshape(slice(rows, 1, 0, 1), {rows.dim(0), 1, 1, 1}) * 0;
+    assembly_.notes.push_back({.layer = "rejected", .value = rejected, .is_note = true});
+  }
+
   void add_penalties() {
     for (const Parameter& parameter : network_.parameters) {
       if (parameter.l2 == 0) continue;
@@ -223,6 +287,7 @@ class Builder {
   }
 
   const Properties& settings_;
+  std::string_view given_head_;
   std::vector<WiredLayer> layers_;
   std::vector<Values> outputs_;                // by position in the file
   std::map<std::string, size_t> first_users_;  // in `layer_tensors`, by owner
@@ -235,7 +300,14 @@ class Builder {
 Keys network_keys() {
   return {
       {"loss", Kind::kChoice, kOptional, "added to each output that takes no label yet",
-       "mse cross kld"},
+       "mse mae huber cross kld"},
+      {"huber_delta", Kind::kPositive, "1", "the error from which the huber loss is linear"},
+      {"class_weights", Kind::kText, kOptional,
+       "of cross-entropy: balanced, or one number for each class"},
+      {"label_smoothing", Kind::kFraction, "0",
+       "the share of each label that cross-entropy spreads over all classes"},
+      {"reject", Kind::kFraction, kOptional,
+       "the share of known samples that may be answered with no class"},
       {"clip_grad_by_norm", Kind::kPositive, kOptional, "sets that key on every layer"},
       {"input_layers", Kind::kNames, kOptional, "the order of the inputs in a sample"},
       {"label_layers", Kind::kNames, kOptional, "the order of the labels in a sample"},
@@ -243,8 +315,18 @@ Keys network_keys() {
 }
 
 Network build_network(const Description& description, const Properties& settings, Mode mode,
-                      bool simplify) {
-  return Builder(description, settings, mode, simplify).build();
+                      bool simplify, std::string_view head) {
+  return Builder(description, settings, mode, simplify, head).build();
 }
+
+bool Network::can_trim() const {
+  const auto has_one_size = [](const Port& port) {
+    return (product(port.value.dims()) / Dim::symbol(kBatchSymbol)).is_constant();
+  };
+  return std::ranges::any_of(inputs, &Port::is_padded) &&
+         std::ranges::all_of(labels, has_one_size) && std::ranges::all_of(outputs, has_one_size);
+}
+
+size_t Network::own_outputs() const { return std::ranges::count(outputs, false, &Port::is_note); }
 
 }  // namespace nntrainer

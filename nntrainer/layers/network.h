@@ -14,6 +14,7 @@
 namespace nntrainer {
 
 class LanguageModel;
+class TextInput;
 
 enum class Mode { kInference, kTraining };
 
@@ -23,7 +24,12 @@ struct Port {
   Value value;
   bool is_mask = false;  // an input that tells tokens from padding, so it holds only 0 and 1
   Target target = Target::kValues;  // of a label
-  std::string measured_as{};        // its name among the measurements, if its layer can use one
+  /// Of an input whose samples differ in length. Floats are filled up with rows of NaN.
+  bool is_padded = false;
+  int32_t pad_token = 0;                // and tokens with this
+  bool is_note = false;                 // an output that tells about each sample: score or rejected
+  std::vector<double> class_weights{};  // of a label whose loss is a mean with those weights
+  std::string measured_as{};            // its name among the measurements, if its layer can use one
 };
 
 /// What `check` and summaries show of a layer.
@@ -67,13 +73,25 @@ struct Network {
   std::string bin_refusal;  // why no .bin file can serve this model; usually empty
   /// Set if the network is one. Its ports then take what `TokenParts` makes of a batch.
   std::shared_ptr<const LanguageModel> language;
+  std::shared_ptr<const TextInput> text;  // set if the first input is the tokens of a text
+  int64_t sample_rate = 0;                // likewise for a sound
+  bool label_is_input = false;            // there is then no label port
+  /// Set if one `fully_connected` layer alone turns `features`, as batch:1:1:width, into classes.
+  std::string head;
+  Value features;
+
+  /// Without the notes.
+  size_t own_outputs() const;
+  /// Whether padding can be cut off its inputs, which changes no label and no output.
+  bool can_trim() const;
 };
 
 /// The keys of [model] that shape the graph.
 Keys network_keys();
 
 /// `settings` is the [model] section. Without `simplify` the graph takes the plain path.
+/// With `head`, the network's one input is the features of that layer.
 Network build_network(const Description& description, const Properties& settings, Mode mode,
-                      bool simplify = true);
+                      bool simplify = true, std::string_view head = {});
 
 }  // namespace nntrainer

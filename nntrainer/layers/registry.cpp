@@ -22,6 +22,8 @@ std::vector<LayerType> layer_normalization_layers();
 std::vector<LayerType> loss_layers();
 std::vector<LayerType> lookup_layers();
 std::vector<LayerType> preprocess_layers();
+std::vector<LayerType> augment_layers();
+std::vector<LayerType> spectrogram_layers();
 std::vector<LayerType> shape_layers();
 std::vector<LayerType> upsample_layers();
 std::vector<LayerType> pooling_layers();
@@ -47,6 +49,8 @@ const std::vector<LayerType>& built_in_layers() {
              shape_layers,
              arithmetic_layers,
              preprocess_layers,
+             augment_layers,
+             spectrogram_layers,
              centroid_knn_layers,
              loss_layers,
              backbone_layers,

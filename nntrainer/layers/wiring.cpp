@@ -83,7 +83,9 @@ void connect(WiredLayer& layer, int position, const Positions& positions) {
     const bool stands_alone = type.max_inputs == 0 || (type.min_inputs == 0 && position == 0);
     if (stands_alone || (takes_samples && type.min_inputs <= 1)) return;
     if (position == 0 && !takes_samples)
-      throw invalid("the first layer has no input; give it input_shape or input_layers");
+      throw invalid(
+          "the first layer has no input; give it input_shape or input_layers, or name samples or "
+          "weights that tell the shape");
     if (!takes_samples) layer.sources.push_back({position - 1, 0});
   }
   const int count = std::max(1, static_cast<int>(layer.sources.size()));

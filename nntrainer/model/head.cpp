@@ -12,7 +12,7 @@ const LayerSummary& find_head(const Model& model) {
       std::find_if(network.layers.rbegin(), network.layers.rend(), [](const LayerSummary& layer) {
         return layer.type == "fully_connected" || layer.type == "centroid_knn";
       });
-  if (head == network.layers.rend() || network.outputs.size() != 1 ||
+  if (head == network.layers.rend() || network.own_outputs() != 1 ||
       head->outputs[0].dim(-1) != network.outputs[0].value.dim(-1)) {
     throw invalid(
         "only a model with one output, from a fully_connected or centroid_knn layer, can take "

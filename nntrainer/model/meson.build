@@ -10,6 +10,7 @@ core_sources += files(
   'residence.cpp',
   'sample_layout.cpp',
   'session/files_in_use.cpp',
+  'session/input_shape.cpp',
   'session/onnx_export.cpp',
   'session/session.cpp',
   'settings.cpp',
@@ -18,9 +19,11 @@ core_sources += files(
   'token_parts.cpp',
   'trained.cpp',
   'training/checkpoint.cpp',
+  'training/class_memory.cpp',
   'training/feature_cache.cpp',
   'training/fit_options.cpp',
   'training/measuring.cpp',
+  'training/passes.cpp',
   'training/preparation.cpp',
   'training/scores.cpp',
   'training/trainer.cpp',
@@ -33,3 +36,5 @@ core_sources += files(
   'weights/tensor_view.cpp',
   'weights/weights.cpp',
 )
+
+fast_sources += files('training/class_fitting.cpp')

@@ -1,6 +1,7 @@
 #include "model/model.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <optional>
 
@@ -47,7 +48,7 @@ void require_batch_statistics(const Network& network, const Bindings& bindings) 
 class Model::Impl {
  public:
   Impl(std::shared_ptr<SharedModel> common, NetworkBuilder build)
-      : shared(std::move(common)), network(build(Mode::kInference)), build_(std::move(build)) {}
+      : shared(std::move(common)), network(build(Mode::kInference)), builder(std::move(build)) {}
 
   static std::unique_ptr<Impl> create(Description description, const Checks& checks) {
     const auto shared = std::make_shared<SharedModel>(std::move(description), checks);
@@ -62,6 +63,11 @@ class Model::Impl {
     std::map<std::string, int64_t> extents = {{std::string(kBatchSymbol), batch_size}};
     extents.insert(shared->expected_extents.begin(), shared->expected_extents.end());
     extents.insert(network.typical_extents.begin(), network.typical_extents.end());
+    // So that the plan serves the next call too, whose samples have other lengths.
+    for (auto& [symbol, extent] : extents) {
+      if (trims && !shared->bounded && symbol != kBatchSymbol)
+        extent = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(extent)));
+    }
     if (!network.language) return {extents.begin(), extents.end()};
     const int64_t length = extents[kLengthSymbol];
     return TokenParts::capacity(std::max(batch_size, shared->settings.integer("batch_size")),
@@ -151,6 +157,12 @@ class Model::Impl {
     }
   }
 
+  /// Trimmed batches differ in length, and all run on the plan for the longest.
+  std::span<const Tensor> run_whole(Task task, const Batch& batch) {
+    if (!trims || batch.inputs.empty() || batch.inputs[0].count() == 0) return run(task, batch);
+    return run(task, batch, bindings_for(batch.inputs[0].shape()[0]));
+  }
+
   /// A language model's loss, and in training its step.
   float run_in_parts(Task task, const Batch& batch) {
     program(task);
@@ -207,6 +219,8 @@ class Model::Impl {
 
   std::shared_ptr<SharedModel> shared;
   Network network;
+  NetworkBuilder builder;
+  bool trims = network.can_trim();
   TokenCounts tokens;
   std::shared_ptr<void> memo;
 
@@ -262,7 +276,7 @@ class Model::Impl {
       if (task == Task::kEvaluate) return program.emplace(evaluation_program(network, derive));
       if (!shared->optimizer)
         throw invalid("the model has no optimizer; add an [optimizer] section to train it");
-      training_network_ = build_(Mode::kTraining);
+      training_network_ = builder(Mode::kTraining);
       program = network.language ? accumulating_program(training_network_, derive)
                                  : training_program(training_network_, *shared->optimizer, derive);
       if (network.language)
@@ -297,7 +311,6 @@ class Model::Impl {
     inputs_.insert(inputs_.end(), {random_key_, scalars_});
   }
 
-  NetworkBuilder build_;
   Network training_network_;
   std::array<std::optional<Program>, 4> programs_;
   Recipes recipes_;  // of the derived states that any of them reads
@@ -372,19 +385,19 @@ void Model::reset_optimizer() { impl_->shared->reset_optimizer(network()); }
 
 float Model::train_step(const Batch& batch) {
   const float loss = network().language ? impl_->run_in_parts(Task::kTrain, batch)
-                                        : *impl_->run(Task::kTrain, batch).front().data();
+                                        : *impl_->run_whole(Task::kTrain, batch).front().data();
   ++impl_->shared->step;
   return loss;
 }
 
 Evaluation Model::evaluate(const Batch& batch) {
   if (network().language) return {impl_->run_in_parts(Task::kEvaluate, batch), {}};
-  const std::span<const Tensor> results = impl_->run(Task::kEvaluate, batch);
+  const std::span<const Tensor> results = impl_->run_whole(Task::kEvaluate, batch);
   return {*results.back().data(), results.first(results.size() - 1)};
 }
 
 std::span<const Tensor> Model::predict(const Batch& batch) {
-  return impl_->run(Task::kPredict, batch);
+  return impl_->run_whole(Task::kPredict, batch);
 }
 
 TokenCounts Model::last_tokens() const { return impl_->tokens; }
@@ -432,6 +445,7 @@ void Model::expect_extent(const std::string& symbol, int64_t extent) {
 
 void Model::reconfigure(Description description) {
   description.measurements = this->description().measurements;
+  description.input_shape = this->description().input_shape;
   const SharedModel& before = *impl_->shared;
   DerivedStates derived = before.bounded ? DerivedStates() : before.derived;
   Model fresh = resized(std::move(description));
@@ -462,6 +476,20 @@ Model Model::resized(Description description) const {
   fresh->shared->step = before.step;
   fresh->shared->expected_extents = before.expected_extents;
   return Model(std::move(fresh));
+}
+
+Model Model::up_to_head() const {
+  return variant([build = impl_->builder](Mode /*mode*/) {
+    Network network = build(Mode::kInference);
+    network.outputs = {{network.head, network.features}};
+    return network;
+  });
+}
+
+Model Model::head_alone() const {
+  return variant([&shared = *impl_->shared, head = network().head](Mode mode) {
+    return shared.build(mode, !shared.checks.plain_path, head);
+  });
 }
 
 Model Model::variant(NetworkBuilder build) const {

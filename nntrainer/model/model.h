@@ -121,6 +121,11 @@ class Model {
   /// A model that computes something else from the same parameters. The two share their tensors,
   /// step count, threads and arena, until either is reconfigured.
   Model variant(NetworkBuilder build) const;
+  // Variants for a network that has a `head`.
+  /// Its one output is the features.
+  Model up_to_head() const;
+  /// Its one input is the features.
+  Model head_alone() const;
 
  private:
   class Impl;

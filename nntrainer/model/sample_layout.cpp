@@ -56,10 +56,14 @@ SampleLayout sample_layout(const Network& network) {
     layout.inputs.push_back(field_of(port, "input"));
     layout.inputs.back().index_limit = limits[port.layer];
     layout.inputs.back().is_mask = port.is_mask;
+    layout.inputs.back().is_padded = port.is_padded;
+    layout.inputs.back().pad_token = port.pad_token;
   }
   for (const Port& port : network.labels) {
     layout.labels.push_back(field_of(port, "label"));
     layout.labels.back().target = port.target;
+    layout.labels.back().is_padded = !is_known(layout.labels.back().shape) &&
+                                     std::ranges::any_of(network.inputs, &Port::is_padded);
   }
   return layout;
 }

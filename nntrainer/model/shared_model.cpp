@@ -99,8 +99,8 @@ SharedModel::SharedModel(Description source, const Checks& test_checks)
       budget(settings),
       states(seed) {}
 
-Network SharedModel::build(Mode mode, bool simplify) const {
-  Network network = build_network(description, settings, mode, simplify);
+Network SharedModel::build(Mode mode, bool simplify, std::string_view head) const {
+  Network network = build_network(description, settings, mode, simplify, head);
   require_same_files(network);
   return network;
 }

@@ -16,7 +16,7 @@ namespace nntrainer {
 struct SharedModel {
   SharedModel(Description source, const Checks& test_checks);
 
-  Network build(Mode mode, bool simplify) const;
+  Network build(Mode mode, bool simplify, std::string_view head = {}) const;
   /// Takes the network's parameters and files as the model's own.
   void declare(const Network& network);
   void count_training_nodes(int nodes);

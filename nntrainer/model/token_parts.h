@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/samples/batch.h"
+#include "data/samples/dataset.h"
 #include "graph/dim.h"
 
 namespace nntrainer {
@@ -10,8 +11,6 @@ inline constexpr std::string_view kTokensSymbol = "tokens";
 inline constexpr std::string_view kScoredSymbol = "scored";
 /// Among its typical and expected extents: that of the longest sample.
 inline constexpr const char* kLengthSymbol = "length";
-
-inline constexpr float kNotScored = -100;
 
 struct TokenCounts {
   int64_t read = 0;

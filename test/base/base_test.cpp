@@ -127,9 +127,12 @@ TEST(Sources, AFolderIncludesOnlyThoseAboveIt) {
       "data/recognition",
       "data/samples",
       "data/preprocessing",
+      "data/archives",
       "data/arrays",
+      "data/audio",
       "data/images",
       "data/tables",
+      "data/unicode",
       "data",
       "formats",
       "compat",
@@ -138,6 +141,7 @@ TEST(Sources, AFolderIncludesOnlyThoseAboveIt) {
       "model/training",
       "model/session",
       "precision",
+      "spectrogram",
       "import/source",
       "import/graph",
       "import/backbone",
@@ -154,6 +158,7 @@ TEST(Sources, AFolderIncludesOnlyThoseAboveIt) {
       "language/samples",
       "language/generation",
       "language/exchange",
+      "language/encoder",
       "language",
   };
   const auto level = [&](const fs::path& file) {

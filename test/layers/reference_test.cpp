@@ -44,6 +44,7 @@ std::string accepted_values(const Key& key) {
     case Kind::kPair:
       return "height,width or one for both";
     case Kind::kShape:
+    case Kind::kSampleShape:
       return "shape";
     case Kind::kReal:
       return "number";

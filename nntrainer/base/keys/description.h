@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,6 +43,8 @@ struct Measurement {
 /// By `Port::measured_as`.
 using Measurements = std::map<std::string, Measurement>;
 
+struct ClassStatistics;
+
 /// A model as text, before any of it is checked. INI files and API calls both produce one.
 struct Description {
   std::vector<Section> sections;
@@ -49,6 +52,8 @@ struct Description {
   std::string directory{};  // that relative paths start from; empty for the current one
   /// Of the training samples. They come and go with the weights, never with the model file.
   Measurements measurements{};
+  std::string input_shape{};  // likewise, for a first layer that leaves its own out
+  std::shared_ptr<const ClassStatistics> statistics{};  // likewise; only `reject` reads them
 
   const Section* find(std::string_view name) const;
   /// Adds the section if it is missing.

@@ -55,13 +55,16 @@ int64_t parse_bytes(std::string_view text) {
   return static_cast<int64_t>(bytes);
 }
 
-std::array<int64_t, 4> parse_shape(std::string_view text) {
+std::array<int64_t, 4> parse_shape(std::string_view text, bool may_be_open = true) {
   const std::vector<std::string> extents = split(text, ':');
   std::array<int64_t, 4> shape = {1, 1, 1, 1};
   if (extents.size() > shape.size()) throw invalid("use one to four extents, such as 3:32:32");
   for (size_t k = 0; k < extents.size(); ++k) {
-    shape[shape.size() - extents.size() + k] = parse_from(extents[k], 1);
+    shape[shape.size() - extents.size() + k] =
+        may_be_open && extents[k] == "-1" ? -1 : parse_from(extents[k], 1);
   }
+  if (std::min({shape[0], shape[1], shape[3]}) < 0 || (shape[2] < 0 && shape[1] != 1))
+    throw invalid("only the steps of a recording may be -1, as in 1:-1:COLUMNS");
   return shape;
 }
 
@@ -120,7 +123,8 @@ void check_value(const Key& key, std::string_view value) {
       parse_from(value, 1);
       break;
     case Kind::kShape:
-      parse_shape(value);
+    case Kind::kSampleShape:
+      parse_shape(value, key.kind == Kind::kSampleShape);
       break;
     case Kind::kBytes:
       parse_bytes(value);

@@ -26,6 +26,7 @@ enum class Kind {
   kCounts,       // a list of those
   kPair,         // a count for height and width, or one for both
   kShape,        // one to four counts joined by ':'
+  kSampleShape,  // likewise, or 1:-1:COLUMNS
   kReal,         // finite as a float32
   kReals,        // a list of those
   kPositive,     // above 0

@@ -383,6 +383,12 @@ void Spool::spill(const void* from, int64_t bytes) {
   spilled_ += bytes;
 }
 
+InputFile Spool::as_file(std::string name) {
+  spill(tail_.data(), static_cast<int64_t>(tail_.size()));
+  tail_.clear();
+  return {descriptor_.get(), 0, spilled_, std::move(name)};
+}
+
 void Spool::read(int64_t offset, void* to, int64_t bytes) const {
   ensure(offset >= 0 && bytes <= size() - offset, "a spool is read within what was appended");
   const int64_t from_file = std::clamp<int64_t>(spilled_ - offset, 0, bytes);

@@ -152,6 +152,8 @@ class Spool {
   int64_t size() const { return spilled_ + static_cast<int64_t>(tail_.size()); }
   void append(const void* from, int64_t bytes);
   void read(int64_t offset, void* to, int64_t bytes) const;
+  /// What it holds, for readers of files. Nothing may be appended afterwards.
+  InputFile as_file(std::string name);
 
  private:
   void spill(const void* from, int64_t bytes);

@@ -7,6 +7,7 @@
 #include "base/system/file.h"
 #include "base/system/pages.h"
 #include "data/images/image_file.h"
+#include "data/preprocessing/folder_walk.h"
 #include "data/preprocessing/reader_memory.h"
 #include "data/samples/class_names.h"
 
@@ -20,17 +21,17 @@ constexpr int64_t kDecodeMargin = 3;
 
 /// The samples are bytes, unless some image has 16 bits. Then they are floats from 0 to 1, and an
 /// image of 8 bits has the very values that its bytes would have been given.
-class Images final : public Dataset {
+class Images final : public FileSamples {
  public:
   Images(const std::vector<std::string>& paths, const SampleRequest& request)
       : shape_(request.layout.inputs.front().shape), memory_limit_(request.memory_limit) {
     if (shape_.rank() != 3 || !is_known(shape_) || (shape_[0] != 1 && shape_[0] != 3)) {
       throw invalid("images need an input_shape of 1:H:W or 3:H:W, but ",
-                    request.layout.inputs.front().name, " takes ", shape_);
+                    request.layout.inputs.front().name,
+                    is_known(shape_) ? cat(" takes ", shape_) : " has no fixed one");
     }
     layout_.inputs = {{paths.front(), DType::kU8, shape_}};
-    if (request.labelled) layout_.labels = {{paths.front(), DType::kI64}};
-    list(paths);
+    list(paths, FileKind::kImage, request.labelled, memory_limit_);
     read_headers();
   }
 
@@ -46,53 +47,11 @@ class Images final : public Dataset {
       }
       resized_.read(index * bytes, sample[0], bytes);
     }
-    if (!layout_.labels.empty()) *static_cast<int64_t*>(sample[1]) = record(index).label;
-    return index + 1 < size_;
-  }
-
-  std::string place(int64_t index, size_t /*field*/) const override { return sample_file(index); }
-
-  std::string sample_file(int64_t index) const override {
-    const Record image = record(index);
-    std::string path(image.path_bytes, '\0');
-    paths_.read(image.path_offset, path.data(), image.path_bytes);
-    return path;
+    return read_label(index, sample);
   }
 
  private:
-  struct Record {
-    int64_t path_offset;
-    int64_t path_bytes;
-    int64_t label;
-  };
-
   bool is_spooled() const { return layout_.inputs.front().bytes() <= kSpoolLimit / size_; }
-
-  Record record(int64_t index) const {
-    Record image{};
-    records_.read(index * int64_t{sizeof image}, &image, sizeof image);
-    return image;
-  }
-
-  void list(const std::vector<std::string>& paths) {
-    const bool labelled = !layout_.labels.empty();
-    ClassNumbers classes;
-    size_ = 0;
-    const ImageVisitor add = [&](const std::string& path, const std::string& class_name) {
-      if (labelled && class_name.empty()) {
-        throw invalid("the image has no class; name a folder that holds one folder for each class")
-            .at(path);
-      }
-      const Record image{paths_.size(), static_cast<int64_t>(path.size()),
-                         labelled ? classes.number_of(class_name) : 0};
-      paths_.append(path.data(), image.path_bytes);
-      records_.append(&image, sizeof image);
-      ++size_;
-    };
-    for (const std::string& path : paths) list_images(path, memory_limit_, add);
-    if (size_ == 0) throw invalid("the folder holds no PNG or JPEG images");
-    class_names_ = classes.names();
-  }
 
   /// A refusal names the image that needs most, so that its advice serves for all of them.
   void read_headers() {
@@ -161,8 +120,6 @@ class Images final : public Dataset {
 
   Shape shape_;
   int64_t memory_limit_;
-  Spool paths_;
-  Spool records_;
   Spool resized_;
 };
 

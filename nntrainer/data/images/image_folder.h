@@ -1,6 +1,5 @@
 #pragma once
 
-#include "data/images/image_list.h"
 #include "data/preprocessing/sample_request.h"
 
 namespace nntrainer {

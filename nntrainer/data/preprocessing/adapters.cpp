@@ -53,13 +53,19 @@ std::optional<ImageLayout> image_layout(const Shape& s) {
   return std::nullopt;
 }
 
+/// Gives how many numbers come before the rows of NaN that end a `padded` sample.
 template <typename Real>
-void decode_finite(const Field& field, const void* from, Real* to, std::string_view kind) {
-  const int64_t count = field.shape.count();
+int64_t decode_finite(const Field& field, const void* from, Real* to, std::string_view kind,
+                      const Field* padded = nullptr) {
+  int64_t count = field.shape.count();
   decode_numbers(field.format(), from, count, to);
-  if (!field.format().is_float()) return;
+  if (!field.format().is_float()) return count;
+  if (padded != nullptr && padded->is_padded) {
+    while (count > 0 && std::isnan(to[count - 1])) --count;
+    count = round_up(std::max<int64_t>(count, 1), kind == "input" ? padded->shape[-1] : 1);
+  }
   const Real* bad = std::find_if(to, to + count, [](Real x) { return !std::isfinite(x); });
-  if (bad == to + count) return;
+  if (bad == to + count) return count;
   throw invalid("number ", bad - to + 1, " of the ", kind, " is ", *bad,
                 ", which is not finite; correct or remove the sample");
 }
@@ -80,9 +86,11 @@ void require_index(Number index, const Field& field) {
                 field.index_limit - 1);
 }
 
-void require_probabilities(std::span<const float> label) {
-  for (const float x : label) {
-    if (x >= 0 && x <= 1) continue;
+/// Gives those that are not scored the value that the loss passes over.
+void settle_probabilities(std::span<float> label, Target target) {
+  for (float& x : label) {
+    if (x == kNotScored || std::isnan(x)) x = target == Target::kChances ? NAN : 0;
+    if (x >= 0 ? x <= 1 : std::isnan(x)) continue;
     throw invalid("the label ", label.size() == 1 ? "is " : "holds ", x, ", but ",
                   label.size() == 1 ? "one sigmoid output" : "cross-entropy",
                   " takes 0 to 1; use 0 and 1",
@@ -157,8 +165,8 @@ void InputAdapter::convert(const void* from, void* to) {
 }
 
 template <typename Real>
-void InputAdapter::scale(const Real* from, float* to) const {
-  const int64_t count = to_.shape.count();
+void InputAdapter::scale(const Real* from, float* to, int64_t count) const {
+  std::fill(to + count, to + to_.shape.count(), NAN);
   const ScalingGroups groups(to_.shape);
   for (int64_t next = 0; next < count;) {
     for (int64_t group = 0; group < groups.count; ++group) {
@@ -173,18 +181,16 @@ void InputAdapter::scale(const Real* from, float* to) const {
 }
 
 void InputAdapter::convert_floats(const void* from, float* to) {
-  if (!doubles_.empty()) {
-    decode_finite(from_, from, doubles_.data(), "input");
-    return scale(doubles_.data(), to);
-  }
+  if (!doubles_.empty())
+    return scale(doubles_.data(), to, decode_finite(from_, from, doubles_.data(), "input", &to_));
   float* decoded = resizer_ ? floats_.data() : to;
-  decode_finite(from_, from, decoded, "input");
+  const int64_t count = decode_finite(from_, from, decoded, "input", &to_);
   if (from_.dtype == DType::kU8 && can_be_scaled(to_)) scale_bytes(decoded, from_.shape.count());
   if (resizer_) resizer_->resize(decoded, to);
   if (!can_be_scaled(to_)) {
     for (const float x : std::span(to, to_.shape.count())) require_index(x, to_);
   }
-  if (!mean_.empty()) scale(to, to);
+  if (!mean_.empty()) scale(to, to, resizer_ ? to_.shape.count() : count);
 }
 
 void InputAdapter::convert_integers(const void* from, void* to) {
@@ -244,16 +250,22 @@ LabelAdapter::LabelAdapter(const Field& from, const Field& to, std::vector<std::
 void LabelAdapter::convert(const void* from, void* to) {
   auto* label = static_cast<float*>(to);
   if (numbers_.empty()) {
-    decode_finite(from_, from, label, "label");
+    decode_finite(from_, from, label, "label", &to_);
     if (is_image_) scale_bytes(label, to_.shape.count());
-    if (is_probability(to_.target)) require_probabilities({label, label + to_.shape.count()});
+    if (is_probability(to_.target))
+      settle_probabilities({label, label + to_.shape.count()}, to_.target);
     return;
   }
-  decode_finite(from_, from, numbers_.data(), "label");
+  decode_finite(from_, from, numbers_.data(), "label", &to_);
   std::fill_n(label, to_.shape.count(), 0.0F);
   for (const float number : numbers_) {
-    const int64_t chosen = class_of(number);
-    label[width_ == 1 ? 0 : chosen] = width_ == 1 ? static_cast<float>(chosen) : 1;
+    if (std::isnan(number) || (number == kNotScored && is_probability(to_.target) &&
+                               !class_by_number_.contains(static_cast<int64_t>(kNotScored)))) {
+      if (to_.target != Target::kDistribution) std::fill_n(label, width_, NAN);
+    } else {
+      const int64_t chosen = class_of(number);
+      label[width_ == 1 ? 0 : chosen] = width_ == 1 ? static_cast<float>(chosen) : 1;
+    }
     label += width_;
   }
 }

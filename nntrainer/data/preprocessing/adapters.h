@@ -25,7 +25,7 @@ class InputAdapter {
   void convert_floats(const void* from, float* to);
   void convert_integers(const void* from, void* to);
   template <typename Real>
-  void scale(const Real* from, float* to) const;
+  void scale(const Real* from, float* to, int64_t count) const;
 
   Field from_;
   Field to_;

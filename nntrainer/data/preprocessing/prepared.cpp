@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/hash.h"
+#include "base/system/optional_library.h"
 #include "data/preprocessing/adapters.h"
+#include "data/preprocessing/readers.h"
 #include "data/samples/batch_reader.h"
 
 namespace nntrainer {
@@ -53,6 +55,8 @@ class Prepared final : public Dataset {
     }
     return more;
   }
+
+  std::string sample_file(int64_t index) const override { return source_->sample_file(index); }
 
  private:
   void check_counts(const SampleLayout& given, const SampleLayout& model) const {
@@ -114,6 +118,12 @@ bool needs_windows(const Dataset& samples, const SampleLayout& model,
   const std::vector<Field>& inputs = samples.layout().inputs;
   return preprocessing.window > 0 && !inputs.empty() && inputs.front().shape.rank() <= 1 &&
          (preprocessing.window == 1 || element_count(inputs) != element_count(model.inputs));
+}
+
+DatasetPtr arranged(DatasetPtr samples, const SampleLayout& model,
+                    const Preprocessing& preprocessing) {
+  if (preprocessing.missing == "error" && samples->recording_starts().empty()) return samples;
+  return optional_library<TableReader>().arrange(std::move(samples), model, preprocessing);
 }
 
 DatasetPtr prepared(DatasetPtr samples, const SampleLayout& model,

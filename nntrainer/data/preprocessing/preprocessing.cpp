@@ -24,6 +24,7 @@ std::vector<std::string> sorted(std::vector<std::string> names) {
 
 std::vector<std::string> listed_classes(const Properties& train_set) {
   std::vector<std::string> classes = split(train_set.text("classes"), ',');
+  for (std::string& name : classes) name = composed(name);
   const std::set<std::string> distinct(classes.begin(), classes.end());
   if (distinct.size() < classes.size() || distinct.contains(""))
     throw train_set.error("classes", "has an empty or repeated name");
@@ -108,6 +109,8 @@ std::vector<size_t> find_columns(const std::vector<std::string>& wanted,
 void Preprocessing::apply(const Properties& train_set) {
   if (train_set.has("classes")) classes = listed_classes(train_set);
   if (train_set.has("mean") || train_set.has("std")) scalings = {given_scaling(train_set)};
+  if (train_set.has("missing")) missing = train_set.word("missing");
+  if (train_set.has("sample_rate")) sample_rate = train_set.integer("sample_rate");
   if (train_set.has("resize")) resize = train_set.flag("resize");
   if (train_set.has("window")) window = train_set.integer("window");
   if (train_set.has("window_stride")) window_stride = train_set.integer("window_stride");
@@ -123,6 +126,8 @@ void Preprocessing::apply_to_trained(const Properties& train_set) {
     throw train_set.error("classes", "differs from the order that the weights were trained with, ",
                           classes.empty() ? "0, 1 and so on" : some_of(classes), kAdvice);
   }
+  if (sample_rate != 0 && asked.sample_rate != sample_rate)
+    throw train_set.error("sample_rate", "differs from the weights' ", sample_rate, kAdvice);
   // The model file does not list the classes that were added later.
   if (std::ranges::mismatch(asked.classes, classes).in1 == asked.classes.end())
     asked.classes = classes;
@@ -145,6 +150,7 @@ void Preprocessing::apply_to_trained(const Properties& train_set) {
 
 void Preprocessing::learn_columns(const Dataset& train, const Dataset* valid) {
   const std::vector<std::string>& columns = train.input_columns();
+  if (!table) table = train.table_facts();
   if (columns.empty()) return;
   if (valid != nullptr && valid->input_columns() != columns &&
       sorted(valid->input_columns()) == sorted(columns)) {
@@ -174,6 +180,11 @@ void Preprocessing::learn_classes(const Dataset& samples, const Field& label) {
   // A class that is left without an output is refused, with its row, when it is read.
 }
 
+bool Preprocessing::needs_second_version() const {
+  return std::ranges::count(scalings, true, &Scaling::precise) > 0 ||
+         table.value_or(TableFacts()) != TableFacts() || missing != "error" || sample_rate != 0;
+}
+
 std::string Preprocessing::to_json() const {
   std::vector<JsonObject> scaling_objects;
   scaling_objects.reserve(scalings.size());
@@ -181,14 +192,19 @@ std::string Preprocessing::to_json() const {
     scaling_objects.push_back(JsonObject().add("mean", scaling.mean).add("std", scaling.deviation));
     if (scaling.precise) scaling_objects.back().add("precise", 1);
   }
-  return to_string(JsonObject()
-                       .add("classes", classes)
-                       .add("input_columns", input_columns)
-                       .add("label_columns", label_columns)
-                       .add("scalings", scaling_objects)
-                       .add("resize", resize ? 1 : 0)
-                       .add("window", window)
-                       .add("window_stride", window_stride));
+  JsonObject all;
+  all.add("classes", classes)
+      .add("input_columns", input_columns)
+      .add("label_columns", label_columns)
+      .add("scalings", scaling_objects)
+      .add("resize", resize ? 1 : 0)
+      .add("window", window)
+      .add("window_stride", window_stride);
+  if (table && !table->categories.empty()) all.add("categories", table->categories);
+  if (table && table->label_is_first) all.add("label_is_first", 1);
+  if (missing != "error") all.add("missing", missing).add("means", means);
+  if (sample_rate != 0) all.add("sample_rate", sample_rate);
+  return to_string(all);
 }
 
 Preprocessing Preprocessing::from_json(std::string_view text) {
@@ -205,6 +221,16 @@ Preprocessing Preprocessing::from_json(std::string_view text) {
     if (stored.scalings.back().mean.empty() || stored.scalings.back().deviation.empty())
       throw invalid("the stored scaling is damaged");
   }
+  for (std::string& name : stored.classes) name = composed(name);
+  stored.table = {.label_is_first = json.has("label_is_first")};
+  for (const Json& words :
+       json.has("categories") ? json["categories"].items() : std::vector<Json>())
+    stored.table->categories.push_back(texts(words));
+  if (json.has("missing")) {
+    stored.missing = json["missing"].text();
+    stored.means = json["means"].reals();
+  }
+  if (json.has("sample_rate")) stored.sample_rate = json["sample_rate"].integer();
   if (stored.window < 0 || stored.window_stride < 1) throw invalid("the stored window is damaged");
   return stored;
 }

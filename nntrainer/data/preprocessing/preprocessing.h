@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include "base/keys/properties.h"
 #include "data/samples/dataset.h"
 
@@ -48,6 +49,10 @@ struct Preprocessing {
   bool resize = false;
   int64_t window = 0;
   int64_t window_stride = 1;
+  std::optional<TableFacts> table{};  // absent until training has seen samples
+  std::string missing = "error";
+  std::vector<double> means{};  // that stand in for missing numbers, by input and group
+  int64_t sample_rate = 0;      // of a sound
 
   /// Takes what the keys of [train_set] say, in place of what was known.
   void apply(const Properties& train_set);
@@ -59,6 +64,8 @@ struct Preprocessing {
   /// that are free; but a wholly new set that does not fit beside the old one replaces it.
   void learn_classes(const Dataset& samples, const Field& label);
 
+  /// Whether it has parts that only version 2 of the weights' format knows.
+  bool needs_second_version() const;
   std::string to_json() const;
   static Preprocessing from_json(std::string_view text);
 };

@@ -3,6 +3,7 @@
 #include "base/keys/properties.h"
 #include "base/system/file.h"
 #include "data/preprocessing/sample_request.h"
+#include "data/samples/split.h"
 
 namespace nntrainer {
 
@@ -25,10 +26,31 @@ struct TableReader {
   static constexpr std::string_view kLibrary = "tables";
   static constexpr std::string_view kJob = "tables";
 
-  std::shared_ptr<Dataset> (*open)(const InputFile& file, const Properties& keys,
-                                   const SampleRequest& request);
+  /// A file, or a folder of them.
+  DatasetPtr (*open)(const std::string& path, const Properties& keys, const SampleRequest& request);
+  /// As `arranged`.
+  DatasetPtr (*arrange)(DatasetPtr samples, const SampleLayout& model,
+                        const Preprocessing& preprocessing);
+  /// For `Preprocessing::means`.
+  std::vector<double> (*measure_means)(Dataset& samples);
+  /// Like `split_at_random`, for the rows of recordings, of which `window` make a sample.
+  Split (*split_recordings)(const DatasetPtr& rows, double share, int64_t window,
+                            const Random& random, const Field* label);
   void (*read_text_rows)(const InputFile& file, const Properties& keys, const NamesColumn& is_known,
                          const TextRowSink& sink);
+};
+
+struct ArchiveReader {
+  static constexpr std::string_view kLibrary = "archives";
+  static constexpr std::string_view kJob = ".npz files";
+  /// The .npy file of the inputs, and that of the labels if it has them and they are wanted.
+  std::vector<InputFile> (*unpack_npz)(const InputFile& file, bool for_training, bool labelled);
+};
+
+struct AudioReader {
+  static constexpr std::string_view kLibrary = "audio";
+  static constexpr std::string_view kJob = "audio files";
+  DatasetPtr (*open)(const std::vector<std::string>& paths, const SampleRequest& request);
 };
 
 struct ImageReader {

@@ -3,6 +3,7 @@
 namespace nntrainer {
 
 int64_t SampleRequest::row_inputs() const {
+  if (layout.inputs.size() == 1 && layout.inputs[0].is_padded) return layout.inputs[0].shape[-1];
   const int64_t count = element_count(layout.inputs);
   if (count == kUnknown || preprocessing.window == 0) return count;
   if (count % preprocessing.window != 0) {

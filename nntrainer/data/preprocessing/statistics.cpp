@@ -28,6 +28,7 @@ std::vector<Scaling> scalings_of(Dataset& samples) {
 }  // namespace
 
 void Moments::add(double x) {
+  if (std::isnan(x)) return;
   const double step = x - mean;
   mean += step / ++count;
   squares += step * (x - mean);

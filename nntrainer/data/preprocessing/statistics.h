@@ -8,7 +8,7 @@
 
 namespace nntrainer {
 
-/// Of some numbers, by Welford's method.
+/// Of some numbers, by Welford's method. NaN, which is padding, does not count.
 struct Moments {
   double count = 0;
   double mean = 0;

@@ -1,14 +1,56 @@
 #include "data/recognition/file_kinds.h"
 
+#include <array>
 #include <map>
 
+#include "base/error.h"
 #include "base/shape.h"
 
 namespace nntrainer {
 
-bool is_image_name(const std::string& path) {
-  const std::string extension = extension_of(path);
-  return extension == ".png" || extension == ".jpg" || extension == ".jpeg";
+namespace {
+
+struct Format {
+  std::string_view extensions;  // each followed by a space
+  FileKind kind;
+  const char* advice = nullptr;  // for one that is not read
+};
+
+constexpr auto kFormats = std::to_array<Format>({
+    {".png .jpg .jpeg ", FileKind::kImage},
+    {".wav .flac .ogg .mp3 ", FileKind::kSound},
+    {".csv .tsv .tab .txt .log .jsonl ", FileKind::kTable},
+    {".avif .bmp .gif .heic .heif .pgm .ppm .tif .tiff .webp ", FileKind::kImage,
+     "only PNG and JPEG are read, so convert or remove it"},
+    {".aac .aif .aiff .amr .caf .m4a .opus .webm .wma ", FileKind::kSound,
+     "convert it to WAV or FLAC, or remove it"},
+    {".xls .xlsx .ods ", FileKind::kTable, "save the sheet as CSV"},
+    {".parquet .feather ", FileKind::kTable, "write it as CSV, as pandas does with to_csv"},
+    {".zip ", FileKind::kOther, "unpack it first"},
+    {".h5 .pt .ini .safetensors ", FileKind::kOther, "use .csv, .npy, IDX or .dat"},
+});
+
+const Format* format_of(const std::string& path) {
+  const std::string extension = extension_of(path) + " ";
+  for (const Format& format : kFormats) {
+    if (extension.size() > 1 && format.extensions.find(extension) != std::string_view::npos)
+      return &format;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+FileKind kind_of(const std::string& path) {
+  const Format* format = format_of(path);
+  return format != nullptr ? format->kind : FileKind::kOther;
+}
+
+void refuse_unread(const std::string& path) {
+  const Format* format = format_of(path);
+  if (format == nullptr || format->advice == nullptr) return;
+  throw invalid("samples are not read from ", extension_of(path), " files; ", format->advice)
+      .at(path);
 }
 
 bool is_gzip(const InputFile& file) {

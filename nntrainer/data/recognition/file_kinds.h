@@ -13,7 +13,12 @@ namespace nntrainer {
 inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 inline constexpr int64_t kIdxMagicBytes = 4;
 
-bool is_image_name(const std::string& path);
+enum class FileKind { kOther, kImage, kSound, kTable };
+
+/// By its name, whether or not its format is read.
+FileKind kind_of(const std::string& path);
+/// Throws, with what to do, if its name shows a format that is not read.
+void refuse_unread(const std::string& path);
 bool is_gzip(const InputFile& file);
 /// Absent unless an IDX file can start with these `kIdxMagicBytes`.
 std::optional<NumberFormat> idx_format(std::string_view magic);

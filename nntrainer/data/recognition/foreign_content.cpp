@@ -64,7 +64,8 @@ bool is_text(std::string_view lead) {
 
 constexpr const char* kImage = "an image; give a PNG or JPEG its extension, and convert others";
 constexpr const char* kPacked = "an archive or a compressed file; unpack it first";
-constexpr const char* kMedia = "sound or video; save its samples or features with numpy.save";
+constexpr const char* kMedia =
+    "sound or video; give a WAV or FLAC file its extension, and convert others";
 constexpr const char* kOther = "in a format that is not read; save the samples as .npy or .csv";
 
 struct Signature {

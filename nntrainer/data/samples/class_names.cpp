@@ -5,8 +5,22 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/system/optional_library.h"
 
 namespace nntrainer {
+
+std::string composed(const std::string& name) {
+  // Nothing below U+0300 changes.
+  if (std::ranges::all_of(name, [](unsigned char byte) { return byte < 0xcc; })) return name;
+  static const UnicodeLibrary* const library = []() -> const UnicodeLibrary* {
+    try {
+      return &optional_library<UnicodeLibrary>();
+    } catch (const Error&) {
+      return nullptr;
+    }
+  }();
+  return library != nullptr ? library->composed(name) : name;
+}
 
 int64_t ClassNumbers::number_of(const std::string& name) {
   if (const auto known = numbers_.find(name); known != numbers_.end()) return known->second;
@@ -19,8 +33,9 @@ int64_t ClassNumbers::number_of(const std::string& name) {
   }
   if (names_.size() == kMaxClassNames)
     throw invalid("there are more class names than the limit of ", kMaxClassNames);
-  names_.push_back(name);
-  return numbers_[name] = static_cast<int64_t>(names_.size()) - 1;
+  const auto [found, is_new] = numbers_.emplace(composed(name), names_.size());
+  if (is_new) names_.push_back(found->first);
+  return numbers_[name] = found->second;
 }
 
 std::optional<int64_t> whole_number(std::string_view name) {

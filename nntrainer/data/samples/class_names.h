@@ -13,7 +13,18 @@ namespace nntrainer {
 inline constexpr size_t kMaxClassNames = 100'000;
 inline constexpr size_t kMaxClassNameBytes = 255;
 
-/// Numbers names in the order in which they first come.
+/// The optional library with Unicode's tables, as `optional_library` gives it.
+struct UnicodeLibrary {
+  static constexpr std::string_view kLibrary = "unicode";
+  static constexpr std::string_view kJob = "normal forms";
+  std::string (*composed)(const std::string& text);
+};
+
+/// In normal form C, since macOS and some keyboards write a letter and its accent apart. An
+/// application that ships without that library keeps its names as it spells them.
+std::string composed(const std::string& name);
+
+/// Numbers names in the order in which they first come, whatever their normal form.
 class ClassNumbers {
  public:
   int64_t number_of(const std::string& name);

@@ -120,7 +120,14 @@ std::string Dataset::place(int64_t index, size_t field) const {
   return cat(layout_.fields()[field].name, " sample ", index + 1);
 }
 
-void Dataset::describe_like(const Dataset& source) { *this = source; }
+int64_t Dataset::recording_end(size_t recording) const {
+  return recording + 1 < recording_starts_.size() ? recording_starts_[recording + 1] : size_;
+}
+
+void Dataset::describe_like(const Dataset& source) {
+  *this = source;
+  recording_starts_.clear();
+}
 
 std::shared_ptr<Dataset> memory_dataset(const Batch& samples) {
   return std::make_shared<MemoryDataset>(samples);

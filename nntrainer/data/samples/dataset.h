@@ -33,6 +33,10 @@ struct Field {
   /// Of a source: the field's uint64 are the bits of doubles, which tensors lack.
   bool holds_doubles = false;
 
+  /// Of a model's input or label whose samples differ in length; see `Port`.
+  bool is_padded = false;
+  int32_t pad_token = 0;
+
   static Field of_doubles(std::string name, const Shape& shape) {
     return {.name = std::move(name), .dtype = DType::kU64, .shape = shape, .holds_doubles = true};
   }
@@ -65,6 +69,19 @@ Batch make_batch(const SampleLayout& layout, int64_t samples, std::vector<Pages>
 /// Room for each field of one sample, row-major: the inputs, then the labels.
 using SampleBuffers = std::span<void* const>;
 
+/// A class label that is not scored.
+inline constexpr float kNotScored = -100;
+
+/// What reading a table has decided, and later ones must follow.
+struct TableFacts {
+  /// By input column: its words in the order of their one-hot inputs, or none for numbers. Empty if
+  /// all are numbers.
+  std::vector<std::vector<std::string>> categories{};
+  bool label_is_first = false;
+
+  bool operator==(const TableFacts& other) const = default;
+};
+
 /// Samples as their source has them. A Trainer fits them to its model: it converts types, turns
 /// class numbers into one-hot labels, applies the preprocessing and refuses what is not finite.
 /// Use a dataset from one thread at a time.
@@ -80,6 +97,11 @@ class Dataset {
   /// Of a table with a header: the columns that make the inputs, and those that make the labels.
   const std::vector<std::string>& input_columns() const { return input_columns_; }
   const std::vector<std::string>& label_columns() const { return label_columns_; }
+  const TableFacts& table_facts() const { return table_facts_; }
+  /// If not empty, the samples are the rows of recordings, which start at these.
+  const std::vector<int64_t>& recording_starts() const { return recording_starts_; }
+  /// Where the rows of that recording end.
+  int64_t recording_end(size_t recording) const;
   /// The memory that it keeps or needs while it is read, besides the fixed buffers of spools.
   int64_t held_bytes() const { return held_bytes_; }
 
@@ -87,11 +109,11 @@ class Dataset {
   virtual bool read(int64_t index, SampleBuffers sample) = 0;
   /// Where a user finds that field of that sample: "train.csv row 14".
   virtual std::string place(int64_t index, size_t field) const;
-  /// The file that a sample came from, if each has its own. Else empty.
+  /// The file or recording that a sample came from, if there are several. Else empty.
   virtual std::string sample_file(int64_t /*index*/) const { return {}; }
 
  protected:
-  /// For a dataset that presents the samples of another.
+  /// For a dataset that presents the samples of another. It gets no recordings.
   void describe_like(const Dataset& source);
 
   SampleLayout layout_;
@@ -100,6 +122,8 @@ class Dataset {
   std::vector<std::string> class_names_;
   std::vector<std::string> input_columns_;
   std::vector<std::string> label_columns_;
+  TableFacts table_facts_;
+  std::vector<int64_t> recording_starts_;
 };
 
 /// Without axis 0.

@@ -13,18 +13,20 @@ Keys reading_keys() {
       {"label_column", Kind::kText, kOptional,
        "a table's label columns, by name or by number from 1; by default the last"},
       {"ignore_columns", Kind::kText, kOptional, "columns to leave out, such as ids or times"},
+      {"group_column", Kind::kText, kOptional, "rows with the same value here are one recording"},
       {"header", Kind::kFlag, kOptional, "whether a row names the columns; by default detected"},
       {"delimiter", Kind::kChoice, kOptional, "between a table's cells; by default detected",
-       "comma semicolon tab pipe"},
+       "comma semicolon tab pipe space"},
       {"decimal", Kind::kChoice, kOptional, "the decimal mark; by default detected", "point comma"},
       {"encoding", Kind::kText, kOptional,
        "of a table or text without a byte order mark, such as windows-1252; by default UTF-8"},
       {"text_column", Kind::kText, kOptional,
-       "the column or JSON key that holds a language model's plain text"},
+       "the column or JSON key that holds the text, if several could"},
       {"max_length", Kind::kCount, kOptional,
        "the most tokens in a sample; by default the model's context, and 512 for a text file's "
        "windows"},
-      {"too_long", Kind::kChoice, "error", "what becomes of a longer chat", "error cut skip"},
+      {"too_long", Kind::kChoice, "error",
+       "what becomes of a longer chat; an encoder's text is cut", "error cut skip"},
   };
 }
 
@@ -60,6 +62,12 @@ Keys train_set_keys() {
        "resizes images in arrays to the input and widens grey to RGB, as for image files"},
       {"window", Kind::kCount, kOptional,
        "makes a sample of that many consecutive rows, with the label of the last"},
+      {"missing", Kind::kChoice, "error", "what becomes of an empty cell or a NaN",
+       "error mean previous drop"},
+      {"label", Kind::kChoice, kOptional,
+       "makes each sample its own label, and its loss an output called score", "input"},
+      {"sample_rate", Kind::kCount, kOptional,
+       "that audio files are resampled to; by default that of a mel_spectrogram layer"},
       {"window_stride", Kind::kCount, "1", "rows from one window to the next"},
   };
 }

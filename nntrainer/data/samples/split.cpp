@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "base/error.h"
 #include "data/samples/batch_reader.h"
@@ -12,83 +13,6 @@
 
 namespace nntrainer {
 namespace {
-
-/// Some samples of another dataset.
-class Subset final : public Dataset {
- public:
-  Subset(DatasetPtr whole, int64_t size, std::function<int64_t(int64_t)> in_whole)
-      : whole_(std::move(whole)), in_whole_(std::move(in_whole)) {
-    describe_like(*whole_);
-    size_ = size;
-  }
-
-  bool read(int64_t index, SampleBuffers sample) override {
-    whole_->read(in_whole_(index), sample);
-    return index + 1 < size_;
-  }
-
-  std::string place(int64_t index, size_t field) const override {
-    return whole_->place(in_whole_(index), field);
-  }
-
- private:
-  DatasetPtr whole_;
-  std::function<int64_t(int64_t)> in_whole_;
-};
-
-/// Rising stretches of indices, numbered through.
-class Stretches {
- public:
-  void add(int64_t first, int64_t end) {
-    if (first >= end) return;
-    if (size_ == 0 || (*this)(size_ - 1) + 1 != first) firsts_[size_] = first;
-    size_ += end - first;
-  }
-
-  int64_t size() const { return size_; }
-  int64_t operator()(int64_t position) const {
-    const auto [start, first] = *std::prev(firsts_.upper_bound(position));
-    return first + position - start;
-  }
-  DatasetPtr of(DatasetPtr whole) const {
-    return std::make_shared<Subset>(std::move(whole), size_, *this);
-  }
-
- private:
-  std::map<int64_t, int64_t> firsts_;  // by position
-  int64_t size_ = 0;
-};
-
-/// Tells a sample's class from its first label, as the source has it.
-class ClassReader {
- public:
-  static bool applies(const Dataset& samples, const Field* label) {
-    if (label == nullptr || samples.layout().labels.empty() || !is_known(label->shape))
-      return false;
-    const int64_t given = samples.layout().labels.front().shape.count();
-    const int64_t width = label->shape.count();
-    const bool classes = is_probability(label->target) || !samples.class_names().empty();
-    return decision_width(label->shape) == width && (given == width ? classes : given == 1);
-  }
-
-  explicit ClassReader(Dataset& samples)
-      : samples_(samples),
-        reader_(samples, 1),
-        numbers_(samples.layout().labels.front().shape.count()) {}
-
-  int64_t operator()(int64_t index) {
-    reader_.start(index, std::nullopt);
-    decode_numbers(samples_.layout().labels.front().format(), reader_.next().labels.front().raw(),
-                   std::ssize(numbers_), numbers_.data());
-    return numbers_.size() == 1 ? std::llround(numbers_[0])
-                                : chosen_class(numbers_.data(), std::ssize(numbers_));
-  }
-
- private:
-  Dataset& samples_;
-  BatchReader reader_;
-  std::vector<float> numbers_;
-};
 
 int64_t part_of(int64_t count, double share) {
   return std::llround(share * static_cast<double>(count));
@@ -110,25 +34,61 @@ Error lost_class(const Dataset& samples, double share, int64_t index) {
       .at(samples.place(index, samples.layout().inputs.size()));
 }
 
-/// By position in `order`, the samples that change sides so that the first `size` have each class.
-std::map<int64_t, int64_t> swaps_for_classes(Dataset& samples, const Permutation& order,
-                                             int64_t size, size_t room, double share) {
-  ClassReader class_of(samples);
-  std::map<int64_t, int64_t> counts;
-  for (int64_t position = 0; position < size && counts.size() < room; ++position)
-    ++counts[class_of(order[position])];
-  std::map<int64_t, int64_t> swaps;
-  int64_t spare = size;
-  for (int64_t position = size; position < samples.size() && counts.size() < room; ++position) {
-    if (!counts.emplace(class_of(order[position]), 1).second) continue;
-    do {
-      if (--spare < 0) throw lost_class(samples, share, order[position]);
-    } while (counts[class_of(order[spare])] == 1);
-    --counts[class_of(order[spare])];
-    swaps[spare] = order[position];
-    swaps[position] = order[spare];
+/// A shuffle whose first `size` samples train and whose others validate.
+struct Sides {
+  Permutation order;
+  int64_t size;
+  std::map<int64_t, int64_t> moved{};  // by position, in place of the order's
+
+  int64_t at(int64_t position) const {
+    const auto found = moved.find(position);
+    return found != moved.end() ? found->second : order[position];
   }
-  return swaps;
+
+  void swap(int64_t a, int64_t b) {
+    const int64_t first = at(a);
+    moved[a] = at(b);
+    moved[b] = first;
+  }
+};
+
+/// By class, among the positions from `first` to before `end`. It stops once `room` have shown.
+std::map<int64_t, int64_t> count_classes(ClassReader& class_of, const Sides& sides, int64_t first,
+                                         int64_t end, size_t room) {
+  std::map<int64_t, int64_t> counts;
+  for (; first < end && counts.size() < room; ++first) ++counts[class_of(sides.at(first))];
+  return counts;
+}
+
+void give_training_each_class(Dataset& samples, Sides& sides, size_t room, double share) {
+  ClassReader class_of(samples);
+  std::map<int64_t, int64_t> counts = count_classes(class_of, sides, 0, sides.size, room);
+  int64_t spare = sides.size;
+  for (int64_t k = sides.size; k < samples.size() && counts.size() < room; ++k) {
+    if (!counts.emplace(class_of(sides.at(k)), 1).second) continue;
+    do {
+      if (--spare < 0) throw lost_class(samples, share, sides.at(k));
+    } while (counts[class_of(sides.at(spare))] == 1);
+    --counts[class_of(sides.at(spare))];
+    sides.swap(spare, k);
+  }
+}
+
+/// Each class that training has twice. Validation grows only if it has no sample to spare.
+void give_validation_each_class(Dataset& samples, Sides& sides, size_t room) {
+  ClassReader class_of(samples);
+  std::map<int64_t, int64_t> counts =
+      count_classes(class_of, sides, sides.size, samples.size(), room);
+  std::set<int64_t> seen;
+  int64_t spare = samples.size() - 1;
+  for (int64_t k = sides.size; k-- > 0 && counts.size() < room;) {
+    const int64_t number = class_of(sides.at(k));
+    if (counts.contains(number) || seen.insert(number).second) continue;
+    counts[number] = 1;
+    while (spare >= sides.size && counts[class_of(sides.at(spare))] == 1) --spare;
+    if (spare >= sides.size) --counts[class_of(sides.at(spare))];
+    sides.swap(k, spare >= sides.size ? spare : --sides.size);
+  }
 }
 
 Split split_last_rows(const DatasetPtr& rows, double share, int64_t length, int64_t stride) {
@@ -147,20 +107,39 @@ Split split_last_rows(const DatasetPtr& rows, double share, int64_t length, int6
 
 }  // namespace
 
+bool ClassReader::applies(const Dataset& samples, const Field* label) {
+  if (label == nullptr || samples.layout().labels.empty() || !is_known(label->shape)) return false;
+  const int64_t given = samples.layout().labels.front().shape.count();
+  const int64_t width = label->shape.count();
+  const bool classes = is_probability(label->target) || !samples.class_names().empty();
+  return decision_width(label->shape) == width && (given == width ? classes : given == 1);
+}
+
+ClassReader::ClassReader(Dataset& samples)
+    : samples_(samples),
+      reader_(samples, 1),
+      numbers_(samples.layout().labels.front().shape.count()) {}
+
+int64_t ClassReader::operator()(int64_t index) {
+  reader_.start(index, std::nullopt);
+  decode_numbers(samples_.layout().labels.front().format(), reader_.next().labels.front().raw(),
+                 std::ssize(numbers_), numbers_.data());
+  return numbers_.size() == 1 ? std::llround(numbers_[0])
+                              : chosen_class(numbers_.data(), std::ssize(numbers_));
+}
+
 Split split_at_random(const DatasetPtr& samples, double share, const Random& random,
                       const Field* label) {
-  const int64_t size = training_size(*samples, share);
-  const Permutation order(samples->size(), random);
-  std::map<int64_t, int64_t> swaps;
-  if (ClassReader::applies(*samples, label))
-    swaps = swaps_for_classes(*samples, order, size, class_room(*label), share);
-  const auto part = [&](int64_t first, int64_t count) {
-    return std::make_shared<Subset>(samples, count, [=](int64_t position) {
-      const auto swapped = swaps.find(first + position);
-      return swapped != swaps.end() ? swapped->second : order[first + position];
-    });
+  Sides sides{{samples->size(), random}, training_size(*samples, share)};
+  if (ClassReader::applies(*samples, label)) {
+    give_training_each_class(*samples, sides, class_room(*label), share);
+    give_validation_each_class(*samples, sides, class_room(*label));
+  }
+  const auto part = [&](int64_t first, int64_t end) {
+    return subset(samples, end - first,
+                  [=](int64_t position) { return sides.at(first + position); });
   };
-  return {part(0, size), part(size, samples->size() - size)};
+  return {part(0, sides.size), part(sides.size, samples->size())};
 }
 
 Split split_windows(const DatasetPtr& rows, double share, int64_t length, int64_t stride,
@@ -171,7 +150,8 @@ Split split_windows(const DatasetPtr& rows, double share, int64_t length, int64_
   const auto class_of = [&](int64_t window) { return class_of_row(window * stride + length - 1); };
   std::map<int64_t, int64_t> left;  // by class, the windows before those for validation
   for (int64_t k = 0; k < all->size(); ++k) ++left[class_of(k)];
-  for (auto& [number, count] : left) count -= std::min(part_of(count, share), count - 1);
+  for (auto& [number, count] : left)
+    count -= std::min(std::max<int64_t>(1, part_of(count, share)), count - 1);
 
   const int64_t overlapping = (length - 1) / stride;  // windows on each side of one
   Stretches train;

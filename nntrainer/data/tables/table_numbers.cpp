@@ -64,6 +64,17 @@ Readings::Readings(std::string_view cell) {
   with_comma = read_with(text, ',', '.');
 }
 
+bool is_missing(std::string_view cell) {
+  constexpr std::string_view kMarks[] = {"",     "?",   "NA",  "N/A",  "n/a",
+                                         "#N/A", "NaN", "nan", "NULL", "null"};
+  return std::ranges::count(kMarks, cell) > 0;
+}
+
+bool is_word(std::string_view cell) {
+  return !is_missing(cell) && !is_number(cell) && lower_case(cell) != "true" &&
+         lower_case(cell) != "false";
+}
+
 bool is_number(std::string_view cell) {
   const Readings readings(cell);
   return readings.with_point || readings.with_comma;

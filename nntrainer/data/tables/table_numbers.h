@@ -15,5 +15,9 @@ struct Readings {
 };
 
 bool is_number(std::string_view cell);
+/// Empty, or marked as NA, NaN, null or ?.
+bool is_missing(std::string_view cell);
+/// Neither missing nor a number, nor true or false.
+bool is_word(std::string_view cell);
 
 }  // namespace nntrainer

@@ -24,51 +24,82 @@ std::string_view trim_cell(std::string_view cell) {
   return cell;
 }
 
+/// Removes "12:00:01.250 ->" as Arduino's monitor writes it, or with ">" as PlatformIO's does.
+void remove_time(Row& row, bool in_two_cells) {
+  constexpr std::string_view kTime = "00:00:00.000";
+  const auto is_like = [](char wanted, char found) {
+    return wanted == '0' ? found >= '0' && found <= '9' : wanted == found;
+  };
+  const std::string_view first = row.cell(0);
+  if (!std::ranges::equal(kTime, first.substr(0, kTime.size()), is_like)) return;
+  const std::string_view rest = in_two_cells ? row.cell(1) : trim(first.substr(kTime.size()));
+  if (!rest.starts_with("->") && !rest.starts_with('>')) return;
+  row.is_logged = true;
+  if (in_two_cells) {
+    row.cells.erase(row.cells.begin(), row.cells.begin() + 2);
+  } else {
+    row.cells[0] = std::string(trim(rest.substr(rest.find('>') + 1)));
+  }
+}
+
 /// Filled by libcsv's callbacks.
 struct ParsedRows {
   std::vector<Row> complete;
   Row open{1};
   int64_t open_bytes = 0;
   int last_ending = 0;
-  bool trims = true;
+  Dialect dialect{};
 };
 
 void end_cell(void* bytes, size_t length, void* parsed) {
-  Row& row = static_cast<ParsedRows*>(parsed)->open;
+  auto& rows = *static_cast<ParsedRows*>(parsed);
+  if (bytes == nullptr && rows.dialect.delimiter == ' ') return;
   const std::string_view cell(static_cast<const char*>(bytes), length);
-  row.cells.emplace_back(static_cast<ParsedRows*>(parsed)->trims ? trim_cell(cell) : cell);
-  if (!row.cells.back().empty()) row.width = row.cells.size();
+  rows.open.cells.emplace_back(rows.dialect.trims ? trim_cell(cell) : cell);
 }
 
 void end_row(int ending, void* parsed) {
-  auto& [complete, open, open_bytes, last_ending, trims] = *static_cast<ParsedRows*>(parsed);
+  auto& [complete, open, open_bytes, last_ending, dialect] = *static_cast<ParsedRows*>(parsed);
   if (std::exchange(last_ending, ending) == '\r' && ending == '\n' && open.cells.empty()) return;
-  Row row = std::exchange(open, {open.number + 1});
+  Row row = std::exchange(open, {open.number + (ending == ';' ? 0 : 1)});
+  if (dialect.trims) remove_time(row, dialect.delimiter == ' ');
+  for (row.width = row.cells.size(); row.width > 0 && row.cells[row.width - 1].empty();)
+    --row.width;
   if (row.width > 0) complete.push_back(std::move(row));
   open_bytes = 0;
 }
 
 }  // namespace
 
-void read_rows(const InputFile& file, std::string encoding, char delimiter,
-               const std::function<bool(Row&)>& take, bool trims) {
+const std::string& Row::cell(size_t column) const {
+  static const std::string kEmpty;
+  return column < cells.size() ? cells[column] : kEmpty;
+}
+
+void read_rows(const InputFile& file, std::string encoding, const Dialect& dialect,
+               const RowTaker& take) {
   const std::string lead = file.text(0, std::min<int64_t>(4, file.size()));
   if (lead == "PK\3\4") throw invalid("this is a workbook or an archive; export it as CSV");
   int64_t offset = read_byte_order_mark(file, encoding);
   Utf8Converter converter(encoding);
   csv_parser csv{};
-  csv_init(&csv, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
+  csv_init(&csv, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_EMPTY_IS_NULL);
   const std::unique_ptr<csv_parser, void (*)(csv_parser*)> release(&csv, csv_free);
-  csv_set_delim(&csv, delimiter);
+  csv_set_delim(&csv, dialect.delimiter);
+  if (dialect.semicolon_ends_rows) {
+    csv_set_term_func(&csv,
+                      [](unsigned char c) -> int { return c == '\n' || c == '\r' || c == ';'; });
+  }
   csv_set_blk_size(&csv, kChunkBytes);
 
   ParsedRows rows;
-  rows.trims = trims;
+  rows.dialect = dialect;
   for (bool last = false; !last; rows.complete.clear()) {
     const std::string chunk = file.text(offset, std::min(kChunkBytes, file.size() - offset));
     last = offset + std::ssize(chunk) == file.size();
     std::string_view rest = chunk;
-    const std::string text = converter.convert(rest, last);
+    std::string text = converter.convert(rest, last);
+    if (dialect.delimiter == ' ') std::ranges::replace(text, '\t', ' ');
     offset += std::ssize(chunk) - std::ssize(rest);
     rows.open_bytes += std::ssize(text);
     const size_t length = std::min(text.find('\0'), text.size());
@@ -100,9 +131,9 @@ void read_text_rows(const InputFile& file, const Properties& keys, const NamesCo
   char delimiter = extension_of(file.name()) == ".csv" ? ',' : '\t';
   // Texts hold every mark, so only the header tells the delimiter.
   for (const auto& [name, mark] : kDelimiters) {
-    if (keys.has("delimiter") && keys.word("delimiter") != name) continue;
+    if (keys.has("delimiter") ? keys.word("delimiter") != name : mark == ' ') continue;
     try {
-      read_rows(file, encoding, mark, [&, tried = mark](const Row& row) {
+      read_rows(file, encoding, {mark}, [&, tried = mark](const Row& row) {
         if (row.width > header.width && std::ranges::any_of(row.cells, is_known)) {
           header = row;
           if (row.width > 1) delimiter = tried;
@@ -118,7 +149,7 @@ void read_text_rows(const InputFile& file, const Properties& keys, const NamesCo
     if (row.number >= header.number) sink(row.number, row.cells);
     return true;
   };
-  read_rows(file, encoding, delimiter, take, false);
+  read_rows(file, encoding, {.delimiter = delimiter, .trims = false}, take);
 }
 
 }  // namespace nntrainer

@@ -157,7 +157,10 @@ Config read_config(const Datum& given) {
   config.family = given["model_type"].text();
   if (!family_defaults().contains(config.family)) {
     throw Error(Code::kNotSupported, "the model_type ", config.family.substr(0, 100),
-                " is not supported; the families are llama, mistral, qwen2, qwen3 and gemma3_text");
+                " is not supported; the families are llama, mistral, qwen2, qwen3 and gemma3_text",
+                config.family.find("bert") != std::string::npos
+                    ? ". A text encoder is a backbone with pool = mean and a head after it"
+                    : "");
   }
   Datum json = given;
   const Datum defaults = parse_json(family_defaults().at(config.family));

@@ -42,29 +42,10 @@ SafetensorsFile open_weights(const fs::path& folder) {
       .at(folder.string());
 }
 
-ModelFiles open_folder(const fs::path& folder) {
-  if (!path_exists(folder / "config.json")) {
-    throw invalid(!path_exists(folder) ? "there is no such folder"
-                  : path_exists(folder / kPeftConfigName)
-                      ? "this is an adapter; name its base model, and give this with --delta"
-                      : "there is no config.json in it; name a Hugging Face folder, or an .ini, "
-                        ".onnx or .gguf file")
-        .at(folder.string());
-  }
-  ModelFiles model{folder};
-  const InputFile config(folder / "config.json");
-  model.config_json = read_json_file(config);
-  try {
-    model.config = read_config(model.config_json);
-  } catch (const Error& error) {
-    throw error.at(config.name());
-  }
-  const SafetensorsFile weights = open_weights(folder);
-  model.files = {config, weights.file()};
-  for (const SafetensorsFile& shard : weights.shards()) model.files.push_back(shard.file());
-  for (const char* name : kTextFileNames) {
-    if (path_exists(folder / name)) model.files.emplace_back(folder / name);
-  }
+ModelFiles open_decoder_folder(const std::string& folder) {
+  ModelFiles model;
+  const SafetensorsFile weights =
+      model.open_folder(folder, [&](const Datum& json) { model.config = read_config(json); });
   try {
     std::map<std::string, Weight> offered;
     for (const auto& [name, source] : weights.tensors()) {
@@ -108,6 +89,33 @@ Datum read_json_file(const InputFile& file) {
   } catch (const Error& error) {
     throw error.at(file.name());
   }
+}
+
+SafetensorsFile ModelFiles::open_folder(const std::string& name,
+                                        const std::function<void(const Datum&)>& take_config) {
+  const fs::path folder = path = name;
+  if (!path_exists(folder / "config.json")) {
+    throw invalid(!path_exists(folder) ? "there is no such folder"
+                  : path_exists(folder / kPeftConfigName)
+                      ? "this is an adapter; name its base model, and give this with --delta"
+                      : "there is no config.json in it; name a Hugging Face folder, or an .ini, "
+                        ".onnx or .gguf file")
+        .at(folder.string());
+  }
+  const InputFile settings(folder / "config.json");
+  config_json = read_json_file(settings);
+  try {
+    take_config(config_json);
+  } catch (const Error& error) {
+    throw error.at(settings.name());
+  }
+  SafetensorsFile weights = open_weights(folder);
+  files = {settings, weights.file()};
+  for (const SafetensorsFile& shard : weights.shards()) files.push_back(shard.file());
+  for (const char* text : kTextFileNames) {
+    if (path_exists(folder / text)) files.emplace_back(folder / text);
+  }
+  return weights;
 }
 
 const InputFile* ModelFiles::find(std::string_view name) const {
@@ -167,7 +175,7 @@ void ModelFiles::take_weights(std::map<std::string, Weight> offered,
 
 ModelFiles open_model(const std::string& path) {
   return extension_of(path) == ".gguf" && !is_folder(path) ? open_gguf_model(InputFile(path))
-                                                           : open_folder(path);
+                                                           : open_decoder_folder(path);
 }
 
 }  // namespace nntrainer::language

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "formats/safetensors.h"
 #include "language/files/config.h"
 #include "language/files/gguf.h"
 #include "text/tokens/tokenizer_file.h"
@@ -25,6 +26,9 @@ struct ModelFiles {
   std::vector<InputFile> files{};
   std::optional<GgufFile> gguf{};
 
+  /// Opens a folder's files, and gives its weights. What `take_config` throws names config.json.
+  SafetensorsFile open_folder(const std::string& name,
+                              const std::function<void(const Datum&)>& take_config);
   /// One of a folder's files, or null.
   const InputFile* find(std::string_view name) const;
   /// About the memory that the tokenizer takes, while it is read and afterwards.

@@ -1,4 +1,5 @@
 #include "layers/layer.h"
+#include "layers/steps.h"
 #include "ops/elementwise.h"
 #include "ops/matmul.h"
 #include "ops/reduce.h"
@@ -44,9 +45,16 @@ LayerType unary(const char* name, const char* help, Value (*apply)(Value)) {
   return {name, help, hint_keys(), [=](Scope& scope) { return Values{apply(scope.input())}; }};
 }
 
-LayerType reduction(const char* name, const char* help, Value (*apply)(Value, const Axes&)) {
-  return {name, help, Keys{{"axis", Kind::kCount, kRequired, "1, 2 or 3"}},
-          [=](Scope& scope) { return Values{apply(scope.input(), {scope.axis()})}; }};
+LayerType reduction(const char* name, const char* help, bool averages) {
+  const auto build = [=](Scope& scope) -> Values {
+    const Value x = scope.input();
+    const int axis = scope.axis();
+    const Value lengths = scope.steps().lengths(x.dim(axis));
+    if (!lengths) return {averages ? mean(x, {axis}) : sum(x, {axis})};
+    const Value total = sum(scope.steps().fill(x, 0), {axis});
+    return {averages ? total / lengths : total};
+  };
+  return {name, help, Keys{{"axis", Kind::kCount, kRequired, "1, 2 or 3"}}, build};
 }
 
 Values multiply_matrices(Scope& scope) { return {matmul(scope.input(0), scope.input(1))}; }
@@ -76,8 +84,8 @@ std::vector<LayerType> arithmetic_layers() {
       unary("negative", "Changes the sign of each element.", [](Value x) { return -x; }),
       {"matmul", "Multiplies C:H:K by C:K:W, for each sample and channel.", hint_keys(),
        multiply_matrices, 2, 2},
-      reduction("reduce_mean", "Averages along an axis, which becomes 1.", mean),
-      reduction("reduce_sum", "Sums along an axis, which becomes 1.", sum),
+      reduction("reduce_mean", "Averages along an axis, which becomes 1.", true),
+      reduction("reduce_sum", "Sums along an axis, which becomes 1.", false),
       {"cast", "Converts to float32.",
        Keys{{"tensor_dtype", Kind::kChoice, "fp32", "the type of the output", "fp32"}} +
            hint_keys(),

@@ -4,7 +4,10 @@
 
 #include "graph/leaf.h"
 #include "layers/layer.h"
+#include "layers/steps.h"
 #include "ops/elementwise.h"
+#include "ops/gather.h"
+#include "ops/guard.h"
 #include "ops/matmul.h"
 #include "ops/reduce.h"
 #include "ops/shape.h"
@@ -38,9 +41,11 @@ Values dot_product_attention(Scope& scope) {
     throw scope.error("causal_mask", "needs as many queries as keys, but got ", query.dim(2),
                       " and ", key.dim(2));
   }
+  const Value mask = scope.steps().key_mask(key);
   const auto width = static_cast<double>(query.dim(-1).value());
   return {attention(query, key, value,
-                    {1, scope.flag("scaled_dot_product") ? 1 / std::sqrt(width) : 1, causal})};
+                    {1, scope.flag("scaled_dot_product") ? 1 / std::sqrt(width) : 1, causal},
+                    mask ? reshape(mask, {mask.dim(0), 1, 1, 1, key.dim(2)}) : mask)};
 }
 
 void check_mol_inputs(const Scope& scope) {
@@ -88,15 +93,21 @@ Values mol_attention(Scope& scope) {
 
 Values positional_encoding(Scope& scope) {
   const Value x = scope.input();
-  const int64_t steps = x.dim(2).value();
+  const int64_t most = scope.integer("max_timestep");
+  const int64_t steps = x.dim(2).is_constant() ? x.dim(2).value() : most;
   const int64_t width = x.dim(3).value();
-  if (steps > scope.integer("max_timestep"))
+  if (steps > most)
     throw scope.error("max_timestep", "is less than the input's ", steps, " rows; raise it");
-  return {x + table(scope.graph(), steps, width, [&](int64_t row, int64_t column) {
-            const double exponent = static_cast<double>(column - column % 2) / width;
-            const double angle = static_cast<double>(row) / std::pow(10000, exponent);
-            return column % 2 == 0 ? std::sin(angle) : std::cos(angle);
-          })};
+  const Value waves = table(scope.graph(), steps, width, [&](int64_t row, int64_t column) {
+    const double exponent = static_cast<double>(column - column % 2) / width;
+    const double angle = static_cast<double>(row) / std::pow(10000, exponent);
+    return column % 2 == 0 ? std::sin(angle) : std::cos(angle);
+  });
+  if (x.dim(2).is_constant()) return {x + waves};
+  const Value rows = iota(scope.graph(), x.dim(2));
+  const Value fits = less(rows, scalar_like(rows, most));
+  return {x +
+          gather(waves, guarded(rows, fits, "a sample is longer than max_timestep; raise it"), 0)};
 }
 
 }  // namespace

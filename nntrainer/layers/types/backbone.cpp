@@ -28,6 +28,27 @@ Values language_model(Scope& scope) {
   return optional_library<LanguageLibrary>().build(scope);
 }
 
+Values text_encoder(Scope& scope) {
+  if (scope.has("input_shape"))
+    throw scope.error("input_shape", "does not apply to a text encoder; remove the key");
+  scope.refuse_bin("a .bin file cannot hold a text encoder; use .safetensors");
+  return optional_library<LanguageLibrary>().build_encoder(scope);
+}
+
+Keys text_encoder_keys() {
+  return {
+      {"model_path", Kind::kText, kRequired,
+       "a Hugging Face folder; backbone = FOLDER beside pool says the same"},
+      {"pool", Kind::kChoice, kRequired, "the first or the mean of a text's tokens", "first mean"},
+      {"lora", Kind::kText, kOptional, "adds an adapter to the matrices that these patterns match"},
+      {"lora_rank", Kind::kCount, "8", "the rank of each adapter"},
+      {"lora_alpha", Kind::kPositive, kOptional, "scales the adapters by this / lora_rank"},
+      {"typical_extent", Kind::kCount, "32",
+       "stands for the length of a text where there are none, as in check"},
+      {"trainable", Kind::kFlag, "false", "true trains every weight"},
+  };
+}
+
 Keys language_model_keys() {
   return {
       {"model_path", Kind::kText, kRequired,
@@ -70,6 +91,9 @@ std::vector<LayerType> backbone_layers() {
   return {
       {"backbone_onnx", "The graph and weights of an ONNX file, any part of which can train.", keys,
        backbone_onnx, 0, kAnyNumber},
+      {std::string(kTextEncoderType),
+       "A pretrained BERT, DistilBERT or RoBERTa with its tokenizer. It makes a vector of a text.",
+       text_encoder_keys(), text_encoder, 0, 0},
       {std::string(kLanguageModelType),
        "A pretrained decoder with its tokenizer, adapters and loss. It is the model's only layer.",
        language_model_keys(), language_model, 0, 0}};

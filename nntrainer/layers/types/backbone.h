@@ -32,12 +32,14 @@ struct Importer {
 /// The optional library of language models. All but building goes through `Network::language`.
 struct LanguageLibrary {
   static constexpr std::string_view kLibrary = "language";
-  static constexpr std::string_view kJob = "language models";
+  static constexpr std::string_view kJob = "language models and text encoders";
 
   Values (*build)(Scope& scope);
+  Values (*build_encoder)(Scope& scope);
 };
 
 inline constexpr std::string_view kLanguageModelType = "language_model";
+inline constexpr std::string_view kTextEncoderType = "text_encoder";
 
 /// The layer type that reads such a file or folder. Empty if there is none.
 std::string_view backbone_type(const std::string& path);

@@ -1,10 +1,26 @@
 #include "layers/layer.h"
+#include "layers/steps.h"
 #include "ops/batch_norm.h"
+#include "ops/elementwise.h"
+#include "ops/reduce.h"
 #include "ops/shape.h"
 #include "ops/update.h"
 
 namespace nntrainer {
 namespace {
+
+/// The same as `batch_norm_training`, with statistics of the real steps alone.
+NormalizedBatch normalize_steps(const Steps& steps, Value x, Value weight, Value bias,
+                                double epsilon) {
+  const Value count = sum_all(steps.elements(slice(x, -1, 0, 1)));
+  const auto average = [&](Value terms) {
+    return reshape(sum(steps.fill(terms, 0), {0, 1, 2}), weight.dims()) / count;
+  };
+  const Value mean = average(x);
+  const Value variance = average((x - mean) * (x - mean));
+  return {(x - mean) / sqrt(variance + epsilon) * weight + bias, stop_gradient(mean),
+          stop_gradient(variance)};
+}
 
 Values batch_normalization(Scope& scope) {
   const double momentum = scope.real("momentum");
@@ -24,11 +40,13 @@ Values batch_normalization(Scope& scope) {
   const Value bias = declare("bias", Role::kBias, "beta_initializer");
   const double epsilon = scope.real("epsilon");
 
+  const Steps& steps = scope.steps();
   if (scope.trainable()) scope.use_batch_statistics(product(x.dims()) / x.dim(-1));
   if (!scope.training() || !scope.trainable()) {
     return {move_axis(batch_norm(x, mean, variance, weight, bias, epsilon), -1, axis)};
   }
-  const NormalizedBatch batch = batch_norm_training(x, weight, bias, epsilon);
+  const NormalizedBatch batch = steps.pads(x) ? normalize_steps(steps, x, weight, bias, epsilon)
+                                              : batch_norm_training(x, weight, bias, epsilon);
   scope.update(mean, moving_average(mean, batch.mean, momentum));
   scope.update(variance, moving_average(variance, batch.variance, momentum));
   return {move_axis(batch.y, -1, axis)};

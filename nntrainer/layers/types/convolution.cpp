@@ -1,6 +1,7 @@
 #include "ops/convolution.h"
 
 #include "layers/layer.h"
+#include "layers/steps.h"
 #include "layers/types/padding.h"
 #include "ops/shape.h"
 
@@ -26,7 +27,19 @@ Window image_window(const Scope& scope) {
                       scope.pair("dilation")[k]};
   };
   const Value x = scope.input();
-  return with_padding(scope, {axis(0), axis(1)}, x.dim(2).value(), x.dim(3).value());
+  return with_padding(scope, {axis(0), axis(1)}, x.dim(2), x.dim(3));
+}
+
+/// Behind the end of a recording a filter sees zeros, as it would if the recording were alone.
+Values convolve(Scope& scope, Value weight, const Window& window) {
+  const Value x = scope.input();
+  Steps& steps = scope.steps();
+  const Value y = channels_first(convolution(channels_last(steps.fill(x, 0)), weight,
+                                             scope.bias(scope.integer("filters")), window,
+                                             scope.integer("groups")));
+  steps.slide(x, y, 2, window.rows);
+  steps.slide(x, y, 3, window.columns);
+  return {y};
 }
 
 Values conv2d(Scope& scope) {
@@ -38,8 +51,7 @@ Values conv2d(Scope& scope) {
        .shape = {window.rows.size, window.columns.size, group_channels(scope), filters},
        .torch_axes = {3, 2, 0, 1},
        .bin_axes = {3, 2, 0, 1}});
-  return {channels_first(convolution(channels_last(scope.input()), weight, scope.bias(filters),
-                                     window, scope.integer("groups")))};
+  return convolve(scope, weight, window);
 }
 
 Values conv1d(Scope& scope) {
@@ -51,7 +63,7 @@ Values conv1d(Scope& scope) {
   const WindowAxis axis = with_padding(
       scope,
       WindowAxis{scope.integer("kernel_size"), scope.integer("stride"), scope.integer("dilation")},
-      x.dim(3).value());
+      x.dim(3));
   const int64_t channels = group_channels(scope);
   const int64_t filters = scope.integer("filters");
   // The fans are those of a conv2d of height 1.
@@ -67,8 +79,7 @@ Values conv1d(Scope& scope) {
   if (scope.flag("disable_bias")) {
     scope.set_bin_layout({{"weight"}, {.parameter = "", .disabled_bias = filters}});
   }
-  return {channels_first(convolution(channels_last(x), with_rank(weight, 4), scope.bias(filters),
-                                     {{}, axis}, scope.integer("groups")))};
+  return convolve(scope, with_rank(weight, 4), {{}, axis});
 }
 
 Values conv2dtranspose(Scope& scope) {

@@ -2,7 +2,9 @@
 #include <cmath>
 
 #include "layers/layer.h"
+#include "layers/steps.h"
 #include "ops/attention.h"
+#include "ops/elementwise.h"
 #include "ops/gather.h"
 #include "ops/matmul.h"
 #include "ops/random.h"
@@ -111,7 +113,7 @@ Weights declare_weights(Scope& scope, const Columns& columns) {
 }
 
 /// The joined heads, and the attention weights if they were asked for.
-Values attend(const Scope& scope, const Weights& weights, const Columns& columns) {
+Values attend(Scope& scope, const Weights& weights, const Columns& columns) {
   const int64_t heads = scope.integer("num_heads");
   const int64_t key_width = columns[0].length / heads;
   const int64_t window = scope.has("sliding_window") ? scope.integer("sliding_window") : 0;
@@ -120,7 +122,8 @@ Values attend(const Scope& scope, const Weights& weights, const Columns& columns
   const AttentionOptions options{heads, 1 / std::sqrt(static_cast<double>(key_width)),
                                  scope.flag("causal"), key_heads(scope), window};
   const bool rotates = scope.has("rotary_base");
-  const Value mask = scope.inputs().size() > 3 ? scope.input(3) : Value();
+  Value mask = scope.steps().key_mask(scope.input(1));
+  if (scope.inputs().size() > 3) mask = mask ? mask + scope.input(3) : scope.input(3);
   Values x;
   Values projected;
   for (int k = 0; k < 3; ++k) {

@@ -15,12 +15,15 @@ WindowAxis padded(WindowAxis axis, int64_t before, int64_t after) {
 }
 
 /// The cells to add so that there are `extent / stride` outputs, rounded up.
-int64_t same_total(const WindowAxis& axis, int64_t extent) {
+int64_t same_total(const WindowAxis& axis, const Dim& dim) {
+  if (!dim.is_constant() && axis.stride > 1)
+    throw invalid("with a stride, this padding would depend on the length; give it as numbers");
+  const int64_t extent = dim.is_constant() ? dim.value() : 1;
   return std::max<int64_t>(
       0, (ceil_div(extent, axis.stride) - 1) * axis.stride + axis.reach() - extent);
 }
 
-WindowAxis same(const WindowAxis& axis, int64_t extent) {
+WindowAxis same(const WindowAxis& axis, const Dim& extent) {
   const int64_t total = same_total(axis, extent);
   return padded(axis, total / 2, total - total / 2);
 }
@@ -46,7 +49,7 @@ std::vector<int64_t> cell_counts(const Properties& keys) {
 
 }  // namespace
 
-Window with_padding(const Properties& keys, Window window, int64_t height, int64_t width) {
+Window with_padding(const Properties& keys, Window window, const Dim& height, const Dim& width) {
   if (says(keys, "same")) return {same(window.rows, height), same(window.columns, width)};
   const std::vector<int64_t> n = cell_counts(keys);
   if (n.size() == 4) return {padded(window.rows, n[0], n[1]), padded(window.columns, n[2], n[3])};
@@ -57,7 +60,7 @@ Window with_padding(const Properties& keys, Window window, int64_t height, int64
                    "numbers from 0");
 }
 
-WindowAxis with_padding(const Properties& keys, WindowAxis axis, int64_t width) {
+WindowAxis with_padding(const Properties& keys, WindowAxis axis, const Dim& width) {
   if (says(keys, "same")) return same(axis, width);
   if (says(keys, "causal")) return padded(axis, same_total(axis, width), 0);
   const std::vector<int64_t> n = cell_counts(keys);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/keys/properties.h"
+#include "graph/dim.h"
 #include "ops/window.h"
 
 namespace nntrainer {
@@ -13,8 +14,8 @@ inline constexpr Key kPadding1dKey = {"padding", Kind::kNames, "valid",
                                       "left, right"};
 
 /// `window` with the padding that `kPaddingKey` asks for on an input of this size.
-Window with_padding(const Properties& keys, Window window, int64_t height, int64_t width);
+Window with_padding(const Properties& keys, Window window, const Dim& height, const Dim& width);
 /// The same for `kPadding1dKey`.
-WindowAxis with_padding(const Properties& keys, WindowAxis axis, int64_t width);
+WindowAxis with_padding(const Properties& keys, WindowAxis axis, const Dim& width);
 
 }  // namespace nntrainer

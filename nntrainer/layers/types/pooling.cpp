@@ -1,7 +1,11 @@
 #include "ops/pooling.h"
 
+#include <cmath>
 #include "layers/layer.h"
+#include "layers/steps.h"
 #include "layers/types/padding.h"
+#include "ops/elementwise.h"
+#include "ops/reduce.h"
 #include "ops/shape.h"
 
 namespace nntrainer {
@@ -9,8 +13,7 @@ namespace {
 
 Window window_of(const Scope& scope, Value x, const std::array<int64_t, 2>& size) {
   const auto stride = scope.pair("stride");
-  return with_padding(scope, {{size[0], stride[0]}, {size[1], stride[1]}}, x.dim(1).value(),
-                      x.dim(2).value());
+  return with_padding(scope, {{size[0], stride[0]}, {size[1], stride[1]}}, x.dim(2), x.dim(3));
 }
 
 void check_global(const Scope& scope, Value x) {
@@ -22,17 +25,32 @@ void check_global(const Scope& scope, Value x) {
   }
 }
 
-Value pool(const Scope& scope, Value x) {
+Value pool_globally(Scope& scope, Value x) {
+  check_global(scope, x);
+  const Steps& steps = scope.steps();
+  if (scope.word("pooling") == "global_max")
+    return channels_first(global_max_pool(channels_last(steps.fill(x, -HUGE_VAL))));
+  if (!steps.pads(x)) return channels_first(global_average_pool(channels_last(x)));
+  return sum(steps.fill(x, 0), {2, 3}) / steps.elements(slice(x, 1, 0, 1));
+}
+
+Values pool(Scope& scope) {
+  const Value x = scope.input();
   const std::string pooling = scope.word("pooling");
-  if (pooling.starts_with("global")) {
-    check_global(scope, x);
-    return pooling == "global_max" ? global_max_pool(x) : global_average_pool(x);
-  }
+  if (pooling.starts_with("global")) return {pool_globally(scope, x)};
   if (!scope.has("pool_size")) {
     throw scope.error("pooling", "needs a window; add for example pool_size = 2,2");
   }
   const Window window = window_of(scope, x, scope.pair("pool_size"));
-  return pooling == "max" ? max_pool(x, window) : average_pool(x, window);
+  const Value pixels = channels_last(x);
+  const Value y =
+      channels_first(pooling == "max" ? max_pool(pixels, window) : average_pool(pixels, window));
+  for (const auto& [axis, along] : {std::pair{2, window.rows}, {3, window.columns}}) {
+    if (scope.steps().lengths(x.dim(axis)) && along.after > 0)
+      throw scope.error("padding", "would reach past the end of a recording; use valid");
+    scope.steps().slide(x, y, axis, along);
+  }
+  return {y};
 }
 
 }  // namespace
@@ -45,9 +63,7 @@ std::vector<LayerType> pooling_layers() {
             {"pool_size", Kind::kPair, kOptional, "the window's height and width, unless global"},
             {"stride", Kind::kPair, "1,1", "the steps between windows"},
             kPaddingKey},
-           [](Scope& scope) {
-             return Values{channels_first(pool(scope, channels_last(scope.input())))};
-           }}};
+           pool}};
 }
 
 }  // namespace nntrainer

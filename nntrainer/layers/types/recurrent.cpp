@@ -2,7 +2,9 @@
 
 #include "layers/activation.h"
 #include "layers/layer.h"
+#include "layers/steps.h"
 #include "ops/elementwise.h"
+#include "ops/gather.h"
 #include "ops/random.h"
 #include "ops/shape.h"
 
@@ -51,6 +53,14 @@ Value drop(const Scope& scope, Value x, std::string_view suffix = {}) {
   return dropout(x, scope.real("dropout_rate"), scope.random_key(), cat(scope.name(), suffix));
 }
 
+Value rows_at(Value x, Value steps) { return gather_elements(x, steps, 2); }
+
+/// Each recording backwards, with its padding still behind it.
+Value reversed(Value x, Value lengths) {
+  const Value step = reshape(cast(iota(x.graph(), x.dim(2)), DType::kF32), {1, 1, x.dim(2), 1});
+  return rows_at(x, where(less(step, lengths), lengths - 1 - step, step));
+}
+
 Value run_sequence(Scope& scope, Cell kind, bool reverse = false) {
   Value x = scope.input();
   if (x.dim(1) != 1) {
@@ -58,14 +68,19 @@ Value run_sequence(Scope& scope, Cell kind, bool reverse = false) {
                   ", but a sequence has one channel; reshape it to 1:steps:features");
   }
   const bool whole = scope.flag("return_sequences");
+  Value lengths = scope.steps().lengths(x.dim(2));
   // NNTrainer returns the sequence's last row, where the reverse half has seen one input.
-  if (reverse && !whole) x = slice(x, 2, x.dim(2) - 1, 1);
+  if (reverse && !whole)
+    x = lengths ? rows_at(x, std::exchange(lengths, {}) - 1) : slice(x, 2, x.dim(2) - 1, 1);
+  const bool turns = reverse && lengths;
+  if (turns) x = reversed(x, lengths);
   const std::string_view suffix = reverse ? "_l0_reverse" : "_l0";
   const RecurrentCell cell = declare_cell(scope, kind, suffix);
   const Value ones = broadcast_to(scalar_like(x, 1), {x.dim(0), 1, x.dim(2), cell.units()});
-  const RecurrentResult result =
-      recurrent(cell, x, reverse, drops(scope) ? drop(scope, ones, cat(" ", suffix)) : Value());
-  return whole ? result.sequence : result.last;
+  const RecurrentResult result = recurrent(
+      cell, x, reverse && !turns, drops(scope) ? drop(scope, ones, cat(" ", suffix)) : Value());
+  if (whole) return turns ? reversed(result.sequence, lengths) : result.sequence;
+  return lengths ? rows_at(result.sequence, lengths - 1) : result.last;
 }
 
 Values lstm(Scope& scope) {

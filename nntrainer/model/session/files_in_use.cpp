@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "data/preprocessing/folder_walk.h"
 #include "data/recognition/file_kinds.h"
 #include "data/samples/sections.h"
 
@@ -11,13 +12,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_image_in(const std::string& folder, const std::string& path) {
+bool is_sample_in(const std::string& folder, const std::string& path) {
   std::error_code error;
   const fs::path file = fs::canonical(path, error);
-  if (error || !is_image_name(file) || !is_folder(folder)) return false;
+  if (error || kind_of(file) == FileKind::kOther || !is_folder(folder)) return false;
   const fs::path inside = fs::canonical(folder, error);
   return std::mismatch(inside.begin(), inside.end(), file.begin(), file.end()).first ==
-         inside.end();
+             inside.end() &&
+         kind_of(file) == usual_kind(folder, INT64_MAX);
 }
 
 }  // namespace
@@ -66,7 +68,7 @@ void require_harmless(const FileUse& output, const std::vector<FileUse>& in_use)
   const bool is_device = fs::is_character_file(output.path, error);
   for (const FileUse& file : in_use) {
     if (is_device || (file.content == output.content && file.content != Content::kOther)) continue;
-    if (!same_path(output.path, file.path) && !is_image_in(file.path, output.path)) continue;
+    if (!same_path(output.path, file.path) && !is_sample_in(file.path, output.path)) continue;
     throw invalid(output.role, " would replace ", file.role,
                   file.path != output.path ? cat(", ", file.path) : "",
                   "; name another file to write")

@@ -8,6 +8,7 @@
 #include "data/samples/class_names.h"
 #include "data/samples/sections.h"
 #include "model/language_model.h"
+#include "model/session/input_shape.h"
 
 namespace nntrainer {
 namespace {
@@ -41,7 +42,8 @@ bool names_folder(const std::string& path) {
 
 }  // namespace
 
-Session::Session(Description description) : model_(std::move(description)) {
+Session::Session(Description description, Use use)
+    : model_(with_input_shape(std::move(description), use)) {
   check_data_sections(model_.description());
   const std::string& file = model_.description().file;
   const std::vector<Section> layers = model_.description().layers();
@@ -198,9 +200,13 @@ DatasetPtr Session::open(const Section* section, const Preprocessing& preprocess
   // A decoder works beside two copies of a sample: as it is stored and as it is prepared.
   const int64_t beside =
       2 * std::max<int64_t>(element_count(layout.inputs), 0) * size_of(DType::kF32);
-  return open_samples(paths, labels, keys,
-                      {layout, preprocessing, use != Use::kPredict,
-                       std::max<int64_t>(model_.spare_memory() - beside, 0)});
+  SampleRequest request{
+      layout, preprocessing, use != Use::kPredict && !model_.network().label_is_input,
+      std::max<int64_t>(model_.spare_memory() - beside, 0), model_.network().text};
+  if (use != Use::kTrain && !preprocessing.table) request.preprocessing.table = table_;
+  DatasetPtr samples = open_samples(paths, labels, keys, request);
+  if (use == Use::kTrain) table_ = samples->table_facts();
+  return samples;
 }
 
 DatasetPtr Session::open(const Section& section, Use use) {
@@ -236,7 +242,10 @@ Datasets Session::open_all() {
   if (preprocessing.classes.empty()) preprocessing.classes = train->class_names();
   DatasetPtr test = open(description.find("test_set"), preprocessing, Use::kEvaluate);
   // So that test samples which cannot fit are not found only after training.
-  if (test) prepared(test, layout_for(model_, Use::kEvaluate), preprocessing);
+  const SampleLayout layout = layout_for(model_, Use::kEvaluate);
+  Preprocessing unmended = preprocessing;
+  unmended.missing = "error";
+  if (test) prepared(arranged(test, layout, unmended), layout, preprocessing);
   return {std::move(train), open(description.find("valid_set"), preprocessing, Use::kEvaluate),
           std::move(test)};
 }
@@ -257,9 +266,10 @@ std::optional<Scores> Session::evaluate(Dataset& samples) {
   return trainer_.evaluate(samples);
 }
 
-std::optional<int64_t> Session::predict(Dataset& samples, const OutputSink& sink) {
+std::optional<int64_t> Session::predict(Dataset& samples, const OutputSink& sink,
+                                        DatasetPtr* answered) {
   require_answers();
-  return trainer_.predict(samples, sink);
+  return trainer_.predict(samples, sink, 0, answered);
 }
 
 void Session::save(const std::string& path, const SaveOptions& options) {
@@ -281,6 +291,7 @@ void Session::export_onnx(const std::string& path, int quantized_bits) {
   if (model_.network().language) check_export(path, {});
   check_output(path);
   require_answers();
+  trainer_.settle_rejection();
   nntrainer::export_onnx(trainer_, path, quantized_bits);
 }
 

@@ -18,8 +18,8 @@ struct Datasets {
 /// another call runs.
 class Session {
  public:
-  /// Reads no weights and no samples.
-  explicit Session(Description description);
+  /// Reads weights or samples only for an `input_shape` that is left out; see `with_input_shape`.
+  explicit Session(Description description, Use use = Use::kTrain);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
@@ -58,7 +58,8 @@ class Session {
   FitResult fit(Dataset& train, Dataset* valid, const FitOptions& options);
   float train_step(const Batch& samples);
   std::optional<Scores> evaluate(Dataset& samples);
-  std::optional<int64_t> predict(Dataset& samples, const OutputSink& sink);
+  std::optional<int64_t> predict(Dataset& samples, const OutputSink& sink,
+                                 DatasetPtr* answered = nullptr);
   void save(const std::string& path, const SaveOptions& options = {});
   void save_delta(const std::string& path);
   Generation generate(std::span<const Message> messages, const TokenSink& sink);
@@ -89,7 +90,8 @@ class Session {
   Trainer trainer_{model_};
   std::vector<FileUse> loaded_;  // since whole weights were
   std::set<std::string> opened_;
-  bool chose_weights_ = false;  // the caller has done more than take the model file's start
+  std::optional<TableFacts> table_;  // of the training samples that were opened last
+  bool chose_weights_ = false;       // the caller has done more than take the model file's start
   bool partly_loaded_ = false;
 };
 

@@ -26,8 +26,9 @@ constexpr int64_t kStatsWidth = 5;
 
 /// The keys that only say where files are, how long to run or how to use the machine.
 bool may_change(const Section& section, const std::string& key) {
-  static const std::set<std::string> kDeciding = {"loss", "clip_grad_by_norm", "input_layers",
-                                                  "label_layers"};
+  static const std::set<std::string> kDeciding = {
+      "loss",          "clip_grad_by_norm", "input_layers", "label_layers",
+      "class_weights", "label_smoothing",   "huber_delta"};
   if (section.is("model")) return !kDeciding.contains(key);
   // The samples and their preprocessing are compared by their content.
   return section.is("train_set") || section.is("valid_set") || section.is("test_set");

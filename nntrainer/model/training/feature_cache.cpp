@@ -72,7 +72,8 @@ Values find_features(Network& training) {
     if (parameter.trainable) varies(parameter.value);
   }
   Values features;
-  const std::optional<BatchSplit> split = split_frozen_prefix(program);
+  const std::optional<BatchSplit> split =
+      training.sample_rate > 0 ? split_fixed_prefix(program) : split_frozen_prefix(program);
   for (const Value joined : split ? split->joined : Values()) {
     const Value y = before_rearranging(joined);
     if (y.made_by<Leaf>() == nullptr && std::count(features.begin(), features.end(), y) == 0)
@@ -120,7 +121,8 @@ Network rest_network(const Model& model, Mode mode, const std::vector<size_t>& k
   std::iota(order.begin(), order.end(), 0);
   std::sort(order.begin(), order.end(),
             [&](size_t a, size_t b) { return features[a].node().id > features[b].node().id; });
-  const std::vector<Value*> results = results_of(network);
+  std::vector<Value*> results = results_of(network);
+  if (network.features) results.push_back(&network.features);
   Values roots = values_at(results);
   for (const size_t k : order) {
     const Value given = reshape(inputs[k].value, features[k].dims());
@@ -186,14 +188,14 @@ class CachedSamples final : public Dataset {
 
   int64_t bytes() const { return size_ * offsets_.back(); }
 
-  /// `fields` has the samples from `first` on.
-  void store(int64_t first, const std::vector<Tensor>& fields) {
+  /// `fields` has the samples of the reader's last batch.
+  void store(const BatchReader& reader, const std::vector<Tensor>& fields) {
     if (!block_) block_.emplace(bytes());
     for (size_t k = 0; k < fields.size(); ++k) {
       ensure(std::cmp_equal(fields[k].bytes(), fields[k].shape()[0] * field_bytes(k)),
              "a feature has a row for each sample");
       for (int64_t i = 0; i < fields[k].shape()[0]; ++i)
-        std::memcpy(at(first + i, k), fields[k].raw() + i * field_bytes(k), field_bytes(k));
+        std::memcpy(at(reader.index(i), k), fields[k].raw() + i * field_bytes(k), field_bytes(k));
     }
   }
 
@@ -259,8 +261,8 @@ std::unique_ptr<FeatureCache> FeatureCache::make(const Workload& whole, int64_t 
   std::vector<DatasetPtr> sources = {whole.train};
   if (whole.valid) sources.push_back(whole.valid);
   const std::vector<Parameter>& parameters = model.network().parameters;
-  if (std::all_of(parameters.begin(), parameters.end(),
-                  [](const Parameter& p) { return p.trainable || p.role == Role::kStatistic; }) ||
+  const auto changes = [](const Parameter& p) { return p.trainable || p.role == Role::kStatistic; };
+  if ((std::ranges::all_of(parameters, changes) && model.network().sample_rate == 0) ||
       std::any_of(sources.begin(), sources.end(),
                   [](const DatasetPtr& samples) { return samples->size() == kUnknown; })) {
     return nullptr;
@@ -300,16 +302,16 @@ std::unique_ptr<FeatureCache> FeatureCache::make(const Workload& whole, int64_t 
 
   log_info("computing the frozen layers' features once, ", ceil_div(bytes, 1024), " KiB");
   for (size_t k = 0; k < sources.size(); ++k) {
-    for (BatchReader reader(*sources[k], prefix_batch_size(*sources[k], batch_size));
-         !reader.done();) {
+    BatchReader reader(*sources[k], prefix_batch_size(*sources[k], batch_size));
+    if (kept.empty() && prefix.network().can_trim()) reader.trim_and_sort();
+    while (!reader.done()) {
       if (cancelled) return nullptr;
-      const int64_t first = reader.position();
       const Batch& batch = reader.next();
       const std::span<const Tensor> features = prefix.predict(batch);
       std::vector<Tensor> fields(features.begin(), features.end());
       for (const size_t position : kept) fields.push_back(batch.inputs[position]);
       fields.insert(fields.end(), batch.labels.begin(), batch.labels.end());
-      cached[k]->store(first, fields);
+      cached[k]->store(reader, fields);
     }
   }
   cache->train_ = cached.front();

@@ -1,6 +1,7 @@
 #include "model/training/measuring.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "data/preprocessing/statistics.h"
 #include "data/samples/sections.h"
@@ -31,7 +32,7 @@ std::string unbounded_source(const Model& model, std::string layer) {
     if (row->name != layer) continue;
     const Entry* activation = model.description().find(layer)->find("activation");
     if (activation != nullptr && lower_case(activation->value) != "none") return "";
-    if (row->type != "mse") return row->type;
+    if (row->type != "mse" && row->type != "mae" && row->type != "huber") return row->type;
     layer = row->sources.front();
   }
   return "";
@@ -39,6 +40,20 @@ std::string unbounded_source(const Model& model, std::string layer) {
 
 Measurement range_of(const Moments& input) {
   return {{input.least}, {input.greatest > input.least ? input.greatest - input.least : 1}};
+}
+
+/// As scikit-learn's. For several labels at once, the odds against each, as PyTorch's `pos_weight`.
+Measurement balancing(const std::vector<Moments>& label, Target target) {
+  std::vector<double> shares;
+  shares.reserve(label.size() + 1);
+  for (const Moments& output : label) shares.push_back(output.mean);
+  const bool chooses = target == Target::kDistribution || label.size() == 1;
+  if (label.size() == 1) shares = {1 - shares[0], shares[0]};
+  const double even = std::accumulate(shares.begin(), shares.end(), 0.0) /
+                      static_cast<double>(std::ssize(shares) - std::ranges::count(shares, 0));
+  for (double& share : shares)
+    share = share <= 0 || (!chooses && share >= 1) ? 1 : (chooses ? even : 1 - share) / share;
+  return {std::vector<double>(shares.size()), shares};
 }
 
 Measurement standardizing(const std::vector<Moments>& label) {
@@ -53,7 +68,7 @@ Measurement standardizing(const std::vector<Moments>& label) {
 }  // namespace
 
 Measurements measure_samples(const Model& model, Dataset& prepared_samples,
-                             const std::set<std::string>& initial, bool ranges) {
+                             const std::set<std::string>& initial, bool ranges, bool counts) {
   const Network& network = model.network();
   const bool standardizes = data_section(model.description(), "train_set").flag("standardize");
   const ScalingGroups whole(Shape{});
@@ -63,6 +78,11 @@ Measurements measure_samples(const Model& model, Dataset& prepared_samples,
     groups.push_back(ranges && !input.measured_as.empty() ? std::optional(whole) : std::nullopt);
   for (const Port& label : network.labels) {
     groups.emplace_back();
+    if (is_probability(label.target)) {
+      if (counts && !label.measured_as.empty())
+        groups.back().emplace(Shape{label.value.dim(-1).value()});
+      continue;
+    }
     if (!standardizes || label.measured_as.empty() || !has_new_head(network, label.layer, initial))
       continue;
     const bool by_unit = unbounded_source(model, label.layer) == "fully_connected";
@@ -78,7 +98,9 @@ Measurements measure_samples(const Model& model, Dataset& prepared_samples,
   for (size_t k = 0; k < network.labels.size(); ++k) {
     const Port& port = network.labels[k];
     const std::vector<Moments>& label = moments[network.inputs.size() + k];
-    if (std::ranges::all_of(label, &Moments::binary)) continue;
+    if (is_probability(port.target) && !label.empty())
+      all[port.measured_as] = balancing(label, port.target);
+    if (is_probability(port.target) || std::ranges::all_of(label, &Moments::binary)) continue;
     const std::string source = unbounded_source(model, port.layer);
     const double largest = std::max(label[0].greatest, -label[0].least);
     if (source == "fully_connected" || source.starts_with("conv")) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/system/optional_library.h"
 #include "data/preprocessing/prepared.h"
+#include "data/preprocessing/readers.h"
 #include "data/preprocessing/statistics.h"
 #include "data/samples/batch_reader.h"
 #include "data/samples/class_names.h"
@@ -18,17 +20,20 @@ Properties train_set_of(const Model& model) {
   return data_section(model.description(), "train_set");
 }
 
-Split split_for_validation(const Model& model, Dataset& train, const SampleLayout& layout,
+Split split_for_validation(const Model& model, const DatasetPtr& train, const SampleLayout& layout,
                            const Preprocessing& preprocessing, bool by_class) {
   const double share = train_set_of(model).real("valid_split");
   const Field* label = by_class && !layout.labels.empty() ? &layout.labels.front() : nullptr;
-  if (share == 0) return {borrowed(&train), nullptr};
-  if (needs_windows(train, layout, preprocessing)) {
-    return split_windows(borrowed(&train), share, preprocessing.window, preprocessing.window_stride,
-                         label);
+  if (share == 0) return {train, nullptr};
+  const Random random = Random(model.settings().integer("seed")).fork("split");
+  const bool has_windows = needs_windows(*train, layout, preprocessing);
+  if (train->recording_starts().size() > 1) {
+    return optional_library<TableReader>().split_recordings(
+        train, share, has_windows ? preprocessing.window : 1, random, label);
   }
-  return split_at_random(borrowed(&train), share,
-                         Random(model.settings().integer("seed")).fork("split"), label);
+  return has_windows
+             ? split_windows(train, share, preprocessing.window, preprocessing.window_stride, label)
+             : split_at_random(train, share, random, label);
 }
 
 }  // namespace
@@ -49,6 +54,9 @@ Preprocessing preprocessing_for(const Model& model, const Meaning& meaning, Use 
     preprocessing.apply_to_trained(train_set);
   } else {
     preprocessing.resize |= train_set.flag("resize");
+    if (train_set.has("missing")) preprocessing.missing = train_set.word("missing");
+    if (preprocessing.sample_rate == 0 && train_set.has("sample_rate"))
+      preprocessing.sample_rate = train_set.integer("sample_rate");
     if (train_set.has("window_stride"))
       preprocessing.window_stride = train_set.integer("window_stride");
     if (preprocessing.classes.empty() && train_set.has("classes")) {
@@ -57,6 +65,13 @@ Preprocessing preprocessing_for(const Model& model, const Meaning& meaning, Use 
       preprocessing.classes = named.classes;
     }
   }
+  if (const int64_t rate = model.network().sample_rate; rate != 0) {
+    if (train_set.has("sample_rate") && train_set.integer("sample_rate") != rate)
+      throw train_set.error("sample_rate", "differs from the spectrogram's ", rate, "; remove it");
+    preprocessing.sample_rate = rate;
+  }
+  // Each sample of a prediction needs its answer.
+  if (use == Use::kPredict && preprocessing.missing == "drop") preprocessing.missing = "mean";
   for (const std::string_view key : {"mean", "std"}) {
     if (train_set.has(key) && !can_be_scaled(sample_layout(model.network()).inputs.front()))
       throw train_set.error(key, "cannot apply to the first input, which takes whole numbers");
@@ -83,7 +98,7 @@ DatasetPtr prepare_as_trained(const Model& model, const Meaning& meaning, Datase
           .at(name_of(samples));
     }
   }
-  return prepared(borrowed(&samples), layout, preprocessing);
+  return prepared(arranged(borrowed(&samples), layout, preprocessing), layout, preprocessing);
 }
 
 bool validates(const Model& model, const Dataset* valid) {
@@ -105,13 +120,24 @@ Split prepare_for_training(const Model& model, Meaning& meaning, Dataset& train,
   const Properties train_set = train_set_of(model);
   Preprocessing preprocessing = preprocessing_for(model, meaning, Use::kTrain);
   preprocessing.learn_columns(train, valid);
+  const std::vector<std::string> known = preprocessing.classes;
   if (!train_set.has("classes") && !layout.labels.empty())
     preprocessing.learn_classes(train, layout.labels.front());
+  if (std::ranges::mismatch(known, preprocessing.classes).in1 != known.end()) {
+    meaning.statistics.reset();  // it is a new task
+    meaning.old_classes = 0;
+  } else if (meaning.trained && meaning.old_classes == 0 &&
+             known.size() < preprocessing.classes.size()) {
+    meaning.old_classes = std::ssize(known);
+  }
+  if (preprocessing.missing != "error" && preprocessing.means.empty())
+    preprocessing.means = optional_library<TableReader>().measure_means(train);
+  const DatasetPtr samples = arranged(borrowed(&train), layout, preprocessing);
   // Samples that cannot fit are refused before the split reads any.
-  prepared(borrowed(&train), layout, preprocessing);
+  prepared(samples, layout, preprocessing);
   const Split split = valid != nullptr
-                          ? Split{borrowed(&train), borrowed(valid)}
-                          : split_for_validation(model, train, layout, preprocessing, by_class);
+                          ? Split{samples, arranged(borrowed(valid), layout, preprocessing)}
+                          : split_for_validation(model, samples, layout, preprocessing, by_class);
   if (train_set.flag("standardize") && preprocessing.scalings.empty())
     preprocessing.scalings = measure_scalings(split.train, layout, preprocessing);
   meaning.preprocessing = preprocessing;
@@ -141,7 +167,7 @@ void decode_ahead(Model& model, Dataset& prepared_samples) {
   BatchReader(prepared_samples, 1).next();
 }
 
-void plan_batches(Model& model, Task task, const Dataset& prepared_samples, int64_t batch_size) {
+void expect_extents(Model& model, const Dataset& prepared_samples) {
   const std::vector<Port>& ports = model.network().inputs;
   if (model.network().language)
     model.expect_extent(kLengthSymbol, prepared_samples.layout().inputs[0].shape[0]);
@@ -152,6 +178,10 @@ void plan_batches(Model& model, Task task, const Dataset& prepared_samples, int6
         model.expect_extent(to_string(extent), prepared_samples.layout().inputs[k].shape[axis - 1]);
     }
   }
+}
+
+void plan_batches(Model& model, Task task, const Dataset& prepared_samples, int64_t batch_size) {
+  expect_extents(model, prepared_samples);
   const int64_t size = prepared_samples.size() == kUnknown ? batch_size : prepared_samples.size();
   const int64_t least =
       task == Task::kTrain && size > batch_size ? least_last_batch(model, batch_size) : 1;

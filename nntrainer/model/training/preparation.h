@@ -37,6 +37,8 @@ int64_t reading_bytes(const Dataset& prepared_samples, const Dataset* valid = nu
 /// damaged one is found before any work, and its decoder has the memory that was spare.
 void decode_ahead(Model& model, Dataset& prepared_samples);
 
+/// Tells the model the extents that those samples decide.
+void expect_extents(Model& model, const Dataset& prepared_samples);
 /// Plans a pass, so that a budget is refused before anything is allocated or changed.
 void plan_batches(Model& model, Task task, const Dataset& prepared_samples, int64_t batch_size);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <map>
 #include <utility>
@@ -31,6 +32,11 @@ struct Scores {
   std::map<std::pair<int64_t, int64_t>, int64_t> confusion{};
   /// Those that a language model was scored on. It has no accuracy.
   int64_t tokens = 0;
+  // As scikit-learn's, and NaN where they do not apply. The first three are a regression's, as the
+  // means over its last axis.
+  double mae = NAN, rmse = NAN, r2 = NAN;
+  double f1 = NAN, macro_f1 = NAN;  // of several labels at once: all together, and the mean of each
+  double rejected = NAN;            // the share that `reject` answers with no class
 
   /// The classes that occur as a label or as a prediction, in order.
   std::vector<ClassScore> by_class() const;
@@ -40,7 +46,8 @@ struct Scores {
 class Scorer {
  public:
   /// Unless the labels are a distribution, only one-hot ones choose among the outputs.
-  explicit Scorer(Target target) : target_(target) {}
+  Scorer(Target target, std::vector<double> class_weights)
+      : target_(target), weights_(std::move(class_weights)) {}
 
   void add(int64_t samples, float batch_loss, const Tensor& output, const Tensor& label);
   Scores scores() const;
@@ -55,7 +62,22 @@ class Scorer {
     void add(const float* output, const float* label, int64_t width, Target target);
   };
 
+  /// Sums over one position on the last axis.
+  struct Column {
+    double count = 0, mean = 0, spread = 0;  // of the labels, by Welford's method
+    double absolute = 0, squared = 0;        // errors
+    double hits = 0, mistakes = 0;           // of a yes or no
+
+    void add(double output, double label);
+  };
+
+  double weight_of(const Tensor& label) const;
+  void add_column_scores(Scores& scores, bool several_labels) const;
+
   Target target_;
+  std::vector<double> weights_;
+  double weight_ = 0;
+  std::vector<Column> columns_;
   int64_t samples_ = 0;
   double loss_ = 0;
   Tally by_row_;

@@ -10,6 +10,7 @@
 #include "model/language_model.h"
 #include "model/trained.h"
 #include "model/training/checkpoint.h"
+#include "model/training/class_memory.h"
 #include "model/training/feature_cache.h"
 #include "model/training/measuring.h"
 #include "model/training/training_run.h"
@@ -60,6 +61,8 @@ void forget_for_skipped(Meaning::Stored& stored, const Network& network,
     });
   };
   Meaning& meaning = stored.meaning;
+  meaning.statistics.reset();
+  meaning.old_classes = 0;
   if (is_new(network.parameters.front().layer)) stored = {{.others = meaning.others}};
   if (!is_new(network.parameters.back().layer)) return;
   meaning.head_width = 0;
@@ -104,6 +107,7 @@ const Tensor& Trainer::tensor_to_set(const std::string& name) {
       throw invalid(name, " belongs to the language model's files; only its adapters can be set");
   }
   const Tensor& tensor = model_.tensor_to_fill(name);
+  if (!name.starts_with(model_.network().head + ".")) meaning_.statistics.reset();
   initial_.erase(name);
   changed_.insert(name);
   run_starts_.clear();
@@ -219,8 +223,9 @@ void Trainer::add_class(const std::string& name) {
   const int64_t width = head_width(model_);
   if (width == 1)
     throw invalid("a head with one output cannot take another class; give it one for each");
-  Preprocessing known = preprocessing();
-  const std::string label = name.empty() ? cat(width) : name;
+  Preprocessing known = preprocessing_for(model_, meaning_, Use::kEvaluate);
+  const std::string label = name.empty() ? cat(width) : composed(name);
+  const int64_t old_classes = known.classes.empty() ? width : std::ssize(known.classes);
   if (!known.classes.empty() || label != cat(width)) {
     // Numbered classes go by their numbers, so that the new name stands at its output.
     while (std::ssize(known.classes) < width) known.classes.push_back(cat(known.classes.size()));
@@ -234,7 +239,24 @@ void Trainer::add_class(const std::string& name) {
   model_ = with_wider_head(model_, width + 1);
   meaning_.preprocessing = known;
   meaning_.head_width = width + 1;
+  // A head that has learnt nothing has nothing to forget.
+  if (meaning_.old_classes == 0 && !initial_.contains(model_.network().parameters.back().name))
+    meaning_.old_classes = old_classes;
   run_starts_.clear();
+}
+
+void Trainer::settle_rejection() {
+  if (!model_.settings().has("reject")) return;
+  if (!meaning_.statistics) {
+    throw model_.settings().error(
+        "reject",
+        "needs statistics of the classes, which these weights lack; use the .safetensors ",
+        "file or the delta that training with reject saved");
+  }
+  if (meaning_.statistics == model_.description().statistics) return;
+  Description description = model_.description();
+  description.statistics = meaning_.statistics;
+  model_ = model_.resized(std::move(description));
 }
 
 /// Weights that came without a range have learnt on that of each batch.
@@ -290,11 +312,14 @@ FitResult Trainer::fit(Dataset& train, Dataset* valid, const FitOptions& options
     // NNTrainer's files have no room for a range, so a run for them alone keeps its meaning.
     const bool only_bins = !bins.empty() && bins.size() == weight_destinations(options).size();
     next.measurements =
-        measure_samples(model_, *samples.train, initial_, can_learn_ranges() && !only_bins);
+        measure_samples(model_, *samples.train, initial_, can_learn_ranges() && !only_bins, true);
   }
   std::optional<Model> measured = measured_model(std::move(next.measurements));
   Model& model = measured ? *measured : model_;
   for (const std::string& path : bins) next.meaning.require_fits_bin(model.description(), path);
+  if (!bins.empty() && bins.size() == weight_destinations(options).size() &&
+      model.settings().has("reject"))
+    throw invalid("a .bin file has no room for the statistics that reject needs").at(bins.front());
   plan_batches(model, Task::kTrain, *samples.train, options.batch_size);
   if (samples.valid) plan_batches(model, Task::kEvaluate, *samples.valid, options.batch_size);
   decode_ahead(model, *samples.train);
@@ -305,6 +330,7 @@ FitResult Trainer::fit(Dataset& train, Dataset* valid, const FitOptions& options
   if (!starts.empty()) identity[kStartsKey] = starts;
 
   if (measured) model_ = std::move(*measured);
+  ClassMemory memory(model_, next.meaning, *samples.train, options.batch_size);
   if (!checkpoint && !options.continue_train) {
     model_.reset_optimizer();
     epoch_ = 0;
@@ -317,14 +343,20 @@ FitResult Trainer::fit(Dataset& train, Dataset* valid, const FitOptions& options
   run_starts_ = starts;
   for (const Parameter* parameter : trained_parameters(model_)) changed_.insert(parameter->name);
   // A run that may be resumed has to decide as the whole run would, or rounding would differ.
-  const bool repeats = epoch_ < options.epochs && (options.epochs > 1 || claim);
+  const bool repeats =
+      epoch_ < options.epochs && (options.epochs > 1 || claim || memory.measures());
   const Workload whole{model_, samples.train, samples.valid};
   try {
     const std::unique_ptr<FeatureCache> cache =
         options.cache_features && repeats && !model_.network().language
             ? FeatureCache::make(whole, options.batch_size, cancelled_)
             : nullptr;
-    return run.run(cache ? cache->workload() : whole);
+    const Workload workload = cache ? cache->workload() : whole;
+    // Also for features that will change, since that shows that the memory suffices.
+    if (memory.measures()) set_statistics(memory.measure(workload, cancelled_));
+    if (memory.measures() && memory.features_train())
+      run.measure_classes_with([&] { set_statistics(memory.measure(workload, false)); });
+    return run.run(memory.with_rehearsal(workload, cancelled_));
   } catch (...) {
     // Weights that have learnt nothing from these samples may still take others.
     if (!run.has_begun()) std::tie(meaning_, initial_) = std::move(untrained);
@@ -336,6 +368,7 @@ std::optional<Scores> Trainer::evaluate(Dataset& samples, int64_t batch_size) {
   const CancelScope scope(cancelled_);
   if (batch_size < 1) batch_size = model_.batch_size();
   require_loss(model_, Task::kEvaluate, batch_size);
+  settle_rejection();
   const DatasetPtr ready = prepare_as_trained(model_, meaning_, samples, Use::kEvaluate);
   const Reservation reading(model_, reading_bytes(*ready));
   plan_batches(model_, Task::kEvaluate, *ready, batch_size);
@@ -347,21 +380,18 @@ std::optional<Scores> Trainer::evaluate(Dataset& samples, int64_t batch_size) {
 }
 
 std::optional<int64_t> Trainer::predict(Dataset& samples, const OutputSink& sink,
-                                        int64_t batch_size) {
+                                        int64_t batch_size, DatasetPtr* answered) {
   const CancelScope scope(cancelled_);
   if (model_.network().language) model_.plan(Task::kPredict, 1);  // which says what to do instead
+  settle_rejection();
   const DatasetPtr ready = prepare_as_trained(model_, meaning_, samples, Use::kPredict);
+  if (answered != nullptr) *answered = ready;
+  expect_extents(model_, *ready);
   if (batch_size < 1) batch_size = model_.batch_size();
   const Reservation reading(model_, reading_bytes(*ready));
   if (model_.settings().has("memory_budget"))
     plan_batches(model_, Task::kPredict, *ready, batch_size);
-  BatchReader reader(*ready, batch_size);
-  while (!reader.done()) {
-    if (cancelled_) return std::nullopt;
-    const int64_t first = reader.position();
-    sink(first, model_.predict(reader.next()));
-  }
-  return reader.position();
+  return answer(model_, *ready, batch_size, sink, cancelled_);
 }
 
 Generation Trainer::generate(std::span<const Message> messages, const TokenSink& sink) {
@@ -374,15 +404,26 @@ float Trainer::train_step(const Batch& samples) {
   const DatasetPtr given = memory_dataset(samples);
   const DatasetPtr ready = prepare_as_trained(model_, meaning_, *given, Use::kTrain);
   std::optional<Model> measured =
-      can_learn_ranges() ? measured_model(measure_samples(model_, *ready, {}, true)) : std::nullopt;
+      can_learn_ranges() ? measured_model(measure_samples(model_, *ready, {}, true, false))
+                         : std::nullopt;
   Meaning meaning = meaning_;
   meaning.preprocessing = preprocessing_for(model_, meaning_, Use::kTrain);
   meaning.trained = true;
+  if (meaning.statistics && !trains_head_alone(model_)) meaning.statistics.reset();
+  for (const Port& label : model_.network().labels) {
+    if (!is_probability(label.target) || label.measured_as.empty() ||
+        model_.description().measurements.contains(label.measured_as))
+      continue;
+    throw model_.settings().error("class_weights", "needs all the samples to count, which a step ",
+                                  "does not see; give numbers, or load weights that were fitted");
+  }
+  expect_extents(model_, *ready);
   if (measured) model_ = std::move(*measured);
   const Reservation reading(model_, reading_bytes(*ready));
   if (model_.settings().has("memory_budget"))
     plan_batches(model_, Task::kTrain, *ready, ready->size());
   BatchReader reader(*ready, ready->size());
+  if (model_.network().can_trim()) reader.trim();
   const float loss = model_.train_step(reader.next());
   begin_training(std::move(meaning));
   return loss;

@@ -6,13 +6,11 @@
 #include "model/generation.h"
 #include "model/sample_layout.h"
 #include "model/training/fit_options.h"
+#include "model/training/passes.h"
 #include "model/training/preparation.h"
 #include "model/weights/weights.h"
 
 namespace nntrainer {
-
-/// Gets the outputs for the samples from `first` on. The tensors hold during the call only.
-using OutputSink = std::function<void(int64_t first, std::span<const Tensor> outputs)>;
 
 class Checkpoint;
 
@@ -21,7 +19,8 @@ const LanguageModel& language_of(const Model& model, std::string_view job);
 
 /// Runs a model over datasets, and keeps what belongs with its weights: their meaning, where they
 /// came from and the count of epochs. Which files it may use is for a Session to say.
-/// References into the model's network and settings end at each call that loads or trains.
+/// References into the model's network and settings end at each call that loads or trains,
+/// and under `reject` at each that answers.
 /// Only `cancel` may be called while another call runs.
 class Trainer {
  public:
@@ -30,6 +29,11 @@ class Trainer {
 
   Model& model() const { return model_; }
   const Meaning& meaning() const { return meaning_; }
+  void set_statistics(std::shared_ptr<const ClassStatistics> statistics) {
+    meaning_.statistics = std::move(statistics);
+  }
+  /// Gives the model the statistics that `reject` needs, or throws if the weights have none.
+  void settle_rejection();
   /// The application's own: saved with the weights and replaced by a load.
   Metadata& metadata() { return meaning_.others; }
   /// As `predict` applies it.
@@ -67,7 +71,9 @@ class Trainer {
   /// A `batch_size` of 0 is the model's. Both give nothing if they were cancelled.
   std::optional<Scores> evaluate(Dataset& samples, int64_t batch_size = 0);
   /// Gives the number of samples.
-  std::optional<int64_t> predict(Dataset& samples, const OutputSink& sink, int64_t batch_size = 0);
+  /// `answered` gets what it made of the samples, such as windows, which must not outlive them.
+  std::optional<int64_t> predict(Dataset& samples, const OutputSink& sink, int64_t batch_size = 0,
+                                 DatasetPtr* answered = nullptr);
 
   /// One step on samples that are preprocessed as in `fit`. Returns the loss before the update.
   float train_step(const Batch& samples);

@@ -8,18 +8,12 @@
 #include "data/samples/batch_reader.h"
 #include "data/samples/sections.h"
 #include "formats/curves.h"
+#include "model/training/passes.h"
 #include "model/weights/bin_weights.h"
 #include "model/weights/delta.h"
 
 namespace nntrainer {
 namespace {
-
-size_t labelled_output(const Network& network) {
-  for (size_t k = 0; k < network.outputs.size() && !network.labels.empty(); ++k) {
-    if (network.outputs[k].layer == network.labels.front().layer) return k;
-  }
-  return 0;
-}
 
 void check_formats(const Model& model, const FitOptions& options) {
   if (!options.save.empty()) weight_format(options.save);
@@ -64,40 +58,7 @@ std::string draw_history(const RunState& state) {
   return draw_charts({{"loss", {valid_loss, loss}}, {"accuracy (%)", {accuracy}}});
 }
 
-std::optional<Scores> score_tokens(Model& model, Dataset& samples, int64_t batch_size,
-                                   const std::atomic<bool>& cancelled) {
-  Scores scores{.accuracy = NAN};
-  for (BatchReader reader(samples, batch_size); !reader.done();
-       scores.samples = reader.position()) {
-    if (cancelled) return std::nullopt;
-    const double loss = model.evaluate(reader.next()).loss;
-    scores.loss += loss * static_cast<double>(model.last_tokens().scored);
-    scores.tokens += model.last_tokens().scored;
-  }
-  if (scores.tokens == 0) throw invalid("no token of these samples is scored: every label is -100");
-  scores.loss /= static_cast<double>(scores.tokens);
-  return scores;
-}
-
 }  // namespace
-
-std::optional<Scores> score(Model& model, Dataset& prepared_samples, int64_t batch_size,
-                            const std::atomic<bool>& cancelled) {
-  if (model.network().language) return score_tokens(model, prepared_samples, batch_size, cancelled);
-  const size_t output = labelled_output(model.network());
-  const std::vector<Field>& labels = prepared_samples.layout().labels;
-  Scorer scorer(labels.empty() ? Target::kValues : labels.front().target);
-  for (BatchReader reader(prepared_samples, batch_size); !reader.done();) {
-    if (cancelled) return std::nullopt;
-    const Batch& batch = reader.next();
-    const Evaluation evaluation = model.evaluate(batch);
-    const Tensor& y = evaluation.outputs[output];
-    // A loss that takes no label has nothing to be compared with.
-    scorer.add(batch.inputs.front().shape()[0], evaluation.loss, y,
-               batch.labels.empty() ? Tensor() : batch.labels.front());
-  }
-  return scorer.scores();
-}
 
 void check_fit_options(const Model& model, const FitOptions& options, bool validates) {
   if (options.epochs < 1 || options.batch_size < 1)
@@ -151,6 +112,7 @@ FitResult TrainingRun::run(const Workload& workload) {
     best_weights_->restore();
     result.kept_epoch = lowest_loss_->epoch;
   }
+  if (measure_classes_) measure_classes_();
   // A run that was cancelled before it began must not replace earlier results.
   result.saved = result.ending != Ending::kCancelled || model_.step() > first_step;
   if (result.saved) save_results(result);
@@ -193,6 +155,8 @@ bool TrainingRun::train_pass(const Workload& workload) {
     shuffle = Random(model_.settings().integer("seed")).fork("order").fork(state_.epoch);
   BatchReader reader(*workload.train, options_.batch_size,
                      least_last_batch(model_, options_.batch_size));
+  if (workload.model.network().can_trim()) reader.trim();
+  if (measure_classes_) trainer_.set_statistics(nullptr);
   reader.start(state_.samples, shuffle);
   while (!state_.trained) {
     if (cancelled_) return false;
@@ -284,7 +248,9 @@ void TrainingRun::save_checkpoint_if_asked() {
 }
 
 void TrainingRun::save_with_state(const std::string& path) {
-  if (!path.empty()) trainer_.save(path, {save_path_format(path), state_.epoch});
+  if (path.empty()) return;
+  if (measure_classes_ && !trainer_.meaning().statistics) measure_classes_();
+  trainer_.save(path, {save_path_format(path), state_.epoch});
 }
 
 void TrainingRun::save_results(FitResult& result) {

@@ -15,10 +15,6 @@ struct Workload {
   DatasetPtr valid;  // may be null
 };
 
-/// Nothing if it was cancelled.
-std::optional<Scores> score(Model& model, Dataset& prepared_samples, int64_t batch_size,
-                            const std::atomic<bool>& cancelled);
-
 /// Throws what a run with these options would throw about them or its files' formats.
 void check_fit_options(const Model& model, const FitOptions& options, bool validates);
 
@@ -31,6 +27,10 @@ class TrainingRun {
 
   /// Goes on from where the checkpoint was written, in place of the trainer's epoch.
   void resume(const Checkpoint& checkpoint, const Dataset& train);
+  /// For features that change as they train: gives the trainer their statistics before a save.
+  void measure_classes_with(std::function<void()> measure) {
+    measure_classes_ = std::move(measure);
+  }
   /// The workload's model is the trainer's, or a variant of it.
   FitResult run(const Workload& workload);
   /// Whether it has resumed or completed a step.
@@ -54,6 +54,7 @@ class TrainingRun {
   const FitOptions& options_;
   const std::atomic<bool>& cancelled_;
   RunIdentity identity_;
+  std::function<void()> measure_classes_;
   RunState state_;
   std::optional<BestWeights> best_weights_;
   std::optional<EpochStats> lowest_loss_;

@@ -51,10 +51,11 @@ std::string spelling(const Key& key, std::string_view value) {
 }
 
 std::map<std::string, std::string> keys_of(const Section& layer) {
-  const Keys keys =
-      find_layer_type(lower_case(layer.find("type")->value)).keys + common_layer_keys();
+  const LayerType& type = find_layer_type(lower_case(layer.find("type")->value));
+  const Keys keys = type.keys + common_layer_keys();
+  const bool only_trains = type.help.starts_with("In training");
   std::map<std::string, std::string> found;
-  for (const Key& key : keys) {
+  for (const Key& key : only_trains ? Keys() : keys) {
     const Entry* entry = layer.find(key.name);
     if (entry != nullptr && decides_results(key) &&
         spelling(key, entry->value) != spelling(key, key.fallback)) {

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "data/samples/class_names.h"
 #include "data/samples/sections.h"
+#include "layers/class_statistics.h"
 #include "model/language_model.h"
 
 namespace nntrainer {
@@ -13,6 +14,9 @@ namespace {
 constexpr const char* kPreprocessingKey = "nntrainer.preprocessing";
 constexpr const char* kHeadWidthKey = "nntrainer.head_width";
 constexpr const char* kMeasurementsKey = "nntrainer.measurements";
+constexpr const char* kInputShapeKey = "nntrainer.input_shape";
+constexpr const char* kOldClassesKey = "nntrainer.old_classes";
+constexpr const char* kStatisticsKey = "nntrainer.class_statistics";
 constexpr const char* kLayersKey = "nntrainer.layers";
 
 Measurements read_measurements(const std::string& text) {
@@ -70,6 +74,11 @@ Meaning::Stored Meaning::read(Metadata metadata) {
     meaning.preprocessing = Preprocessing::from_json(item.mapped());
   if (const auto item = metadata.extract(kHeadWidthKey))
     meaning.head_width = parse_integer(item.mapped());
+  if (const auto item = metadata.extract(kOldClassesKey))
+    meaning.old_classes = parse_integer(item.mapped());
+  if (const auto item = metadata.extract(kStatisticsKey))
+    meaning.statistics =
+        std::make_shared<ClassStatistics>(ClassStatistics::from_json(item.mapped()));
   if (const auto item = metadata.extract(kMeasurementsKey))
     stored.measurements = read_measurements(item.mapped());
   if (const auto item = metadata.extract(kLayersKey)) stored.layers = read_layers(item.mapped());
@@ -86,14 +95,17 @@ Metadata Meaning::write(const Model& model) const {
   const Measurements& measurements = model.description().measurements;
   if (preprocessing) metadata[kPreprocessingKey] = preprocessing->to_json();
   if (head_width > 0) metadata[kHeadWidthKey] = cat(head_width);
+  if (old_classes > 0) metadata[kOldClassesKey] = cat(old_classes);
+  if (statistics) metadata[kStatisticsKey] = statistics->to_json();
+  if (!model.description().input_shape.empty())
+    metadata[kInputShapeKey] = model.description().input_shape;
   if (const auto& language = model.network().language) {
     metadata[kAlphaKey] = cat(language->lora_alpha());
   } else if (trained) {
     metadata[kLayersKey] = to_text(layer_keys(model.description()));
   }
   if (!measurements.empty()) metadata[kMeasurementsKey] = to_text(measurements);
-  if (!measurements.empty() ||
-      (preprocessing && std::ranges::count(preprocessing->scalings, true, &Scaling::precise) > 0))
+  if (!measurements.empty() || (preprocessing && preprocessing->needs_second_version()))
     metadata[kVersionKey] = kSecondVersion;
   return metadata;
 }
@@ -104,9 +116,18 @@ int64_t Meaning::working_bytes(const Metadata& metadata) {
   constexpr int64_t kFreeCharacters = 32 << 10;
   int64_t characters = 0;
   for (const auto& [key, value] : metadata) {
-    if (key != kLayersKey) characters += std::ssize(value);  // the plans' allowance covers those
+    // The statistics are a few long strings, which take a quarter of that.
+    if (key == kStatisticsKey)
+      characters += std::ssize(value) / 4;
+    else if (key != kLayersKey)
+      characters += std::ssize(value);  // the plans' allowance covers those
   }
   return kBytesPerCharacter * std::max<int64_t>(0, characters - kFreeCharacters);
+}
+
+std::string Meaning::input_shape(const Metadata& metadata) {
+  const auto found = metadata.find(kInputShapeKey);
+  return found != metadata.end() ? found->second : "";
 }
 
 void Meaning::require_fits_bin(const Description& description, const std::string& path) const {
@@ -120,6 +141,10 @@ void Meaning::require_fits_bin(const Description& description, const std::string
                           [](const auto& item) { return item.first.starts_with("label"); }))
     throw refuse("the scale of the labels", "");
   if (!preprocessing) return;
+  if (preprocessing->table && !preprocessing->table->categories.empty())
+    throw refuse("the categories", "");
+  if (!preprocessing->means.empty() && preprocessing->missing != "drop")
+    throw refuse("the means that stand in for missing numbers", "");
   const Properties train_set = data_section(description, "train_set");
   Preprocessing listed;
   listed.apply(train_set);

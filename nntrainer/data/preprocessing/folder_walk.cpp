@@ -1,9 +1,9 @@
-#include "data/images/image_list.h"
+#include "data/preprocessing/folder_walk.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <filesystem>
-#include <set>
 #include <span>
 #include <utility>
 
@@ -56,12 +56,10 @@ SortedNames names_in(const std::string& folder, int64_t held, int64_t memory_lim
 
 struct Walk {
   int64_t memory_limit;
-  const ImageVisitor& visit;
+  const FileVisitor& visit;
 
   void enter(const std::string& folder, const std::string& class_name, int depth,
              int64_t held) const {
-    static const std::set<std::string> kUnread = {".avif", ".bmp", ".gif", ".heic", ".heif",
-                                                  ".pgm",  ".ppm", ".tif", ".tiff", ".webp"};
     try {
       if (depth > kDepthLimit) throw invalid("folders are nested more than ", kDepthLimit, " deep");
       const SortedNames sorted = names_in(folder, held, memory_limit);
@@ -69,10 +67,8 @@ struct Walk {
         const std::string path = fs::path(folder) / name;
         if (is_folder(path)) {
           enter(path, depth == 0 ? name : class_name, depth + 1, sorted.held);
-        } else if (is_image_name(name)) {
+        } else {
           visit(path, class_name);
-        } else if (kUnread.contains(extension_of(name))) {
-          throw invalid("only PNG and JPEG are read; convert or remove it").at(path);
         }
       }
     } catch (const Error& error) {
@@ -83,8 +79,62 @@ struct Walk {
 
 }  // namespace
 
-void list_images(const std::string& path, int64_t memory_limit, const ImageVisitor& visit) {
+void list_files(const std::string& path, int64_t memory_limit, const FileVisitor& visit) {
   is_folder(path) ? Walk{memory_limit, visit}.enter(path, "", 0, 0) : visit(path, "");
+}
+
+FileKind usual_kind(const std::string& folder, int64_t memory_limit) {
+  std::array<int64_t, 4> counts{};
+  list_files(folder, memory_limit, [&](const std::string& file, const std::string&) {
+    // Photos often come with a .txt file each.
+    counts[static_cast<size_t>(kind_of(file))] += extension_of(file) == ".txt" ? 1 : 1 << 20;
+  });
+  return static_cast<FileKind>(std::max_element(counts.begin() + 1, counts.end()) - counts.begin());
+}
+
+void FileSamples::list(const std::vector<std::string>& paths, FileKind kind, bool labelled,
+                       int64_t memory_limit) {
+  if (labelled) layout_.labels = {{paths.front(), DType::kI64}};
+  ClassNumbers classes;
+  size_ = 0;
+  const FileVisitor add = [&](const std::string& path, const std::string& class_name) {
+    if (kind_of(path) != kind) return;
+    refuse_unread(path);
+    if (labelled && class_name.empty()) {
+      throw invalid("the ", kind == FileKind::kImage ? "image" : "sound",
+                    " has no class; name a folder that holds one folder for each class")
+          .at(path);
+    }
+    const Record file{paths_.size(), std::ssize(path),
+                      labelled ? classes.number_of(class_name) : 0};
+    paths_.append(path.data(), file.path_bytes);
+    records_.append(&file, sizeof file);
+    ++size_;
+  };
+  for (const std::string& path : paths) list_files(path, memory_limit, add);
+  if (size_ == 0) {
+    throw invalid("the folder holds no ",
+                  kind == FileKind::kImage ? "PNG or JPEG images" : "WAV or FLAC files");
+  }
+  class_names_ = classes.names();
+}
+
+FileSamples::Record FileSamples::record(int64_t index) const {
+  Record file{};
+  records_.read(index * int64_t{sizeof file}, &file, sizeof file);
+  return file;
+}
+
+bool FileSamples::read_label(int64_t index, SampleBuffers sample) const {
+  if (!layout_.labels.empty()) *static_cast<int64_t*>(sample[1]) = record(index).label;
+  return index + 1 < size_;
+}
+
+std::string FileSamples::sample_file(int64_t index) const {
+  const Record file = record(index);
+  std::string path(file.path_bytes, '\0');
+  paths_.read(file.path_offset, path.data(), file.path_bytes);
+  return path;
 }
 
 }  // namespace nntrainer

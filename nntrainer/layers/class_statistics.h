@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace nntrainer {
+
+/// Where each class lies among the features that a model's head takes. Its size does not depend on
+/// the number of samples.
+struct ClassStatistics {
+  static constexpr int64_t kDirections = 4;
+  static constexpr int64_t kQuantiles = 64;
+  /// Classes times features. Larger heads have no statistics.
+  static constexpr int64_t kMostCells = 1 << 20;
+
+  /// A Gaussian: the mean, plus each direction and each feature's deviation times a normal number.
+  struct Class {
+    int64_t samples = 0;  // if 0, nothing else is set
+    std::vector<float> mean{};
+    std::vector<float> deviation{};
+    std::vector<float> directions{};  // [features, kDirections]
+    /// Evenly spaced quantiles of how far its samples lie from the nearest mean, in `unit`s.
+    std::vector<float> distances{};
+  };
+
+  std::vector<float> unit;     // of each feature: its deviation within classes
+  std::vector<Class> classes;  // by output
+
+  bool has(size_t index) const { return index < classes.size() && classes[index].samples > 0; }
+  /// For [samples, features], 1 for those that lie further out than all but `share` of the known
+  /// ones, and else 0, as samples:1:1:1.
+  Value rejected(Value features, double share) const;
+
+  /// Rounds the numbers.
+  std::string to_json() const;
+  static ClassStatistics from_json(std::string_view text);
+};
+
+}  // namespace nntrainer

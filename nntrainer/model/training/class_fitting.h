@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+#include "base/random.h"
+#include "layers/class_statistics.h"
+
+namespace nntrainer {
+
+/// Some samples of one class, as rows of features. It may change them.
+using ClassRows = std::span<float>;
+
+/// Replaces the statistics of the classes that have rows. The `unit` stays if another class does.
+/// Distances are those of a class's `held_out` rows if it has any, and else those that each of its
+/// own would have if the mean had been taken without it.
+void fit_classes(ClassStatistics& statistics, int64_t width, std::span<const ClassRows> rows,
+                 std::span<const ClassRows> held_out);
+
+/// Features that a sample of the class could have.
+void draw_features(const ClassStatistics::Class& source, const Random& random, float* features);
+
+}  // namespace nntrainer
