@@ -6,6 +6,7 @@
 #include "data/preprocessing/folder_walk.h"
 #include "data/preprocessing/readers.h"
 #include "data/recognition/file_kinds.h"
+#include "data/recognition/foreign_content.h"
 #include "data/records.h"
 #include "data/samples/views.h"
 
@@ -51,13 +52,14 @@ DatasetPtr open_file(const std::string& path, const Properties& keys, SampleRequ
     if (DatasetPtr media = open_media({path}, request)) return media;
     if (is_folder(path)) return optional_library<TableReader>().open(path, keys, request);
   }
-  if (kind_of(path) == FileKind::kTable || extension == ".json")
+  if (extension == ".log" ? holds_text(InputFile(path))
+                          : kind_of(path) == FileKind::kTable || extension == ".json")
     return optional_library<TableReader>().open(path, keys, request);
   const InputFile file(path);
   if (extension == ".npy")
     return optional_library<ArrayReaders>().open_npy(file, request.memory_limit);
   if (extension == ".npz") return open_npz(file, keys, request);
-  if (kind_of(path) != FileKind::kOther)
+  if (kind_of(path) == FileKind::kImage || kind_of(path) == FileKind::kSound)
     throw invalid("labels are not read from ", extension, " files; use .csv, .npy, IDX or .dat");
   if (is_idx(file)) return optional_library<ArrayReaders>().open_idx(file);
   // NNTrainer takes records under any name.

@@ -45,10 +45,9 @@ void check_quotes(std::string_view value) {
 /// Whether a value of this key is still valid when its end is cut off.
 bool takes_free_text(std::string_view key) {
   constexpr std::string_view kKeys =
-      " backbone checkpoint classes cut delta ignore_columns label_column labeldata labels lora"
-      " mask output plot save save_delta stop system testdata text_column train train_from "
-      "traindata"
-      " validdata weight_name weights ";
+      " backbone checkpoint class_weights classes cut delta group_column ignore_columns"
+      " label_column labeldata labels lora mask output plot save save_delta stop system testdata"
+      " text_column train train_from traindata validdata weight_name weights ";
   return key.ends_with("path") || kKeys.find(cat(' ', key, ' ')) != kNowhere;
 }
 

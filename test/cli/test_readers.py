@@ -51,22 +51,22 @@ def image(kind):
 
 
 TEXTS = {
-    "rows.jsonl": "".join(json.dumps({"x": list(row)}) + "\n" for row in ROWS).encode(),
+    "rows.ndjson": "".join(json.dumps({"x": list(row)}) + "\n" for row in ROWS).encode(),
     "rows.dat": CSV.encode(),
     "line.f32": b"1.5,2.5,3.5,4.25",
     "column.dat": b"45\n57\n99",
     "rows.data": b"5 1\n3 7\n",
     "rows": CSV.replace(",", " ").replace("\n", "\r\n").encode(),
     "rows.xml": b"<rows><row>1 2 3 4</row></rows>",
-    "colours.log": b"\x1b[32mINFO\x1b[0m the sensor gave 0.25 at the first try\n" * 3,
+    "colours.out": b"\x1b[32mINFO\x1b[0m the sensor gave 0.25 at the first try\n" * 3,
     **{f"{name}.dat": CSV.encode(name) for name in ["utf-16", "utf-16-le", "utf-16-be", "utf-32"]},
-    **{f"{name}.log": PROSE.encode(name) for name in ["utf-8", "utf-8-sig", "utf-16", "cp1251"]},
+    **{f"{name}.out": PROSE.encode(name) for name in ["utf-8", "utf-8-sig", "utf-16", "cp1251"]},
 }
 FOREIGN = {
     **{name: (text, "text") for name, text in TEXTS.items()},
     **{kind: (image(kind), "an image") for kind in ["PNG", "JPEG", "BMP", "GIF", "TIFF", "PPM"]},
     "array.bin": (written(lambda stream: np.save(stream, ROWS.astype("f4"))), "a NumPy array"),
-    "sound.wav": (written(write_wav), "sound"),
+    "sound.dat": (written(write_wav), "sound"),
     "zip.dat": (written(write_zip), "an archive"),
     "rows.tar": (written(write_tar), "an archive"),
     "rows.xz": (lzma.compress(CSV.encode()), "an archive"),

@@ -114,7 +114,16 @@ std::vector<Row> rows() {
       {"preprocess_flip", "", "2:2:3"},
       {"preprocess_translate", "random_translate=0.6", "2:3:4"},
       {"backbone_onnx", "model_path=" + small_onnx_file(), "2:3:4"},
+      {"preprocess_time_shift", "shift=0.5", "1:4:3"},
+      {"preprocess_time_shift", "shift=0.5", "8"},
+      {"preprocess_noise", "deviation=0.1", "4"},
+      {"preprocess_mask", "time=0.5 bands=0.5", "1:4:4"},
+      {"preprocess_crop", "scale=0.3", "2:3:4"},
+      {"preprocess_color", "", "3:2:2"},
+      {"mel_spectrogram", "sample_rate=400 window=8 hop=3 bands=2", "+14"},
       {"mse", "", "2:3"},
+      {"mae", "", "2:3"},
+      {"huber", "", "2:3"},
       {"cross_sigmoid", "", "2:3"},
       {"cross_softmax", "", "2:2:3"},
       {"kld", "", "+2:3"},
@@ -249,7 +258,9 @@ TEST(LayerGradients, MatchCentralDifferences) {
 TEST(LayerGradients, EveryTypeHasARow) {
   // One passes no gradient and the other's is not that of its loss. layers_test.cpp checks both.
   // A language model stands alone, so it is checked in language/model_test.cpp.
-  std::set<std::string> covered = {"centroid_knn", "constant_derivative", "language_model"};
+  // A text encoder takes no input from a layer; test/peer compares its steps with PyTorch.
+  std::set<std::string> covered = {"centroid_knn", "constant_derivative", "language_model",
+                                   "text_encoder"};
   for (const Row& row : rows()) covered.insert(row.type);
   for (const LayerType& type : built_in_layers())
     EXPECT_TRUE(covered.contains(type.name)) << "add a row for " << type.name;

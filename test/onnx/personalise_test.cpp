@@ -91,7 +91,7 @@ TEST_F(Personalise, FeaturesThatExceedTheBudgetAreNotCached) {
     trainer.fit(*memory_dataset(random_batch(model.network(), 400, 1)), nullptr,
                 {.epochs = 2, .batch_size = 4});
     set_log_sink({});
-    EXPECT_EQ(log.empty(), spare == 0) << log;
+    EXPECT_EQ(log.find("features once") == std::string::npos, spare == 0) << log;
   }
 }
 

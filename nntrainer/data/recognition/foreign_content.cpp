@@ -134,6 +134,10 @@ const char* verdict_on(std::string_view lead) {
 
 }  // namespace
 
+bool holds_text(const InputFile& file) {
+  return is_text(file.text(0, std::min(kBytesExamined, file.size())));
+}
+
 void refuse_foreign_content(const InputFile& file) {
   if (const char* verdict = verdict_on(file.text(0, std::min(kBytesExamined, file.size()))))
     throw invalid("this is not a file of float32 records, but ", verdict);

@@ -203,7 +203,8 @@ class Chooser {
         learns_categories(keys_, request_))
       return true;
     if (!is_probability(label().target) || !holds_classes(first)) return false;
-    if (!holds_classes(last)) return true;
+    // A few wrong labels, or other numbers for the classes, must stay an error.
+    if (!holds_classes(last)) return Look(form_, last).values.size() > 2 * class_room(label());
     const std::optional<TableFacts>& known = request_.preprocessing.table;
     return known ? known->label_is_first : is_constant(last) && !is_constant(first);
   }

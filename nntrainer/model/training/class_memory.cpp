@@ -157,21 +157,21 @@ void ClassMemory::find_absent(const Meaning& meaning, Dataset& samples) {
       samples.layout().labels[0].shape.count() != label_width(model_)) {
     return;
   }
-  std::vector<bool> seen(class_count(model_));
-  for (BatchReader reader(samples, 1); !reader.done() && present_ < std::ssize(seen);) {
+  std::vector<double> counts(class_count(model_));
+  for (BatchReader reader(samples, 1); !reader.done();) {
     const Tensor& label = reader.next().labels.front();
-    for (int64_t c = 0; c < std::ssize(seen); ++c) {
-      if (seen[c] || !(label.count() == 1 ? class_of(label, 0) == c : label.data()[c] > 0))
-        continue;
-      seen[c] = true;
-      ++present_;
-    }
+    for (int64_t c = 0; c < std::ssize(counts); ++c)
+      counts[c] += label.count() > 1 ? label.data()[c] > 0 : class_of(label, 0) == c;
   }
+  // A few samples beside many of a new class do not save an old one.
+  const double few = std::ranges::max(counts) / 4;
   std::vector<std::string> lost;
-  for (int64_t c = 0; c < std::ssize(seen); ++c) {
-    if (seen[c]) continue;
-    if (earlier_ && earlier_->has(c)) {
+  for (int64_t c = 0; c < std::ssize(counts); ++c) {
+    if (earlier_ && earlier_->has(c) &&
+        counts[c] < std::min(few, static_cast<double>(earlier_->classes[c].samples))) {
       absent_.push_back(c);
+    } else if (counts[c] > 0) {
+      ++present_;
     } else if (c < meaning.old_classes && !earlier_) {
       lost.push_back(class_name(meaning.preprocessing->classes, c));
     }
@@ -209,7 +209,8 @@ void ClassMemory::claim_memory(int64_t samples, bool is_needed) {
 
 std::shared_ptr<const ClassStatistics> ClassMemory::measure(
     const Workload& workload, const std::atomic<bool>& cancelled) const {
-  const Choice train(workload.model, *workload.train, batch_size_, kept_per_class_, cancelled);
+  Choice train(workload.model, *workload.train, batch_size_, kept_per_class_, cancelled);
+  for (const int64_t c : absent_) train.rows[c] = {};
   // Features that have trained lie closer to their means than those of other samples will.
   std::optional<Choice> valid;
   if (!head_alone_ && workload.valid)

@@ -15,7 +15,7 @@ namespace nntrainer {
 bool trains_head_alone(const Model& model);
 
 /// What a run remembers of its classes: it measures their statistics, and rehearses from those the
-/// classes that its samples lack.
+/// classes that its samples lack or have only a few of.
 class ClassMemory {
  public:
   /// `meaning` is that of the weights which the run starts from, and it loses the statistics that

@@ -83,6 +83,7 @@ TrainingRun::TrainingRun(Trainer& trainer, const FitOptions& options, RunIdentit
       options_(options),
       cancelled_(cancelled),
       identity_(std::move(identity)),
+      start_statistics_(trainer.meaning().statistics),
       state_{.epoch = trainer.epoch()} {
   if (keep_best) best_weights_.emplace(model_);
 }
@@ -113,6 +114,10 @@ FitResult TrainingRun::run(const Workload& workload) {
     result.kept_epoch = lowest_loss_->epoch;
   }
   if (measure_classes_) measure_classes_();
+  // Samples that taught the weights nothing say nothing of their classes either.
+  const bool is_unchanged = state_.start && result.kept_epoch == state_.start->epoch;
+  if (is_unchanged && (start_statistics_ || !model_.settings().has("reject")))
+    trainer_.set_statistics(start_statistics_);
   // A run that was cancelled before it began must not replace earlier results.
   result.saved = result.ending != Ending::kCancelled || model_.step() > first_step;
   if (result.saved) save_results(result);
