@@ -1,23 +1,5 @@
 pkgconfig = import('pkgconfig')
 
-# The headers that the docs name and the C++ API's headers include, with what those include.
-documented = [
-  'tensor.h', 'tensor_dim.h', 'lazy_tensor.h', 'graph/dim.h',
-  'layers/registry.h', 'formats/ini.h', 'model/model.h',
-  'data/samples/dataset.h', 'model/generation.h', 'model/training/fit_options.h',
-]
-foreach family : [
-  'attention', 'batch_norm', 'cell', 'convolution', 'custom', 'elementwise', 'gather', 'guard',
-  'integer', 'layer_norm', 'matmul', 'pooling', 'quantized', 'random', 'recurrent', 'reduce',
-  'rotary', 'running_sum', 'shape', 'softmax', 'statistics', 'window',
-]
-  documented += 'ops' / family + '.h'
-endforeach
-core_folder = meson.project_source_root() / 'nntrainer'
-foreach header : run_command('../scripts/list-headers', core_folder, documented, check: true).stdout().split()
-  folder = import('fs').parent('nntrainer' / header)
-  install_headers(core_folder / header, subdir: folder)
-endforeach
 static_libraries = []
 foreach needed : core_libraries
   # A subproject's code is already inside our archive.

@@ -124,7 +124,7 @@ def digits(data: Path, layout: str) -> Result:
     if layout == "channels_last":
         model.to(memory_format=torch.channels_last)
     features, labels = read("train")
-    saved = fit(model, features.__getitem__, labels, epochs=15, batch=32, decays=True)
+    saved = fit(model, features.__getitem__, labels, epochs=20, batch=32, decays=True)
     features, labels = read("test")
     return saved, accuracy(model(features), labels)
 
@@ -169,7 +169,7 @@ def main() -> None:
         from transformers import AutoTokenizer, BertModel  # noqa: F401, PLC0415
     start = time.perf_counter()
     saved, score = jobs[arguments.job](arguments.data, arguments.choice)
-    print(json.dumps({"seconds": saved - start, "saved_at": saved, "accuracy": score}))
+    print(json.dumps({"seconds": saved - start, "accuracy": score}))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ folders = [
   ['compat', false],
   ['model', false],
   ['precision', false],
+  ['classes', false],
   ['spectrogram', false],
   ['import', false],
   ['text', false],
@@ -117,6 +118,48 @@ foreach name, part : parts
   all_objects += compiled
 endforeach
 
+# The headers that the docs name and the C++ API's headers include, with what those include.
+documented = [
+  'tensor.h', 'tensor_dim.h', 'lazy_tensor.h', 'graph/dim.h',
+  'layers/registry.h', 'formats/ini.h', 'model/model.h',
+  'data/samples/dataset.h', 'model/generation.h', 'model/training/fit_options.h',
+]
+foreach family : [
+  'attention', 'batch_norm', 'cell', 'convolution', 'custom', 'elementwise', 'gather', 'guard',
+  'integer', 'layer_norm', 'matmul', 'pooling', 'quantized', 'random', 'recurrent', 'reduce',
+  'rotary', 'running_sum', 'shape', 'softmax', 'statistics', 'window',
+]
+  documented += 'ops' / family + '.h'
+endforeach
+installed_headers = run_command('../scripts/list-headers', meson.current_source_dir(), documented,
+  check: true,
+).stdout().split()
+foreach header : installed_headers
+  install_headers(header, subdir: import('fs').parent('nntrainer' / header))
+endforeach
+
+# Where the core is joined for size, it also exports only what the code outside it names.
+core_link_settings = link_settings
+if joins_objects
+  users = files(installed_headers)
+  foreach name, part : optional
+    users += [part['sources'], part.get('fast_sources', [])]
+  endforeach
+  foreach folder : ['api', 'benchmarks', 'cli', 'examples', 'test']
+    users += meson.project_source_root() / folder
+  endforeach
+  exports = custom_target(
+    input: [joined_core, objects['core']],
+    output: 'core-exports.map',
+    command: [find_program('../scripts/list-private-symbols'), '@OUTPUT@', users, '--', '@INPUT@'],
+    build_always_stale: true,
+  )
+  core_link_settings += {
+    'link_args': [lean_link_args, '-Wl,--version-script=' + exports.full_path()],
+    'link_depends': exports,
+  }
+endif
+
 # An archive cannot load parts that need the core too, so it holds all that are enabled.
 optional_libraries = []
 if get_option('default_library') != 'shared'
@@ -140,7 +183,7 @@ if get_option('default_library') != 'static'
     include_directories: core_include,
     cpp_args: core_args + size_args,
     dependencies: core_dependencies,
-    kwargs: link_settings,
+    kwargs: core_link_settings,
   )
   foreach name : enabled
     optional_libraries += shared_library('nntrainer-' + name,

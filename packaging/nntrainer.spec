@@ -131,6 +131,7 @@ export CXXFLAGS="$CXXFLAGS -mfpu=neon-vfpv4 -mfp16-format=ieee"
 meson setup build --buildtype=plain -Doptimization=2 \
   --prefix=%{_prefix} --libdir=%{_libdir} --mandir=%{_mandir} \
   --wrap-mode=nodownload --force-fallback-for=libhwy \
+  -Darchives=disabled -Daudio=disabled -Dspectrogram=disabled -Dunicode=disabled \
   -Dimages=disabled -Dlanguage=disabled -Dtables=disabled \
   -Dtool=%{?with_tool:true}%{!?with_tool:false} \
   -Dtizen=%{?with_tizen:true}%{!?with_tizen:false} \

@@ -129,4 +129,8 @@ Plan Planner::finish(Plan plan) const {
   return plan;
 }
 
+Plan compile(const Program& program, const Bindings& bindings, const CompileOptions& options) {
+  return Planner(program, bindings, options).fastest();
+}
+
 }  // namespace nntrainer

@@ -40,9 +40,6 @@ class Planner {
 /// have been 1 where it is now more.
 bool rebind(Plan& plan, const Bindings& bindings);
 
-inline Plan compile(const Program& program, const Bindings& bindings,
-                    const CompileOptions& options) {
-  return Planner(program, bindings, options).fastest();
-}
+Plan compile(const Program& program, const Bindings& bindings, const CompileOptions& options);
 
 }  // namespace nntrainer

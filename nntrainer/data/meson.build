@@ -33,10 +33,8 @@ optional += {'arrays': {
 optional += {'tables': {
   'needs': [cpp.find_library('csv', has_headers: 'csv.h', required: get_option('tables'))],
   'sources': files(
-    'tables/gaps.cpp',
     'tables/library.cpp',
     'tables/number_reader.cpp',
-    'tables/recordings.cpp',
     'tables/row_reader.cpp',
     'tables/table.cpp',
     'tables/table_columns.cpp',
@@ -77,4 +75,9 @@ optional += {'audio': {
 optional += {'unicode': {
   'needs': [dependency('libutf8proc', include_type: 'system', required: get_option('unicode'))],
   'sources': files('unicode/library.cpp'),
+}}
+
+optional += {'recordings': {
+  'needs': [],
+  'sources': files('recordings/gaps.cpp', 'recordings/library.cpp', 'recordings/recordings.cpp'),
 }}

@@ -1,6 +1,5 @@
 core_sources += files(
   'activation.cpp',
-  'class_statistics.cpp',
   'layer.cpp',
   'lora.cpp',
   'network.cpp',

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "base/system/optional_library.h"
 #include "graph/leaf.h"
 #include "layers/activation.h"
 #include "layers/assembly.h"
-#include "layers/class_statistics.h"
+#include "layers/class_library.h"
 #include "layers/registry.h"
 #include "layers/wiring.h"
 #include "ops/elementwise.h"
@@ -273,7 +274,8 @@ class Builder {
     const Value rows = reshape(features, {features.dim(0), features.dim(-1)});
     const auto& statistics = assembly_.description.statistics;
     // Without statistics the model only trains.
-    const Value rejected = statistics ? statistics->rejected(rows, settings_.real("reject"))
+    const Value rejected = statistics ? optional_library<ClassLibrary>().rejected(
+                                            *statistics, rows, settings_.real("reject"))
                                       : reshape(slice(rows, 1, 0, 1), {rows.dim(0), 1, 1, 1}) * 0;
     assembly_.notes.push_back({.layer = "rejected", .value = rejected, .is_note = true});
   }

@@ -19,7 +19,6 @@ core_sources += files(
   'token_parts.cpp',
   'trained.cpp',
   'training/checkpoint.cpp',
-  'training/class_memory.cpp',
   'training/feature_cache.cpp',
   'training/fit_options.cpp',
   'training/measuring.cpp',
@@ -36,5 +35,3 @@ core_sources += files(
   'weights/tensor_view.cpp',
   'weights/weights.cpp',
 )
-
-fast_sources += files('training/class_fitting.cpp')

@@ -29,4 +29,10 @@ std::vector<const Parameter*> trained_parameters(const Model& model) {
   return trained;
 }
 
+bool trains_head_alone(const Model& model) {
+  const std::string& head = model.network().head;
+  return !head.empty() && std::ranges::all_of(trained_parameters(model),
+                                              [&](const Parameter* p) { return p->layer == head; });
+}
+
 }  // namespace nntrainer

@@ -8,4 +8,7 @@ namespace nntrainer {
 /// order of `Network::parameters`. It may build the training graph, so keep the result.
 std::vector<const Parameter*> trained_parameters(const Model& model);
 
+/// Whether the model has a `head`, and training changes nothing else.
+bool trains_head_alone(const Model& model);
+
 }  // namespace nntrainer

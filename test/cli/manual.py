@@ -8,6 +8,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
+from recorded import write_guide_files
 from support import PROGRAM, ROOT
 
 GUIDES = [ROOT / "README.md", *sorted(ROOT.glob("docs/guides/*.md"))]
@@ -68,6 +69,7 @@ def run(page, folder, **variables):
     shutil.copytree(
         ROOT / "test/data/language", folder / "SmolLM2-135M-Instruct"
     )  # a tiny stand-in
+    write_guide_files(folder)
     (folder / "build/cli").mkdir(parents=True)
     (folder / "build/cli/nntrainer").symlink_to(PROGRAM)
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", **variables}

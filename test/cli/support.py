@@ -24,7 +24,7 @@ class Tool:
             env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
             encoding="utf-8",
             errors="replace",
-            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **popen},
+            **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **popen},
         )
 
     def run(self, *arguments, status=0, timeout=120, **options):
@@ -40,6 +40,11 @@ class Tool:
     def json(self, *arguments):
         """The objects that the command prints with --json."""
         return [json.loads(line) for line in self.run(*arguments, "--json").stdout.splitlines()]
+
+    def outputs(self, *arguments):
+        """The array that `predict` writes."""
+        self.run("predict", *arguments, "--output", "outputs.npy")
+        return np.load("outputs.npy")
 
     def error(self, *arguments, **options):
         """The message of a command that must fail with status 1."""
@@ -82,6 +87,14 @@ def write_model(shape="4", outputs=3, *, model="", hidden="", train_set="", path
         + f"[input]\ntype = input\ninput_shape = {shape}\n{hidden}\n[flat]\ntype = flatten\n"
         f"[out]\ntype = fully_connected\nunit = {outputs}\nactivation = softmax\n"
     )
+    return path
+
+
+def write_ini(path="model.ini", **sections):
+    """Each section is its keys, parted by spaces. There is a [model] and an [optimizer] anyway."""
+    sections = {"model": "", "optimizer": "type=sgd learning_rate=0.3", **sections}
+    lines = [f"[{name}] {keys}".split() for name, keys in sections.items()]
+    Path(path).write_text("".join(f"{line}\n" for section in lines for line in section))
     return path
 
 

@@ -6,6 +6,7 @@ import io
 import json
 import struct
 import sys
+import wave
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,20 @@ ROOT = Path(__file__).resolve().parents[2]
 def npy(array):
     stream = io.BytesIO()
     np.save(stream, array)
+    return stream.getvalue()
+
+
+def npz(save, **arrays):
+    stream = io.BytesIO()
+    save(stream, **arrays)
+    return stream.getvalue()
+
+
+def wav(channels, depth, rate):
+    stream = io.BytesIO()
+    with wave.open(stream, "wb") as sound:
+        sound.setparams((channels, depth, rate, 0, "NONE", ""))
+        sound.writeframes(bytes(range(240)))
     return stream.getvalue()
 
 
@@ -111,7 +126,8 @@ SEEDS = {
     "idx": [IDX, gzip.compress(IDX), struct.pack(">2I2d", 0xE01, 2, 0.5, -1)],
     "npy": [npy(GRID.astype(kind, order)) for kind in ["<f2", ">f8", "u1"] for order in "CF"]
     + [npy(np.array(["cat", "dög"])), npy(np.array([b"a", b"bc"]))],
-    "table": [TABLE.encode(), TABLE.encode("utf-16"), b"a;b;c\r\n1,5;1.234,5;0\r\n", b"1\t2\t1\t0"],
+    "table": [TABLE.encode(), TABLE.encode("utf-16"), b"a;b;c\r\n1,5;1.234,5;0\r\n", b"1\t2\t1\t0"]
+    + of_each_length(b"a b c\n1 x 2 y;\n1 z ? y;", b"12:00:00.000 -> go\n12:00:00.001 -> y,1,2,a note"),
     "safetensors": files("test/data/version1/*.safetensors")
     + [safetensors(b'{"a":{"dtype":"F16","shape":[1,2],"data_offsets":[0,4]}}', bytes(4))],
     "ini": files("examples/*/*.ini") + files("test/data/**/*.ini"),
@@ -132,6 +148,17 @@ SEEDS = {
         ),
         tokenizer([{"type": "BertNormalizer"}], [{"type": "BertPreTokenizer"}], type="WordPiece"),
     ],
+    "npz": [npz(np.savez, x=[1.0], y=[2]), npz(np.savez_compressed, x_test=[1], y_test=["a"])],
+    "sound": [wav(1, 2, 8000), wav(2, 3, 44100), wav(1, 1, 4000)],
+    "statistics": [
+        b'{"unit":"2[###","classes":[{"samples":2,"mean":"2[###","deviation":"2[#",'
+        b'"directions":"' + b"2[#" * 4 + b'","distances":"' + b"2[#" * 64 + b'"}]}'
+    ],
+    "texts": of_each_length(
+        b'{"text": "a b", "label": "c"}\n{"label": "c", "text": "d"}',
+        b'{"said": "a b", "tags": [0, 1]}',
+        b'intent;said\nc;"a b"\nc;d e',
+    ),
     "template": TEMPLATES,
     "chats": of_each_length(
         b'{"messages": [{"role": "user", "content": "a"}, {"from": "gpt", "value": ""}]}\n{"text": "b"}',

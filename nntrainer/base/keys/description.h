@@ -43,7 +43,8 @@ struct Measurement {
 /// By `Port::measured_as`.
 using Measurements = std::map<std::string, Measurement>;
 
-struct ClassStatistics;
+/// Where each class lies among the features of a head, as text that only the classes library reads.
+using StoredStatistics = std::shared_ptr<const std::string>;
 
 /// A model as text, before any of it is checked. INI files and API calls both produce one.
 struct Description {
@@ -52,8 +53,8 @@ struct Description {
   std::string directory{};  // that relative paths start from; empty for the current one
   /// Of the training samples. They come and go with the weights, never with the model file.
   Measurements measurements{};
-  std::string input_shape{};  // likewise, for a first layer that leaves its own out
-  std::shared_ptr<const ClassStatistics> statistics{};  // likewise; only `reject` reads them
+  std::string input_shape{};      // likewise, for a first layer that leaves its own out
+  StoredStatistics statistics{};  // likewise; only `reject` reads them
 
   const Section* find(std::string_view name) const;
   /// Adds the section if it is missing.

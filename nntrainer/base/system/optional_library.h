@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include "base/error.h"
 
 namespace nntrainer {
 
@@ -16,6 +17,19 @@ template <typename Calls>
 const Calls& optional_library() {
   static const void* const calls = optional_calls(Calls::kLibrary, Calls::kJob);
   return *static_cast<const Calls*>(calls);
+}
+
+/// Null if it is not there, for what a model can do without.
+template <typename Calls>
+const Calls* library_if_present() {
+  static const Calls* const calls = []() -> const Calls* {
+    try {
+      return &optional_library<Calls>();
+    } catch (const Error&) {
+      return nullptr;
+    }
+  }();
+  return calls;
 }
 
 }  // namespace nntrainer

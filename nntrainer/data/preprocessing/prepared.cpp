@@ -123,7 +123,7 @@ bool needs_windows(const Dataset& samples, const SampleLayout& model,
 DatasetPtr arranged(DatasetPtr samples, const SampleLayout& model,
                     const Preprocessing& preprocessing) {
   if (preprocessing.missing == "error" && samples->recording_starts().empty()) return samples;
-  return optional_library<TableReader>().arrange(std::move(samples), model, preprocessing);
+  return optional_library<RecordingLibrary>().arrange(std::move(samples), model, preprocessing);
 }
 
 DatasetPtr prepared(DatasetPtr samples, const SampleLayout& model,

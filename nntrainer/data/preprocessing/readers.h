@@ -28,6 +28,13 @@ struct TableReader {
 
   /// A file, or a folder of them.
   DatasetPtr (*open)(const std::string& path, const Properties& keys, const SampleRequest& request);
+  void (*read_text_rows)(const InputFile& file, const Properties& keys, const NamesColumn& is_known,
+                         const TextRowSink& sink);
+};
+
+struct RecordingLibrary {
+  static constexpr std::string_view kLibrary = "recordings";
+  static constexpr std::string_view kJob = "recordings and missing numbers";
   /// As `arranged`.
   DatasetPtr (*arrange)(DatasetPtr samples, const SampleLayout& model,
                         const Preprocessing& preprocessing);
@@ -36,8 +43,6 @@ struct TableReader {
   /// Like `split_at_random`, for the rows of recordings, of which `window` make a sample.
   Split (*split_recordings)(const DatasetPtr& rows, double share, int64_t window,
                             const Random& random, const Field* label);
-  void (*read_text_rows)(const InputFile& file, const Properties& keys, const NamesColumn& is_known,
-                         const TextRowSink& sink);
 };
 
 struct ArchiveReader {

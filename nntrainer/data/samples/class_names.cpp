@@ -12,13 +12,7 @@ namespace nntrainer {
 std::string composed(const std::string& name) {
   // Nothing below U+0300 changes.
   if (std::ranges::all_of(name, [](unsigned char byte) { return byte < 0xcc; })) return name;
-  static const UnicodeLibrary* const library = []() -> const UnicodeLibrary* {
-    try {
-      return &optional_library<UnicodeLibrary>();
-    } catch (const Error&) {
-      return nullptr;
-    }
-  }();
+  const auto* library = library_if_present<UnicodeLibrary>();
   return library != nullptr ? library->composed(name) : name;
 }
 

@@ -82,7 +82,7 @@ Dialect find_dialect(const InputFile& file, const std::string& encoding, const P
   for (const char mark : {'\t', ';', '|'}) {
     if (Trial(file, encoding, with(mark)).divides()) return with(mark);
   }
-  if (has_text || commas.numbers == commas.cells) return with(',');
+  if (has_text || (commas.cells > 0 && commas.numbers == commas.cells)) return with(',');
   const Trial spaces(file, encoding, with(' '));
   return with(spaces.divides() && spaces.numbers > commas.numbers &&
                       2 * spaces.numbers >= spaces.cells
@@ -225,8 +225,10 @@ void TableForm::take_header(const Properties& keys, bool has_text) {
   const auto is_full = [&](const Row& row) { return row.width >= width; };
   const auto full = std::ranges::find_if(first_rows, is_full);
   const Row* names = find_header(first_rows, width);
-  if (has_text && names != nullptr && (has_sentence(*names) || names != &*full))
-    names = has_sentence(*full) ? nullptr : &*full;
+  // Without numbers, any row of a rare class could pass for the header.
+  if (has_text)
+    names =
+        looks_like_header(full, first_rows.end(), width) && !has_sentence(*full) ? &*full : nullptr;
   if (keys.has("header")) {
     if (!names) names = &*full;
     if (!keys.flag("header")) names = nullptr;

@@ -104,6 +104,7 @@ Values positional_encoding(Scope& scope) {
     return column % 2 == 0 ? std::sin(angle) : std::cos(angle);
   });
   if (x.dim(2).is_constant()) return {x + waves};
+  scope.steps();  // a row's position does not depend on the padding behind it
   const Value rows = iota(scope.graph(), x.dim(2));
   const Value fits = less(rows, scalar_like(rows, most));
   return {x +

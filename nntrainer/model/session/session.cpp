@@ -90,6 +90,8 @@ void Session::load_start(bool training_state) {
   load_key("delta", false);
 }
 
+void Session::load_save_path() { load_key("save_path", true); }
+
 void Session::load_for_training() {
   const auto exists = [&](std::string_view key) {
     return !path(key).empty() && path_exists(path(key));

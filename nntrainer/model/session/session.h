@@ -33,7 +33,7 @@ class Session {
 
   /// Loads what the keys `weights` and `delta` name.
   void load_start(bool training_state = true);
-  void load_save_path() { load_key("save_path", true); }
+  void load_save_path();
   /// The start, or under `continue_train` what earlier runs left in `save_path`.
   void load_for_training();
   /// Loads the weights that a call names, or else those that training the model file leaves.

@@ -28,7 +28,7 @@ Split split_for_validation(const Model& model, const DatasetPtr& train, const Sa
   const Random random = Random(model.settings().integer("seed")).fork("split");
   const bool has_windows = needs_windows(*train, layout, preprocessing);
   if (train->recording_starts().size() > 1) {
-    return optional_library<TableReader>().split_recordings(
+    return optional_library<RecordingLibrary>().split_recordings(
         train, share, has_windows ? preprocessing.window : 1, random, label);
   }
   return has_windows
@@ -131,7 +131,7 @@ Split prepare_for_training(const Model& model, Meaning& meaning, Dataset& train,
     meaning.old_classes = std::ssize(known);
   }
   if (preprocessing.missing != "error" && preprocessing.means.empty())
-    preprocessing.means = optional_library<TableReader>().measure_means(train);
+    preprocessing.means = optional_library<RecordingLibrary>().measure_means(train);
   const DatasetPtr samples = arranged(borrowed(&train), layout, preprocessing);
   // Samples that cannot fit are refused before the split reads any.
   prepared(samples, layout, preprocessing);

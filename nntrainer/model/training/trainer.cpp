@@ -4,8 +4,10 @@
 #include <cmath>
 #include <tuple>
 
+#include "base/system/optional_library.h"
 #include "data/samples/batch_reader.h"
 #include "data/samples/class_names.h"
+#include "layers/class_library.h"
 #include "model/head.h"
 #include "model/language_model.h"
 #include "model/trained.h"
@@ -71,6 +73,19 @@ void forget_for_skipped(Meaning::Stored& stored, const Network& network,
   if (!meaning.preprocessing) return;
   meaning.preprocessing->classes.clear();
   meaning.preprocessing->label_columns.clear();
+}
+
+/// Null if the run has no use for one. `meaning` loses what the run outdates.
+std::unique_ptr<ClassMemory> class_memory(Model& model, bool head_alone, Meaning& meaning,
+                                          Dataset& samples, int64_t batch_size) {
+  if (!head_alone) meaning.statistics.reset();
+  // A pass more would surprise whoever feeds a stream.
+  const bool is_useful = head_alone && samples.size() != kUnknown &&
+                         (meaning.statistics || library_if_present<ClassLibrary>() != nullptr);
+  if (!is_useful && meaning.old_classes == 0 && !model.settings().has("reject")) return nullptr;
+  auto memory = optional_library<ClassLibrary>().remember(model, meaning, samples, batch_size);
+  meaning.old_classes = 0;
+  return memory;
 }
 
 }  // namespace
@@ -330,7 +345,10 @@ FitResult Trainer::fit(Dataset& train, Dataset* valid, const FitOptions& options
   if (!starts.empty()) identity[kStartsKey] = starts;
 
   if (measured) model_ = std::move(*measured);
-  ClassMemory memory(model_, next.meaning, *samples.train, options.batch_size);
+  const bool head_alone = trains_head_alone(model_);
+  const std::unique_ptr<ClassMemory> memory =
+      class_memory(model_, head_alone, next.meaning, *samples.train, options.batch_size);
+  const bool measures = memory && memory->measures();
   if (!checkpoint && !options.continue_train) {
     model_.reset_optimizer();
     epoch_ = 0;
@@ -343,8 +361,7 @@ FitResult Trainer::fit(Dataset& train, Dataset* valid, const FitOptions& options
   run_starts_ = starts;
   for (const Parameter* parameter : trained_parameters(model_)) changed_.insert(parameter->name);
   // A run that may be resumed has to decide as the whole run would, or rounding would differ.
-  const bool repeats =
-      epoch_ < options.epochs && (options.epochs > 1 || claim || memory.measures());
+  const bool repeats = epoch_ < options.epochs && (options.epochs > 1 || claim || measures);
   const Workload whole{model_, samples.train, samples.valid};
   try {
     const std::unique_ptr<FeatureCache> cache =
@@ -353,10 +370,10 @@ FitResult Trainer::fit(Dataset& train, Dataset* valid, const FitOptions& options
             : nullptr;
     const Workload workload = cache ? cache->workload() : whole;
     // Also for features that will change, since that shows that the memory suffices.
-    if (memory.measures()) set_statistics(memory.measure(workload, cancelled_));
-    if (memory.measures() && memory.features_train())
-      run.measure_classes_with([&] { set_statistics(memory.measure(workload, false)); });
-    return run.run(memory.with_rehearsal(workload, cancelled_));
+    if (measures) set_statistics(memory->measure(workload, cancelled_));
+    if (measures && !head_alone)
+      run.measure_classes_with([&] { set_statistics(memory->measure(workload, false)); });
+    return run.run(memory ? memory->with_rehearsal(workload, cancelled_) : workload);
   } catch (...) {
     // Weights that have learnt nothing from these samples may still take others.
     if (!run.has_begun()) std::tie(meaning_, initial_) = std::move(untrained);

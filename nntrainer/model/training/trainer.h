@@ -29,9 +29,7 @@ class Trainer {
 
   Model& model() const { return model_; }
   const Meaning& meaning() const { return meaning_; }
-  void set_statistics(std::shared_ptr<const ClassStatistics> statistics) {
-    meaning_.statistics = std::move(statistics);
-  }
+  void set_statistics(StoredStatistics statistics) { meaning_.statistics = std::move(statistics); }
   /// Gives the model the statistics that `reject` needs, or throws if the weights have none.
   void settle_rejection();
   /// The application's own: saved with the weights and replaced by a load.

@@ -55,7 +55,7 @@ class TrainingRun {
   const std::atomic<bool>& cancelled_;
   RunIdentity identity_;
   std::function<void()> measure_classes_;
-  std::shared_ptr<const ClassStatistics> start_statistics_;
+  StoredStatistics start_statistics_;
   RunState state_;
   std::optional<BestWeights> best_weights_;
   std::optional<EpochStats> lowest_loss_;

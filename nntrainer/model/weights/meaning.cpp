@@ -5,7 +5,6 @@
 #include "base/json.h"
 #include "data/samples/class_names.h"
 #include "data/samples/sections.h"
-#include "layers/class_statistics.h"
 #include "model/language_model.h"
 
 namespace nntrainer {
@@ -76,9 +75,8 @@ Meaning::Stored Meaning::read(Metadata metadata) {
     meaning.head_width = parse_integer(item.mapped());
   if (const auto item = metadata.extract(kOldClassesKey))
     meaning.old_classes = parse_integer(item.mapped());
-  if (const auto item = metadata.extract(kStatisticsKey))
-    meaning.statistics =
-        std::make_shared<ClassStatistics>(ClassStatistics::from_json(item.mapped()));
+  if (auto item = metadata.extract(kStatisticsKey))
+    meaning.statistics = std::make_shared<std::string>(std::move(item.mapped()));
   if (const auto item = metadata.extract(kMeasurementsKey))
     stored.measurements = read_measurements(item.mapped());
   if (const auto item = metadata.extract(kLayersKey)) stored.layers = read_layers(item.mapped());
@@ -96,7 +94,7 @@ Metadata Meaning::write(const Model& model) const {
   if (preprocessing) metadata[kPreprocessingKey] = preprocessing->to_json();
   if (head_width > 0) metadata[kHeadWidthKey] = cat(head_width);
   if (old_classes > 0) metadata[kOldClassesKey] = cat(old_classes);
-  if (statistics) metadata[kStatisticsKey] = statistics->to_json();
+  if (statistics) metadata[kStatisticsKey] = *statistics;
   if (!model.description().input_shape.empty())
     metadata[kInputShapeKey] = model.description().input_shape;
   if (const auto& language = model.network().language) {

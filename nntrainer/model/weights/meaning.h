@@ -19,7 +19,7 @@ struct Meaning {
   /// While the classes that were added have not trained: how many there were before.
   int64_t old_classes = 0;
   /// Of the features as the weights give them now. Null if there are none.
-  std::shared_ptr<const ClassStatistics> statistics{};
+  StoredStatistics statistics{};
   Metadata others{};  // the application's own
 
   /// With what a file says of its model, which is the model's to keep.

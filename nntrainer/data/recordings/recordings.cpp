@@ -1,4 +1,4 @@
-#include "data/tables/recordings.h"
+#include "data/recordings/recordings.h"
 
 #include <algorithm>
 #include <cmath>

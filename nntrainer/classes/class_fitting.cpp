@@ -1,4 +1,4 @@
-#include "model/training/class_fitting.h"
+#include "classes/class_fitting.h"
 
 #include <algorithm>
 #include <array>
@@ -146,7 +146,7 @@ std::vector<float> quantiles(ClassRows rows, int64_t width,
           std::min(nearest, std::sqrt(squared_distance(&rows[first], means[c].data(), width)) *
                                 (c == index ? own : 1));
     }
-    found.push_back(nearest);
+    found.push_back(std::min(std::numeric_limits<float>::max(), nearest));
   }
   std::ranges::sort(found);
   std::vector<float> picked(kQuantiles);

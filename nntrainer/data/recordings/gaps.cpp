@@ -1,4 +1,4 @@
-#include "data/tables/gaps.h"
+#include "data/recordings/gaps.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,3 @@
-#include "model/training/class_memory.h"
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -7,11 +5,14 @@
 #include "base/error.h"
 #include "base/system/log.h"
 #include "base/system/pages.h"
+#include "classes/class_fitting.h"
 #include "data/samples/class_names.h"
+#include "layers/class_library.h"
 #include "model/trained.h"
-#include "model/training/class_fitting.h"
+#include "model/training/class_memory.h"
 #include "model/training/passes.h"
 #include "model/training/preparation.h"
+#include "model/weights/meaning.h"
 
 namespace nntrainer {
 namespace {
@@ -126,31 +127,43 @@ class Rehearsal final : public Dataset {
   Random random_{0};
 };
 
-}  // namespace
+class Memory final : public ClassMemory {
+ public:
+  Memory(Model& model, const Meaning& meaning, Dataset& samples, int64_t batch_size)
+      : model_(model), batch_size_(batch_size), head_alone_(trains_head_alone(model)) {
+    if (meaning.statistics) {
+      stored_ = meaning.statistics;
+      earlier_ = std::make_shared<ClassStatistics>(ClassStatistics::from_json(*stored_));
+      if (std::ssize(earlier_->unit) != feature_width(model))
+        throw invalid("the stored statistics of the classes are those of another model");
+    }
+    if (meaning.old_classes > 0 || earlier_) find_absent(meaning, samples);
+    const bool rejects = model.settings().has("reject");
+    if (rejects || head_alone_) claim_memory(samples.size(), rejects || !absent_.empty());
+  }
 
-bool trains_head_alone(const Model& model) {
-  const std::string& head = model.network().head;
-  return !head.empty() && std::ranges::all_of(trained_parameters(model),
-                                              [&](const Parameter* p) { return p->layer == head; });
-}
+  bool measures() const override { return kept_per_class_ > 0; }
+  StoredStatistics measure(const Workload& workload,
+                           const std::atomic<bool>& cancelled) const override;
+  Workload with_rehearsal(const Workload& workload, const std::atomic<bool>& cancelled) override;
 
-ClassMemory::ClassMemory(Model& model, Meaning& meaning, Dataset& prepared_samples,
-                         int64_t batch_size)
-    : model_(model), batch_size_(batch_size), head_alone_(trains_head_alone(model)) {
-  if (head_alone_ && meaning.statistics &&
-      std::ssize(meaning.statistics->unit) == feature_width(model))
-    earlier_ = meaning.statistics;
-  meaning.statistics = earlier_;
-  const bool rejects = model.settings().has("reject");
-  // A pass more would surprise whoever feeds a stream.
-  const bool may_pass = prepared_samples.size() != kUnknown || meaning.old_classes > 0 || rejects;
-  if (meaning.old_classes > 0 || (earlier_ && may_pass)) find_absent(meaning, prepared_samples);
-  meaning.old_classes = 0;
-  if (rejects || (head_alone_ && may_pass))
-    claim_memory(prepared_samples.size(), rejects || !absent_.empty());
-}
+ private:
+  void find_absent(const Meaning& meaning, Dataset& samples);
+  void claim_memory(int64_t samples, bool is_needed);
 
-void ClassMemory::find_absent(const Meaning& meaning, Dataset& samples) {
+  Model& model_;
+  int64_t batch_size_;
+  bool head_alone_;
+  StoredStatistics stored_;
+  std::shared_ptr<const ClassStatistics> earlier_;  // the same, read
+  std::vector<int64_t> absent_;                     // the classes to rehearse
+  int64_t present_ = 0;                             // how many others
+  int64_t kept_per_class_ = 0;                      // samples, to measure from
+  std::optional<Reservation> reserved_;
+  std::optional<Model> head_;
+};
+
+void Memory::find_absent(const Meaning& meaning, Dataset& samples) {
   // Centroids forget nothing.
   const std::vector<Port>& labels = model_.network().labels;
   if (labels.size() != 1 || model_.network().layers.back().type == "centroid_knn" ||
@@ -184,7 +197,7 @@ void ClassMemory::find_absent(const Meaning& meaning, Dataset& samples) {
                     "train only the last layer from the start");
 }
 
-void ClassMemory::claim_memory(int64_t samples, bool is_needed) {
+void Memory::claim_memory(int64_t samples, bool is_needed) {
   const int64_t cells = class_count(model_) * feature_width(model_);
   if (cells > ClassStatistics::kMostCells) {
     if (!is_needed) return;
@@ -207,27 +220,25 @@ void ClassMemory::claim_memory(int64_t samples, bool is_needed) {
   reserved_.emplace(model_, cells * kBytesPerCell + std::min(kept_per_class_, filled) * row_bytes);
 }
 
-std::shared_ptr<const ClassStatistics> ClassMemory::measure(
-    const Workload& workload, const std::atomic<bool>& cancelled) const {
+StoredStatistics Memory::measure(const Workload& workload,
+                                 const std::atomic<bool>& cancelled) const {
   Choice train(workload.model, *workload.train, batch_size_, kept_per_class_, cancelled);
+  for (const ClassRows rows : train.rows) {
+    if (find_non_finite(rows.data(), std::ssize(rows))) return stored_;  // which a step reports
+  }
   for (const int64_t c : absent_) train.rows[c] = {};
   // Features that have trained lie closer to their means than those of other samples will.
   std::optional<Choice> valid;
   if (!head_alone_ && workload.valid)
     valid.emplace(workload.model, *workload.valid, batch_size_, kept_per_class_, cancelled);
-  if (cancelled || std::ranges::all_of(train.rows, &ClassRows::empty)) return earlier_;
+  if (cancelled || std::ranges::all_of(train.rows, &ClassRows::empty)) return stored_;
   ClassStatistics statistics = earlier_ ? *earlier_ : ClassStatistics();
   fit_classes(statistics, feature_width(model_), train.rows,
               valid ? valid->rows : std::span<const ClassRows>());
-  try {
-    // Rounded as in a file, so that a model answers alike before and after it is saved.
-    return std::make_shared<ClassStatistics>(ClassStatistics::from_json(statistics.to_json()));
-  } catch (const Error&) {
-    return nullptr;  // the features overflow, which the first step reports
-  }
+  return std::make_shared<std::string>(statistics.to_json());
 }
 
-Workload ClassMemory::with_rehearsal(const Workload& workload, const std::atomic<bool>& cancelled) {
+Workload Memory::with_rehearsal(const Workload& workload, const std::atomic<bool>& cancelled) {
   if (absent_.empty()) return workload;
   log_info("rehearsing the ", absent_.size(), " classes that the samples lack");
   const Random random = Random(model_.settings().integer("seed")).fork("rehearsal");
@@ -242,4 +253,19 @@ Workload ClassMemory::with_rehearsal(const Workload& workload, const std::atomic
           mixed(workload.valid, 1)};
 }
 
+Value rejected(const std::string& statistics, Value features, double share) {
+  return ClassStatistics::from_json(statistics).rejected(features, share);
+}
+
+std::unique_ptr<ClassMemory> remember(Model& model, const Meaning& meaning, Dataset& samples,
+                                      int64_t batch_size) {
+  return std::make_unique<Memory>(model, meaning, samples, batch_size);
+}
+
+}  // namespace
 }  // namespace nntrainer
+
+extern "C" const void* nntrainer_classes() {
+  static constexpr nntrainer::ClassLibrary kCalls{nntrainer::rejected, nntrainer::remember};
+  return &kCalls;
+}

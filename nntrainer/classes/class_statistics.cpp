@@ -1,4 +1,4 @@
-#include "layers/class_statistics.h"
+#include "classes/class_statistics.h"
 
 #include <algorithm>
 #include <bit>

@@ -31,8 +31,7 @@ struct ClassStatistics {
   std::vector<Class> classes;  // by output
 
   bool has(size_t index) const { return index < classes.size() && classes[index].samples > 0; }
-  /// For [samples, features], 1 for those that lie further out than all but `share` of the known
-  /// ones, and else 0, as samples:1:1:1.
+  /// As `ClassLibrary::rejected`.
   Value rejected(Value features, double share) const;
 
   /// Rounds the numbers.

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "base/random.h"
-#include "layers/class_statistics.h"
+#include "classes/class_statistics.h"
 
 namespace nntrainer {
 
