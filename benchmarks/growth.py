@@ -26,19 +26,32 @@ def linear(keys: str) -> str:
 
 
 def messy(times: int) -> Sequence[object]:
-    rows = (f"12:00:00.000 -> {k % 97} room{k % 50} {'NA' if k > 9 else 1} {k % 2};" for k in range(100_000 * times))
-    return [linear("missing = previous\nvalid_split = 0.1"), "--data", table("log.txt", "Ready", rows)]
+    rows = (
+        f"12:00:00.000 -> {k % 97} room{k % 50} {'NA' if k > 9 else 1} {k % 2};"
+        for k in range(100_000 * times)
+    )
+    return [
+        linear("missing = previous\nvalid_split = 0.1"),
+        "--data",
+        table("log.txt", "Ready", rows),
+    ]
 
 
 def archive(times: int) -> Sequence[object]:
     labels = np.arange(20_000 * times) % 2
-    np.savez_compressed("a.npz", x=np.random.default_rng(0).random((len(labels), 64), "f4"), y=labels)
+    np.savez_compressed(
+        "a.npz", x=np.random.default_rng(0).random((len(labels), 64), "f4"), y=labels
+    )
     return [linear(""), "--data", "a.npz"]
 
 
 def recordings(count: int, length: int) -> Sequence[object]:
     header = ",".join(["recording", *"abcdefghijkl", "speaker"])
-    rows = (f"{k}{f',{t % 7}' * 12},{k % 9}" for k in range(count) for t in range(length + length * (k % 10) // 10))
+    rows = (
+        f"{k}{f',{t % 7}' * 12},{k % 9}"
+        for k in range(count)
+        for t in range(length + length * (k % 10) // 10)
+    )
     return [MODELS / "vowels.ini", "--data", table("takes.csv", header, rows), "--valid-split", 0.1]
 
 
@@ -53,7 +66,10 @@ def ratios(data: Path, encoder: str) -> Iterator[tuple[str, tuple[float, float]]
         return [MODELS / "digits.ini", "--data", f"sounds{times}"]
 
     def texts(times: int) -> Sequence[object]:
-        rows = (f"where is my card number {k}{' please' * (k % 9)},c{k % 77}" for k in range(500 * times))
+        rows = (
+            f"where is my card number {k}{' please' * (k % 9)},c{k % 77}"
+            for k in range(500 * times)
+        )
         model = [MODELS / "intents.ini", "--set", f"encoder.backbone={encoder}"]
         return [*model, "--data", table("texts.csv", "text,intent", rows)]
 
@@ -72,7 +88,18 @@ def ratios(data: Path, encoder: str) -> Iterator[tuple[str, tuple[float, float]]
 
 def cost(arguments: Sequence[object]) -> tuple[float, float]:
     """Seconds and KiB, the least of three runs."""
-    timed = ["/usr/bin/time", "-o", "cost.txt", "-f", "%e %M", TOOL, "train", *arguments, "--epochs", 1]
+    timed = [
+        "/usr/bin/time",
+        "-o",
+        "cost.txt",
+        "-f",
+        "%e %M",
+        TOOL,
+        "train",
+        *arguments,
+        "--epochs",
+        1,
+    ]
     costs = []
     for _ in range(3):
         subprocess.run([str(word) for word in timed], check=True, capture_output=True)

@@ -89,7 +89,15 @@ def vowels(data: Path, _: str) -> Result:
     deviation, mean = torch.std_mean(torch.cat(recordings), 0, correction=0)
     scaled = [(x - mean) / deviation for x in recordings]
     model = Speakers()
-    saved = fit(model, lambda rows: [scaled[k] for k in rows], labels, epochs=60, batch=16, decays=True, smoothing=0.1)
+    saved = fit(
+        model,
+        lambda rows: [scaled[k] for k in rows],
+        labels,
+        epochs=60,
+        batch=16,
+        decays=True,
+        smoothing=0.1,
+    )
     recordings, labels = read("test.csv")
     return saved, accuracy(model([(x - mean) / deviation for x in recordings]), labels)
 

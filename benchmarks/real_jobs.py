@@ -29,7 +29,9 @@ missed: list[str] = []
 
 
 def report(what: str, figure: float, least: float | None = None, most: float | None = None) -> None:
-    target = f"at least {least}" if least is not None else f"at most {most}" if most is not None else ""
+    target = (
+        f"at least {least}" if least is not None else f"at most {most}" if most is not None else ""
+    )
     print_row(what, f"{figure:.2f}", target)
     if (least is not None and figure < least) or (most is not None and figure > most):
         missed.append(what)
@@ -55,7 +57,9 @@ def percent_right(*arguments: object) -> float:
 
 def fastest_peer(job: str, data: Path, choices: Sequence[str]) -> Callable[[int], Any]:
     """Tries each choice, with and without other libraries. Gives a call that runs the best."""
-    settings = [(choice, variables) for choice in choices for variables in ({}, {"LD_PRELOAD": preload()})]
+    settings = [
+        (choice, variables) for choice in choices for variables in ({}, {"LD_PRELOAD": preload()})
+    ]
 
     def run(setting: tuple[str, dict[str, str]], seed: int) -> Any:
         return figures([*PEER, job, data, "--choice", setting[0], "--seed", seed], setting[1])
@@ -68,7 +72,9 @@ def vowels(data: Path, _: int) -> None:
     data /= "japanese-vowels"
     model, ours = MODELS / "vowels.ini", []
     for seed in SEEDS:
-        tool("train", model, "--data", data / "train.csv", "--seed", seed, "--save", "w.safetensors")
+        tool(
+            "train", model, "--data", data / "train.csv", "--seed", seed, "--save", "w.safetensors"
+        )
         ours.append(percent_right(model, "--weights", "w.safetensors", "--data", data / "test.csv"))
     report("vowels: % right, mean of five seeds", statistics.mean(ours), 96)
     report("vowels: % right, worst seed", min(ours))
@@ -76,13 +82,19 @@ def vowels(data: Path, _: int) -> None:
     report("vowels: PyTorch's mean", 100 * statistics.mean(peers))
 
 
-def race(name: str, ours: list[tuple[float, float]], peers: list[Any], right: float, ratio: float) -> None:
+def race(
+    name: str, ours: list[tuple[float, float]], peers: list[Any], right: float, ratio: float
+) -> None:
     """`ours` has the seconds and the percentage of each round."""
     ratios = [peer["seconds"] / own[0] for own, peer in zip(ours, peers, strict=True)]
     report(f"{name}: % right", statistics.mean(own[1] for own in ours), right)
     report(f"{name}: PyTorch's", 100 * statistics.mean(peer["accuracy"] for peer in peers))
     report(f"{name}: seconds", statistics.median(own[0] for own in ours))
-    report(f"{name}: times PyTorch's speed ({min(ratios):.2f} to {max(ratios):.2f})", statistics.median(ratios), ratio)
+    report(
+        f"{name}: times PyTorch's speed ({min(ratios):.2f} to {max(ratios):.2f})",
+        statistics.median(ratios),
+        ratio,
+    )
 
 
 def digits(data: Path, rounds: int) -> None:
@@ -90,8 +102,12 @@ def digits(data: Path, rounds: int) -> None:
     model, ours, peers = MODELS / "digits.ini", [], []
     peer = fastest_peer("digits", data, ["contiguous", "channels_last"])
     for seed in range(rounds):
-        seconds = timed("train", model, "--data", data / "train", "--seed", seed, "--save", "w.safetensors")
-        ours.append((seconds, percent_right(model, "--weights", "w.safetensors", "--data", data / "test")))
+        seconds = timed(
+            "train", model, "--data", data / "train", "--seed", seed, "--save", "w.safetensors"
+        )
+        ours.append(
+            (seconds, percent_right(model, "--weights", "w.safetensors", "--data", data / "test"))
+        )
         peers.append(peer(seed))
     race("digits", ours, peers, 98, 1.5)
 
@@ -102,7 +118,13 @@ def minilm() -> str:
 
 
 def intent_model(precision: str) -> list[object]:
-    return [MODELS / "intents.ini", "--set", f"encoder.backbone={minilm()}", "--precision", precision]
+    return [
+        MODELS / "intents.ini",
+        "--set",
+        f"encoder.backbone={minilm()}",
+        "--precision",
+        precision,
+    ]
 
 
 def intents(data: Path, rounds: int) -> None:
@@ -113,8 +135,22 @@ def intents(data: Path, rounds: int) -> None:
     for seed in range(rounds):
         for precision, results in ours.items():
             model = intent_model(precision)
-            seconds = timed("train", *model, "--data", data / "train.csv", "--seed", seed, "--save-delta", "d.safetensors")
-            results.append((seconds, percent_right(*model, "--delta", "d.safetensors", "--data", data / "test.csv")))
+            seconds = timed(
+                "train",
+                *model,
+                "--data",
+                data / "train.csv",
+                "--seed",
+                seed,
+                "--save-delta",
+                "d.safetensors",
+            )
+            results.append(
+                (
+                    seconds,
+                    percent_right(*model, "--delta", "d.safetensors", "--data", data / "test.csv"),
+                )
+            )
         peers.append(peer(seed))
     race("intents", ours["float32"], peers, 92, 1.3)
     race("intents in int8", ours["int8"], peers, 92, 2.5)
@@ -141,15 +177,38 @@ def classes(data: Path, _: int) -> None:
     model += ["--delta", "d.safetensors"]
     for share in (0.05, 0.2):
         for kind, chosen in [("known", old), ("held-out", new)]:
-            answers = tool("predict", *model, "--data", part("test.csv", chosen), "--set", f"model.reject={share}")
+            answers = tool(
+                "predict",
+                *model,
+                "--data",
+                part("test.csv", chosen),
+                "--set",
+                f"model.reject={share}",
+            )
             rejected = statistics.mean(answer["class"] is None for answer in answers)
             report(f"reject = {share}: % of {kind} intents rejected", 100 * rejected)
     before = percent_right(*model, "--data", part("test.csv", old))
     for count, name in enumerate(new[:3], 1):
-        tool("train", *model, "--add-class", name, "--data", part("train.csv", [name]), "--save-delta", "d.safetensors")
+        tool(
+            "train",
+            *model,
+            "--add-class",
+            name,
+            "--data",
+            part("train.csv", [name]),
+            "--save-delta",
+            "d.safetensors",
+        )
         after = percent_right(*model, "--data", part("test.csv", old))
-        report(f"new class {count}: points that the {len(old)} old ones have lost", before - after, most=3)
-        report(f"new class {count}: % right of the new", percent_right(*model, "--data", part("test.csv", new[:count])))
+        report(
+            f"new class {count}: points that the {len(old)} old ones have lost",
+            before - after,
+            most=3,
+        )
+        report(
+            f"new class {count}: % right of the new",
+            percent_right(*model, "--data", part("test.csv", new[:count])),
+        )
 
 
 def sizes(data: Path, _: int) -> None:

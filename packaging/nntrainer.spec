@@ -21,6 +21,7 @@ BuildRequires:  pkgconfig(libxxhash)
 BuildRequires:  pkgconfig(nlohmann_json)
 BuildRequires:  pkgconfig(zlib)
 BuildRequires:  protozero-devel
+BuildRequires:  python3
 %if %{with tool}
 BuildRequires:  pkgconfig(CLI11)
 %endif

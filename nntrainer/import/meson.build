@@ -22,6 +22,7 @@ optional += {'import': {
     'onnx/file/writer.cpp',
     'onnx/importer.cpp',
     'onnx/input_use.cpp',
+    'onnx/onnx_export.cpp',
     'onnx/operators/axis_use.cpp',
     'onnx/operators/elementwise_operators.cpp',
     'onnx/operators/fold.cpp',

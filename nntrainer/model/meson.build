@@ -11,7 +11,6 @@ core_sources += files(
   'sample_layout.cpp',
   'session/files_in_use.cpp',
   'session/input_shape.cpp',
-  'session/onnx_export.cpp',
   'session/session.cpp',
   'settings.cpp',
   'shared_model.cpp',

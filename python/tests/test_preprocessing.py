@@ -55,7 +55,7 @@ def test_rejection_is_a_last_output():
     x, y = recordings()
     model = nntrainer.Model.from_string(INI.format(model="reject = 0.25"))
     model.fit(x, y)
-    chances, rejected = model.predict(np.r_[x, 50 * x[:1]])
+    chances, rejected = model.predict_all(np.r_[x, 50 * x[:1]])
     assert len(chances) == 17 and rejected[:16].sum() <= 4 and rejected[16] == 1
 
 

@@ -83,7 +83,10 @@ def write_encoder(folder, positions=64):
     }
     layer = "encoder.layer.0."
     for name in ["embeddings.", layer + "attention.output.", layer + "output."]:
-        tensors |= {name + "LayerNorm.weight": np.ones(width), name + "LayerNorm.bias": np.zeros(width)}
+        tensors |= {
+            name + "LayerNorm.weight": np.ones(width),
+            name + "LayerNorm.bias": np.zeros(width),
+        }
     linear = [f"attention.self.{part}" for part in ["query", "key", "value"]]
     for name in [*linear, "attention.output.dense", "intermediate.dense", "output.dense"]:
         tensors[f"{layer}{name}.weight"] = random.normal(0, 0.1, (width, width))
@@ -120,7 +123,13 @@ def write_guide_files(folder):
     readings = random.normal(size=(60, 4)).round(2)
     write_table(folder / "healthy.csv", [["x", "y", "z", "amps"], *readings])
     rooms = [
-        [f"08:{k:02}", ["hall", "kitchen"][k % 2], light, noise if k % 9 else "", "no" if k % 6 else "yes"]
+        [
+            f"08:{k:02}",
+            ["hall", "kitchen"][k % 2],
+            light,
+            noise if k % 9 else "",
+            "no" if k % 6 else "yes",
+        ]
         for k, (light, noise) in enumerate(readings[:, :2])
     ]
     write_table(folder / "rooms.csv", [["time", "room", "light", "noise", "occupied"], *rooms])

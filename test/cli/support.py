@@ -24,7 +24,12 @@ class Tool:
             env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
             encoding="utf-8",
             errors="replace",
-            **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **popen},
+            **{
+                "stdin": subprocess.DEVNULL,
+                "stdout": subprocess.PIPE,
+                "stderr": subprocess.PIPE,
+                **popen,
+            },
         )
 
     def run(self, *arguments, status=0, timeout=120, **options):

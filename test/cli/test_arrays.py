@@ -166,4 +166,6 @@ def test_a_folder_of_classes_trains_and_answers_in_names(tool):
     assert len(rows) == 6 and all(row["file"].split("/")[1] == row["class"] for row in rows)
     assert "has no class" in tool.error("train", model, "--data", "photos/red")
     Path("photos/red/c.heic").touch()
-    assert "c.heic: samples are not read from .heic files; only PNG and JPEG" in tool.error("train", model, "--data", "photos")
+    assert "c.heic: samples are not read from .heic files; only PNG and JPEG" in tool.error(
+        "train", model, "--data", "photos"
+    )

@@ -82,7 +82,9 @@ def test_reject_turns_away_its_share_of_the_known_and_more_of_the_unknown(tool, 
     assert scores["rejected"] == pytest.approx(0.1, abs=0.05)
     answers = [each["class"] for each in tool.json("predict", *use, "--data", known)]
     assert answers.count(None) / 1200 == pytest.approx(scores["rejected"])
-    strangers = write_table("far.csv", CENTRES[4] * 2 + np.random.default_rng(0).normal(size=(50, 12)))
+    strangers = write_table(
+        "far.csv", CENTRES[4] * 2 + np.random.default_rng(0).normal(size=(50, 12))
+    )
     lines = tool.run("predict", *use, "--data", strangers).stdout.splitlines()
     assert lines[0] == "class,cat,dog,fish" and sum(line[0] == "," for line in lines) >= 45
     (fewer,) = tool.json("eval", *use, "--data", known, "--set", "model.reject=0.02")

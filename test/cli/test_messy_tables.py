@@ -48,11 +48,19 @@ FORMS = {
     "label first": text([[row[-1], *row[:-1]] for row in [HEADER, *ROWS]]),
     "number first": text([[row[-1], *row[:-1]] for row in NUMBERED]),
     "notes": text([[*HEADER, "remark"], *([*row, f"take no {k}"] for k, row in enumerate(ROWS))]),
-    "a few notes": text([[*row, "sensor slipped"] if k % 9 == 4 else row for k, row in enumerate(ROWS)]),
+    "a few notes": text(
+        [[*row, "sensor slipped"] if k % 9 == 4 else row for k, row in enumerate(ROWS)]
+    ),
     "empty notes": text([[*row, "" if k % 9 else "too fast"] for k, row in enumerate(NUMBERED)]),
-    "notes after a named label": text([[*"abcd", "label", "why"], [*ROWS[0], "first try"], *ROWS[1:]]),
-    "R": text([[f'"{n}"' for n in HEADER], *([f'"{k + 1}"', *row] for k, row in enumerate(ROWS))], " "),
-    "log": logged([*BANNER, *text([HEADER, *ROWS[:9]]).split(), "IMU reset", *text(ROWS[9:]).split()]),
+    "notes after a named label": text(
+        [[*"abcd", "label", "why"], [*ROWS[0], "first try"], *ROWS[1:]]
+    ),
+    "R": text(
+        [[f'"{n}"' for n in HEADER], *([f'"{k + 1}"', *row] for k, row in enumerate(ROWS))], " "
+    ),
+    "log": logged(
+        [*BANNER, *text([HEADER, *ROWS[:9]]).split(), "IMU reset", *text(ROWS[9:]).split()]
+    ),
     "log without a header": logged([*BANNER, *text(NUMBERED, " ").splitlines()], ">"),
 }
 
@@ -66,7 +74,10 @@ def test_each_form_gives_the_clean_model(tool, form, shape):
     linear(shape)
     np.testing.assert_array_equal(learnt(tool, "messy.log"), wanted)
     # The weights tell the width, and the label is found again.
-    assert tool.outputs("model.ini", "--weights", "w.safetensors", "--data", "messy.log").shape == (60, 3)
+    assert tool.outputs("model.ini", "--weights", "w.safetensors", "--data", "messy.log").shape == (
+        60,
+        3,
+    )
 
 
 def test_a_label_before_pixels_is_told_by_their_constant_corner(tool):
@@ -108,8 +119,12 @@ def test_categories_are_one_hot_and_stay_with_the_weights(tool, shape):
     one = write_table("one.csv", [["room", "b", "a"], [ROOMS[2], X[2, 1], X[2, 0]]])
     np.testing.assert_allclose(tool.outputs(*use, one), outputs[2:3], atol=1e-6)
     write_table(one, [rows[0], [1, "attic", 2, 0]])
-    assert "row 2, column 2 (room): training has not seen the category attic" in tool.error("eval", *use, one)
-    assert "the categories" in tool.error("train", "model.ini", "--data", "words.csv", "--save", "w.bin")
+    assert "row 2, column 2 (room): training has not seen the category attic" in tool.error(
+        "eval", *use, one
+    )
+    assert "the categories" in tool.error(
+        "train", "model.ini", "--data", "words.csv", "--save", "w.bin"
+    )
 
 
 def test_ids_are_no_categories(tool):
@@ -127,9 +142,13 @@ def test_gaps_are_mended_in_tables_and_arrays(tool, way):
         mended[row, column] = mended[row - 1, column]
     linear()
     wanted = learnt(tool, write_table("clean.csv", np.c_[mended, Y][~np.isnan(mended).any(1)]))
-    cells = text(np.c_[holes, Y]).replace("nan", "", 1).replace("nan", "NA", 1).replace("nan", "?", 1)
+    cells = (
+        text(np.c_[holes, Y]).replace("nan", "", 1).replace("nan", "NA", 1).replace("nan", "?", 1)
+    )
     Path("holes.csv").write_text(cells)
-    assert "row 1, column 3: the cell is empty" in tool.error("train", "model.ini", "--data", "holes.csv")
+    assert "row 1, column 3: the cell is empty" in tool.error(
+        "train", "model.ini", "--data", "holes.csv"
+    )
     linear(train_set=f"missing={way}")
     np.savez("holes.npz", x=holes, y=Y)
     for data in ["holes.npz", "holes.csv"]:
@@ -138,7 +157,9 @@ def test_gaps_are_mended_in_tables_and_arrays(tool, way):
     use = [linear(), "--weights", "w.safetensors", "--data"]
     np.save("gap.npy", [[np.nan] * 4])
     np.save("means.npy", [means])
-    np.testing.assert_allclose(tool.outputs(*use, "gap.npy"), tool.outputs(*use, "means.npy"), atol=1e-6)
+    np.testing.assert_allclose(
+        tool.outputs(*use, "gap.npy"), tool.outputs(*use, "means.npy"), atol=1e-6
+    )
 
 
 def test_class_names_match_in_either_normal_form(tool):
@@ -167,7 +188,9 @@ def test_npz_files(tool):
     (scores,) = tool.json("eval", "model.ini", "--weights", "w.safetensors", "--data", "keras.npz")
     assert scores["samples"] == 9
     np.savez("other.npz", inputs=X, targets=Y)
-    assert "it holds inputs, targets; name" in tool.error("train", "model.ini", "--data", "other.npz")
+    assert "it holds inputs, targets; name" in tool.error(
+        "train", "model.ini", "--data", "other.npz"
+    )
     data = Path("named.npz").read_bytes()
     for damaged in [data[:-30], data[:1500] + b"\xff" * 8 + data[1508:]]:
         Path("bad.npz").write_bytes(damaged)
@@ -176,7 +199,13 @@ def test_npz_files(tool):
 
 @pytest.mark.parametrize(
     ("name", "advice"),
-    [("a.xlsx", "as CSV"), ("a.parquet", "as CSV"), ("a.webp", "PNG"), ("a.HEIC", "PNG"), ("a.m4a", "WAV")],
+    [
+        ("a.xlsx", "as CSV"),
+        ("a.parquet", "as CSV"),
+        ("a.webp", "PNG"),
+        ("a.HEIC", "PNG"),
+        ("a.m4a", "WAV"),
+    ],
 )
 def test_formats_that_are_not_read_are_named(tool, name, advice):
     Path(name).write_bytes(bytes(28))

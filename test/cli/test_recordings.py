@@ -63,7 +63,9 @@ def test_padding_changes_no_answer_and_no_step(tool, body):
     weights = []
     for length in [39, 40]:
         np.save("x.npy", padded(RECORDINGS, length))
-        tool.run("train", "model.ini", "--data", "x.npy", "--labels", "y.npy", "--save", "w.safetensors")
+        tool.run(
+            "train", "model.ini", "--data", "x.npy", "--labels", "y.npy", "--save", "w.safetensors"
+        )
         weights.append(read_safetensors("w.safetensors")[0]["out.weight"])
     np.testing.assert_array_equal(*weights)
     use = ["model.ini", "--weights", "w.safetensors", "--data"]
@@ -77,7 +79,9 @@ def test_padding_changes_no_answer_and_no_step(tool, body):
 
 def test_batch_statistics_are_those_of_the_real_steps(tool):
     model(["type=batch_normalization momentum=0.5", MEAN], keys="batch_size=9")
-    tool.run("train", "model.ini", "--data", write_gestures("g", RECORDINGS), "--save", "w.safetensors")
+    tool.run(
+        "train", "model.ini", "--data", write_gestures("g", RECORDINGS), "--save", "w.safetensors"
+    )
     tensors, rows = read_safetensors("w.safetensors")[0], np.concatenate([x for x, _ in RECORDINGS])
     np.testing.assert_allclose(tensors["layer0.running_mean"], rows.mean(0) / 2, atol=1e-5)
     np.testing.assert_allclose(tensors["layer0.running_var"], (1 + rows.var(0)) / 2, atol=1e-5)
@@ -105,7 +109,14 @@ def test_a_folder_and_interleaved_groups_are_the_same_recordings(tool):
     header, *rows = grouped(recordings)
     firsts = [k for k in range(len(rows)) if rows[k][0] != rows[k - 1][0]]
     rows = [rows[k] for k in firsts] + [row for k, row in enumerate(rows) if k not in firsts]
-    tool.run("train", "model.ini", "--data", write_table("t.csv", [header, *rows]), "--save", "w.safetensors")
+    tool.run(
+        "train",
+        "model.ini",
+        "--data",
+        write_table("t.csv", [header, *rows]),
+        "--save",
+        "w.safetensors",
+    )
     use = ["model.ini", "--weights", "w.safetensors", "--data"]
     answers = tool.json("predict", *use, "t.csv")
     assert [(a["recording"], a["class"]) for a in answers] == [
@@ -118,7 +129,14 @@ def test_a_folder_and_interleaved_groups_are_the_same_recordings(tool):
 
 def test_a_label_for_each_step(tool):
     model(["type=gru unit=4 return_sequences=true"], train_set="group_column=take")
-    tool.run("train", "model.ini", "--data", write_table("t.csv", grouped(RECORDINGS)), "--save", "w.safetensors")
+    tool.run(
+        "train",
+        "model.ini",
+        "--data",
+        write_table("t.csv", grouped(RECORDINGS)),
+        "--save",
+        "w.safetensors",
+    )
     use = ["model.ini", "--weights", "w.safetensors", "--data", "t.csv"]
     outputs, (scores,) = tool.outputs(*use), tool.json("eval", *use)
     chances = [outputs[k, 0, : len(x), y] for k, (x, y) in enumerate(RECORDINGS)]
@@ -136,12 +154,21 @@ def test_faults_name_the_recording(tool):
     model(BODIES["gru"], "1:50:3", "group_column=take")
     assert "row 2: the recording that starts here has" in tool.error(*train)
     model(["type=conv2d filters=1 kernel_size=30,1", MEAN])
-    assert "too short" in tool.error("train", "model.ini", "--data", write_gestures("g", RECORDINGS))
+    assert "too short" in tool.error(
+        "train", "model.ini", "--data", write_gestures("g", RECORDINGS)
+    )
 
 
 def test_windows_lie_inside_one_recording(tool):
     model(["type=flatten"], "1:8:3", "window=8 window_stride=3 group_column=take")
-    tool.run("train", "model.ini", "--data", write_table("t.csv", grouped(RECORDINGS)), "--save", "w.safetensors")
+    tool.run(
+        "train",
+        "model.ini",
+        "--data",
+        write_table("t.csv", grouped(RECORDINGS)),
+        "--save",
+        "w.safetensors",
+    )
     np.save("cut.npy", [x[k : k + 8] for x, _ in RECORDINGS for k in range(0, len(x) - 7, 3)])
     use = ["model.ini", "--weights", "w.safetensors", "--data"]
     np.testing.assert_array_equal(tool.outputs(*use, "t.csv"), tool.outputs(*use, "cut.npy"))

@@ -26,7 +26,8 @@ def write_flac(path, sound, rate):
 
 
 @pytest.mark.parametrize(
-    ("rate", "depth", "channels"), [(8000, 1, 1), (8000, 2, 2), (44100, 2, 1), (48000, 3, 6), (6000, 4, 1)]
+    ("rate", "depth", "channels"),
+    [(8000, 1, 1), (8000, 2, 2), (44100, 2, 1), (48000, 3, 6), (6000, 4, 1)],
 )
 def test_any_rate_depth_and_channel_count(tool, rate, depth, channels):
     gains = np.linspace(0.5, 1.5, channels) if channels > 1 else [1]
@@ -52,12 +53,16 @@ def test_flac_and_damaged_files(tool):
     assert "need a mel_spectrogram layer" in tool.error("predict", "model.ini", "--data", "a.flac")
 
 
-@pytest.mark.parametrize(("window", "size", "hop"), [(256, 256, 80), (200, 200, 7), (221, 240, 300)])
+@pytest.mark.parametrize(
+    ("window", "size", "hop"), [(256, 256, 80), (200, 200, 7), (221, 240, 300)]
+)
 def test_the_spectrogram_equals_a_reference_in_double_precision(tool, window, size, hop):
     sounds = np.random.default_rng(0).uniform(-1, 1, (3, 2000)).astype("f4")
     sounds[1, 900:] = 0
     np.save("x.npy", sounds)
-    write_ini(mel=f"type=mel_spectrogram input_shape=2000 sample_rate=8000 window={window} hop={hop} bands=20")
+    write_ini(
+        mel=f"type=mel_spectrogram input_shape=2000 sample_rate=8000 window={window} hop={hop} bands=20"
+    )
     frames = np.lib.stride_tricks.sliding_window_view(sounds, window, 1)[:, ::hop]
     power = np.abs(np.fft.rfft(frames * np.hanning(window + 1)[:-1], size)) ** 2
     edges = 700 * (10 ** (np.linspace(0, 2595 * np.log10(1 + 4000 / 700), 22) / 2595) - 1)
@@ -97,10 +102,14 @@ def augmented(tool, layer, sample, seed):
         layer=f"{layer} input_shape={':'.join(map(str, sample.shape))} flatten=true",
         out="type=fully_connected unit=1 weight_initializer=zeros",
     )
-    tool.run("train", "model.ini", "--data", "x.npy", "--labels", "y.npy", "--save", "w.safetensors")
+    tool.run(
+        "train", "model.ini", "--data", "x.npy", "--labels", "y.npy", "--save", "w.safetensors"
+    )
     answer = tool.outputs("model.ini", "--weights", "w.safetensors", "--data", "x.npy")
     result = read_safetensors("w.safetensors")[0]["out.weight"].reshape(sample.shape)
-    assert answer == pytest.approx(1 + (result * sample).sum(), rel=1e-4)  # inference changes nothing
+    assert answer == pytest.approx(
+        1 + (result * sample).sum(), rel=1e-4
+    )  # inference changes nothing
     return result
 
 
@@ -109,7 +118,9 @@ def test_augmentations_do_what_they_say(tool, seed):
     sound = np.arange(1.0, 101).reshape(1, 1, 100)
     moved = augmented(tool, "type=preprocess_time_shift shift=0.3", sound, seed).ravel()
     kept = np.trim_zeros(moved)
-    assert 70 <= len(kept) < 100 and (np.diff(kept) == 1).all() and (kept[0] == 1 or kept[-1] == 100)
+    assert (
+        70 <= len(kept) < 100 and (np.diff(kept) == 1).all() and (kept[0] == 1 or kept[-1] == 100)
+    )
 
     noise = augmented(tool, "type=preprocess_noise deviation=2", np.ones((1, 1, 4000)), seed) - 1
     assert abs(noise.mean()) < 0.15 and noise.std() == pytest.approx(2, rel=0.05)
@@ -119,7 +130,9 @@ def test_augmentations_do_what_they_say(tool, seed):
     masked = np.isclose(changed, ramp.mean())
     rows, columns = masked.all(1), masked.all(0)
     assert masked.any() and rows.sum() <= 12 and columns.sum() <= 8
-    np.testing.assert_array_equal(changed, np.where(rows[:, None] | columns, changed[masked][0], ramp[0]))
+    np.testing.assert_array_equal(
+        changed, np.where(rows[:, None] | columns, changed[masked][0], ramp[0])
+    )
 
     # Bilinear scaling of a plane gives a plane, whose slopes are the crop's shares.
     crop = augmented(tool, "type=preprocess_crop scale=0.3", ramp, seed)[0, 2:-2, 2:-2]

@@ -33,7 +33,9 @@ def lines(objects):
 
 
 FORMS = {
-    "a.jsonl": lines({"id": k, "text": text, "intent": name} for k, (text, name) in enumerate(ROWS)),
+    "a.jsonl": lines(
+        {"id": k, "text": text, "intent": name} for k, (text, name) in enumerate(ROWS)
+    ),
     "b.json": json.dumps([{"label": name, "said": text} for text, name in ROWS], indent=2),
     "c.tsv": "".join(f"{name}\t{text}\n" for text, name in ROWS),
     "d.csv": "Class;Utterance\r\n" + "".join(f"{name};{text}\r\n" for text, name in ROWS),
@@ -55,7 +57,9 @@ def test_answers_keep_their_order_whatever_the_lengths(tool, learn):
     for name in ["lines.txt", "intents.csv"]:
         with Path(name).open() as file:
             tool.run("predict", *USE, "--batch-size", 1, "--output", "alone.npy", stdin=file)
-        np.testing.assert_allclose(np.load("alone.npy"), [a["outputs"][0] for a in answers], atol=1e-5)
+        np.testing.assert_allclose(
+            np.load("alone.npy"), [a["outputs"][0] for a in answers], atol=1e-5
+        )
 
 
 def test_the_spelling_of_the_padding_token_is_text(tool, learn):
@@ -67,7 +71,9 @@ def test_the_spelling_of_the_padding_token_is_text(tool, learn):
 
 def test_long_texts_are_cut(tool, learn):
     wanted = learn(write_intents("cut.csv", [*ROWS, ("x" * 63, "alarm")]))
-    np.testing.assert_array_equal(learn(write_intents("long.csv", [*ROWS, ("x" * 999, "alarm")])), wanted)
+    np.testing.assert_array_equal(
+        learn(write_intents("long.csv", [*ROWS, ("x" * 999, "alarm")])), wanted
+    )
     train = ["train", "model.ini", "--data", "long.csv", "--too-long", "error"]
     assert "row 38, column 1 (text): the text has more tokens than the 64" in tool.error(*train)
 

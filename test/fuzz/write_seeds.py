@@ -127,7 +127,9 @@ SEEDS = {
     "npy": [npy(GRID.astype(kind, order)) for kind in ["<f2", ">f8", "u1"] for order in "CF"]
     + [npy(np.array(["cat", "dög"])), npy(np.array([b"a", b"bc"]))],
     "table": [TABLE.encode(), TABLE.encode("utf-16"), b"a;b;c\r\n1,5;1.234,5;0\r\n", b"1\t2\t1\t0"]
-    + of_each_length(b"a b c\n1 x 2 y;\n1 z ? y;", b"12:00:00.000 -> go\n12:00:00.001 -> y,1,2,a note"),
+    + of_each_length(
+        b"a b c\n1 x 2 y;\n1 z ? y;", b"12:00:00.000 -> go\n12:00:00.001 -> y,1,2,a note"
+    ),
     "safetensors": files("test/data/version1/*.safetensors")
     + [safetensors(b'{"a":{"dtype":"F16","shape":[1,2],"data_offsets":[0,4]}}', bytes(4))],
     "ini": files("examples/*/*.ini") + files("test/data/**/*.ini"),

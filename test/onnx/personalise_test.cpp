@@ -3,7 +3,7 @@
 
 #include "base/system/log.h"
 #include "compiler/staging.h"
-#include "model/session/onnx_export.h"
+#include "import/onnx/onnx_export.h"
 #include "model/session/session.h"
 #include "small_model.h"
 #include "support/ini_text.h"

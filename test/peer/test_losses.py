@@ -29,13 +29,48 @@ def two_classes(z, y):
 CASES = {
     "mae": ("loss=mae", "none", VALUES, functional.l1_loss),
     "huber": ("loss=huber", "none", VALUES, functional.huber_loss),
-    "delta": ("loss=huber huber_delta=2", "none", VALUES, lambda z, y: functional.huber_loss(z, y, delta=2)),
-    "smoothing": ("loss=cross label_smoothing=0.2", "softmax", CLASSES, lambda z, y: functional.cross_entropy(z, y, label_smoothing=0.2)),
-    "weights": ("loss=cross class_weights=1,2.5,4 label_smoothing=0.1", "softmax", SOME, lambda z, y: functional.cross_entropy(z, y, WEIGHTS, label_smoothing=0.1)),
-    "balanced": ("loss=cross class_weights=balanced", "softmax", SOME, lambda z, y: functional.cross_entropy(z, y, balanced(SOME))),
-    "ignored": ("loss=cross", "softmax", SOME, lambda z, y: functional.cross_entropy(z, y, reduction="sum") / 50),
-    "one sigmoid": ("loss=cross class_weights=balanced", "sigmoid", np.minimum(SOME, 1), two_classes),
-    "sigmoids": ("loss=cross class_weights=1,2.5,4", "sigmoid", YES, lambda z, y: functional.binary_cross_entropy_with_logits(z, y, pos_weight=WEIGHTS)),
+    "delta": (
+        "loss=huber huber_delta=2",
+        "none",
+        VALUES,
+        lambda z, y: functional.huber_loss(z, y, delta=2),
+    ),
+    "smoothing": (
+        "loss=cross label_smoothing=0.2",
+        "softmax",
+        CLASSES,
+        lambda z, y: functional.cross_entropy(z, y, label_smoothing=0.2),
+    ),
+    "weights": (
+        "loss=cross class_weights=1,2.5,4 label_smoothing=0.1",
+        "softmax",
+        SOME,
+        lambda z, y: functional.cross_entropy(z, y, WEIGHTS, label_smoothing=0.1),
+    ),
+    "balanced": (
+        "loss=cross class_weights=balanced",
+        "softmax",
+        SOME,
+        lambda z, y: functional.cross_entropy(z, y, balanced(SOME)),
+    ),
+    "ignored": (
+        "loss=cross",
+        "softmax",
+        SOME,
+        lambda z, y: functional.cross_entropy(z, y, reduction="sum") / 50,
+    ),
+    "one sigmoid": (
+        "loss=cross class_weights=balanced",
+        "sigmoid",
+        np.minimum(SOME, 1),
+        two_classes,
+    ),
+    "sigmoids": (
+        "loss=cross class_weights=1,2.5,4",
+        "sigmoid",
+        YES,
+        lambda z, y: functional.binary_cross_entropy_with_logits(z, y, pos_weight=WEIGHTS),
+    ),
 }
 
 
@@ -44,7 +79,9 @@ def start(keys, activation, labels, train_set=""):
     torch.manual_seed(0)
     one_sigmoid = activation == "sigmoid" and labels.ndim == 1
     twin = torch.nn.Linear(4, 1 if one_sigmoid else labels.shape[1] if labels.ndim > 1 else 3)
-    write_safetensors("start.safetensors", {f"out.{k}": v.numpy() for k, v in twin.state_dict().items()})
+    write_safetensors(
+        "start.safetensors", {f"out.{k}": v.numpy() for k, v in twin.state_dict().items()}
+    )
     write_ini(
         model=f"{keys} epochs=3 batch_size=50",
         train_set=train_set,
@@ -66,12 +103,16 @@ def test_steps_and_scores_equal_pytorchs(tool, case):
         assert epoch["loss"] == pytest.approx(loss.item(), rel=1e-5)
         loss.backward()
         optimizer.step()
-    np.testing.assert_allclose(read_safetensors("start.safetensors")[0]["out.weight"], twin.weight.detach(), atol=1e-5)
+    np.testing.assert_allclose(
+        read_safetensors("start.safetensors")[0]["out.weight"], twin.weight.detach(), atol=1e-5
+    )
     (scores,) = tool.json("eval", *USE, "--batch-size", 7)
     outputs = twin(torch.tensor(X)).detach()
     assert scores["loss"] == pytest.approx(loss_of(outputs, torch.tensor(labels)).item(), rel=1e-5)
     if activation == "softmax":
-        assert scores["accuracy"] == pytest.approx((outputs.argmax(1).numpy() == labels)[labels >= 0].mean())
+        assert scores["accuracy"] == pytest.approx(
+            (outputs.argmax(1).numpy() == labels)[labels >= 0].mean()
+        )
 
 
 @pytest.mark.parametrize("columns", [1, 3])
@@ -91,7 +132,9 @@ def test_f1_of_several_labels(tool):
     assert scores["macro_f1"] == pytest.approx(metrics.f1_score(YES, chosen, average="macro"))
 
 
-@pytest.mark.parametrize(("loss", "loss_of"), [("mse", functional.mse_loss), ("mae", functional.l1_loss)])
+@pytest.mark.parametrize(
+    ("loss", "loss_of"), [("mse", functional.mse_loss), ("mae", functional.l1_loss)]
+)
 def test_a_sample_that_is_its_own_label_gets_a_score(tool, loss, loss_of):
     twin = start(f"loss={loss}", "none", X, "label=input mean=1 std=2")
     scaled = torch.tensor((X - 1) / 2)
@@ -99,7 +142,9 @@ def test_a_sample_that_is_its_own_label_gets_a_score(tool, loss, loss_of):
     use = ["model.ini", "--data", "x.npy", "--weights", "start.safetensors"]
     np.testing.assert_allclose([a["score"] for a in tool.json("predict", *use)], wanted, rtol=1e-5)
     header, first, *_ = tool.run("predict", *use).stdout.splitlines()
-    assert header.startswith("score,") and float(first.split(",")[0]) == pytest.approx(wanted[0], rel=1e-5)
+    assert header.startswith("score,") and float(first.split(",")[0]) == pytest.approx(
+        wanted[0], rel=1e-5
+    )
     losses = [epoch["loss"] for epoch in tool.json("train", *use)]
     assert losses[0] == pytest.approx(wanted.mean(), rel=1e-5) and losses[2] < losses[0]
 

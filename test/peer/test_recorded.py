@@ -16,7 +16,12 @@ from torch.nn.utils import rnn
 ROWS = intents(4)
 PAD = 1
 SIZES = {"vocab_size": VOCABULARY, "pad_token_id": PAD, "initializer_range": 0.2}
-BERT = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4}
+BERT = {
+    "hidden_size": 32,
+    "intermediate_size": 48,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+}
 FAMILIES = {
     "bert": lambda: transformers.BertModel(transformers.BertConfig(**SIZES, **BERT)),
     "roberta": lambda: transformers.RobertaForMaskedLM(
@@ -52,13 +57,17 @@ def load_start(tool, twin):
     return tensors
 
 
-@pytest.mark.parametrize(("family", "pool"), [("bert", "mean"), ("roberta", "first"), ("distilbert", "mean")])
+@pytest.mark.parametrize(
+    ("family", "pool"), [("bert", "mean"), ("roberta", "first"), ("distilbert", "mean")]
+)
 def test_an_encoder_answers_and_trains_as_in_transformers(tool, family, pool):
     torch.manual_seed(0)
     whole = FAMILIES[family]()
     whole.save_pretrained("folder")
     Path("folder/tokenizer.json").write_text(json.dumps(byte_tokenizer()))
-    twin = torch.nn.ModuleDict({"encoder": whole.base_model.float().eval(), "out": torch.nn.Linear(32, 3)})
+    twin = torch.nn.ModuleDict(
+        {"encoder": whole.base_model.float().eval(), "out": torch.nn.Linear(32, 3)}
+    )
     write_ini(
         model="loss=cross batch_size=12",
         encoder=f"backbone=folder pool={pool}",
@@ -94,12 +103,18 @@ def test_recordings_train_as_packed_sequences_do(tool):
         out="type=fully_connected unit=3 activation=softmax",
     )
     twin = torch.nn.ModuleDict(
-        {"both": torch.nn.LSTM(3, 4, bidirectional=True), "last": torch.nn.GRU(8, 5), "out": torch.nn.Linear(5, 3)}
+        {
+            "both": torch.nn.LSTM(3, 4, bidirectional=True),
+            "last": torch.nn.GRU(8, 5),
+            "out": torch.nn.Linear(5, 3),
+        }
     )
     twin.load_state_dict({k: torch.tensor(v) for k, v in load_start(tool, twin).items()})
     rows = [torch.tensor(x, dtype=torch.float32) for x, _ in recordings]
     logits = twin.out(twin.last(twin.both(rnn.pack_sequence(rows, enforce_sorted=False))[0])[1][0])
-    tool.run("train", "model.ini", "--data", write_gestures("g", recordings), "--save", "w.safetensors")
+    tool.run(
+        "train", "model.ini", "--data", write_gestures("g", recordings), "--save", "w.safetensors"
+    )
     step(twin, logits, [y for _, y in recordings])
     assert_same_tensors(twin)
 

@@ -1,22 +1,13 @@
 #pragma once
 
-#include <map>
+#include <optional>
 
-#include "graph/leaf.h"
 #include "layers/layer.h"
 
 namespace nntrainer {
 
-/// What an exported file is made of.
-struct ExportedGraph {
-  const Network& network;
-  Values outputs;  // in place of the network's own, one for each
-  std::function<Tensor(const Leaf& state)> states;
-  int quantized_bits;  // 8 or 4 for frozen matrices, or 0
-  std::map<std::string, std::string> metadata;
-  /// Hears what writing will hold beside the states, and may throw before anything is written.
-  std::function<void(int64_t bytes)> require_memory;
-};
+class Trainer;
+struct Preprocessing;
 
 /// The optional library that reads and writes others' model files, as `optional_library` gives it.
 struct Importer {
@@ -24,9 +15,9 @@ struct Importer {
   static constexpr std::string_view kJob = "ONNX files";
 
   Values (*build_onnx_backbone)(Scope& scope);
-  std::map<std::string, std::string> (*onnx_metadata)(const std::string& path);
-  /// Replaces `path` atomically. Adapters are merged into their matrices.
-  void (*write_onnx)(const ExportedGraph& graph, const std::string& path);
+  // As in import/onnx/onnx_export.h.
+  std::optional<Preprocessing> (*exported_preprocessing)(const std::string& path);
+  void (*export_onnx)(const Trainer& trainer, const std::string& path, int quantized_bits);
 };
 
 /// The optional library of language models. All but building goes through `Network::language`.

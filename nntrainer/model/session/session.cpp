@@ -3,10 +3,12 @@
 #include <filesystem>
 
 #include "base/system/log.h"
+#include "base/system/optional_library.h"
 #include "data/files.h"
 #include "data/preprocessing/prepared.h"
 #include "data/samples/class_names.h"
 #include "data/samples/sections.h"
+#include "layers/types/backbone.h"
 #include "model/language_model.h"
 #include "model/session/input_shape.h"
 
@@ -48,7 +50,8 @@ Session::Session(Description description, Use use)
   const std::string& file = model_.description().file;
   const std::vector<Section> layers = model_.description().layers();
   if (extension_of(file) != ".onnx" || layers.size() != 1) return;
-  if (std::optional<Preprocessing> exported = exported_preprocessing(file)) {
+  if (std::optional<Preprocessing> exported =
+          optional_library<Importer>().exported_preprocessing(file)) {
     if (layers.front().find("cut") != nullptr) exported->classes.clear();
     trainer_.assume(std::move(*exported));
   }
@@ -294,7 +297,7 @@ void Session::export_onnx(const std::string& path, int quantized_bits) {
   check_output(path);
   require_answers();
   trainer_.settle_rejection();
-  nntrainer::export_onnx(trainer_, path, quantized_bits);
+  optional_library<Importer>().export_onnx(trainer_, path, quantized_bits);
 }
 
 void Session::check_export(const std::string& path, const ExportOptions& options) const {

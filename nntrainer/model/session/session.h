@@ -1,7 +1,6 @@
 #pragma once
 
 #include "model/session/files_in_use.h"
-#include "model/session/onnx_export.h"
 #include "model/training/trainer.h"
 
 namespace nntrainer {

@@ -1,10 +1,11 @@
-#include "model/session/onnx_export.h"
+#include "import/onnx/onnx_export.h"
 
 #include "base/json.h"
-#include "base/system/optional_library.h"
 #include "data/samples/sections.h"
 #include "graph/rewrite.h"
-#include "layers/types/backbone.h"
+#include "import/graph/recognise.h"
+#include "import/onnx/export/translation.h"
+#include "import/onnx/importer.h"
 #include "ops/elementwise.h"
 #include "ops/read.h"
 #include "ops/shape.h"
@@ -107,16 +108,21 @@ void export_onnx(const Trainer& trainer, const std::string& path, int quantized_
   preprocessing.scalings.clear();  // the graph has them
   metadata[kPreprocessingKey] = preprocessing.to_json();
   RecentTensors recent(model);
-  const auto states = [&](const Leaf& state) { return recent.get(state.id()); };
-  const auto require_memory = [&](int64_t bytes) {
-    model.require_spare_memory(bytes + recent.most_bytes() + kBytesPerNode * network.graph->size());
+  const std::function<Tensor(const Leaf&)> states = [&](const Leaf& state) {
+    return recent.get(state.id());
   };
-  optional_library<Importer>().write_onnx(
-      {network, outputs, states, quantized_bits, metadata, require_memory}, path);
+  onnx::Translation translation(network, states, quantized_bits);
+  ModelFile file = translation.finish(merge_adapters(outputs));
+  model.require_spare_memory(translation.working_bytes() + recent.most_bytes() +
+                             kBytesPerNode * network.graph->size());
+  file.metadata = metadata;
+  OutputFile output(path);
+  onnx::write_file(file, [&](const void* bytes, int64_t count) { output.write(bytes, count); });
+  output.commit();
 }
 
 std::optional<Preprocessing> exported_preprocessing(const std::string& path) {
-  const Metadata metadata = optional_library<Importer>().onnx_metadata(path);
+  const Metadata metadata = onnx::read_file(path)->metadata;
   const auto found = metadata.find(kPreprocessingKey);
   if (found == metadata.end()) return std::nullopt;
   try {
