@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 
@@ -10,6 +11,7 @@ namespace {
 
 constexpr int64_t kDirections = ClassStatistics::kDirections;
 constexpr int kIterations = 3;
+constexpr int64_t kFolds = 4;
 
 // Sums run in lanes, which lets the compiler use vectors without changing their order.
 using Lanes = std::array<float, 8>;
@@ -73,24 +75,14 @@ std::vector<float> main_directions(ClassRows rows, int64_t width) {
   return basis;
 }
 
-/// Centres the rows, adds their squares to `squares`, and gives their mean.
-std::vector<float> centre(ClassRows rows, std::vector<double>& squares) {
-  const size_t width = squares.size();
+std::vector<float> mean_of(ClassRows rows, size_t width) {
   std::vector<double> sums(width);
   for (size_t first = 0; first < rows.size(); first += width) {
     for (size_t k = 0; k < width; ++k) sums[k] += rows[first + k];
   }
-  std::vector<float> mean(width);
   const size_t count = rows.size() / width;
-  for (size_t k = 0; k < width; ++k)
-    mean[k] = static_cast<float>(sums[k] / static_cast<double>(count));
-  for (size_t first = 0; first < rows.size(); first += width) {
-    for (size_t k = 0; k < width; ++k) {
-      const double x = rows[first + k] -= mean[k];
-      squares[k] += x * x;
-    }
-  }
-  return mean;
+  for (double& sum : sums) sum /= static_cast<double>(count);
+  return {sums.begin(), sums.end()};
 }
 
 /// A feature that hardly varies, such as a dead ReLU, must not decide alone.
@@ -106,9 +98,40 @@ std::vector<float> units_of(const std::vector<double>& squares, double count) {
   return units;
 }
 
-/// Of rows that are centred and in `unit`s.
-void fit_spread(ClassStatistics::Class& fitted, ClassRows rows, const std::vector<float>& unit) {
+void choose_centre_and_unit(ClassStatistics& statistics, size_t width,
+                            std::span<const ClassRows> all) {
+  std::vector<double> squares(width);
+  std::vector<float> means;
+  size_t count = 0;
+  for (const ClassRows rows : all) {
+    if (rows.empty()) continue;
+    const std::vector<float> mean = mean_of(rows, width);
+    for (size_t first = 0; first < rows.size(); first += width) {
+      for (size_t k = 0; k < width; ++k)
+        squares[k] += std::pow(double{rows[first + k]} - mean[k], 2);
+    }
+    means.insert(means.end(), mean.begin(), mean.end());
+    count += rows.size() / width - 1;
+  }
+  statistics.centre = mean_of(means, width);
+  statistics.unit = units_of(squares, static_cast<double>(std::max<size_t>(count, 1)));
+}
+
+/// To all the rows but each that is `left_out` in a count up to `kFolds`.
+ClassStatistics::Class fit_class(ClassRows all, const std::vector<float>& unit,
+                                 int64_t left_out = -1) {
   const int64_t width = std::ssize(unit);
+  std::vector<float> rows;
+  rows.reserve(all.size());
+  for (int64_t row = 0; row < std::ssize(all) / width; ++row) {
+    if (row % kFolds != left_out)
+      rows.insert(rows.end(), &all[row * width], all.data() + (row + 1) * width);
+  }
+  ClassStatistics::Class fitted{std::ssize(rows) / width, mean_of(rows, width)};
+  for (size_t first = 0; first < rows.size(); first += width) {
+    for (int64_t k = 0; k < width; ++k)
+      rows[first + k] = (rows[first + k] - fitted.mean[k]) / unit[k];
+  }
   fitted.directions = main_directions(rows, width);
   fitted.deviation.assign(width, 0);
   Amounts along{};
@@ -130,24 +153,39 @@ void fit_spread(ClassStatistics::Class& fitted, ClassRows rows, const std::vecto
     for (int64_t j = 0; j < kDirections; ++j)
       fitted.directions[k * kDirections + j] *= unit[k] * std::sqrt(along[j] / count);
   }
+  return fitted;
 }
 
-/// `means` and `rows` are in units. `own` scales the distance from the mean of that index.
-std::vector<float> quantiles(ClassRows rows, int64_t width,
-                             const std::vector<std::vector<float>>& means, size_t index,
-                             float own) {
-  constexpr int64_t kQuantiles = ClassStatistics::kQuantiles;
-  std::vector<float> found;
-  for (size_t first = 0; first < rows.size(); first += width) {
-    float nearest = HUGE_VALF;
-    for (size_t c = 0; c < means.size(); ++c) {
-      if (means[c].empty()) continue;
-      nearest =
-          std::min(nearest, std::sqrt(squared_distance(&rows[first], means[c].data(), width)) *
-                                (c == index ? own : 1));
-    }
-    found.push_back(std::min(std::numeric_limits<float>::max(), nearest));
+using Place = ClassStatistics::Place;
+
+/// As `ClassStatistics::rejected` has it, but of the other classes only that with the nearest mean
+/// is tried.
+float strangeness(const ClassStatistics& statistics, const float* features, const Place& own,
+                  size_t index, const std::vector<Place>& places) {
+  const int64_t width = std::ssize(statistics.unit);
+  std::vector<float> x(width);
+  std::vector<float> offset(width);
+  for (int64_t k = 0; k < width; ++k)
+    x[k] = (features[k] - statistics.centre[k]) / statistics.unit[k];
+  const double outwards = squared_distance(x.data(), offset.data(), width);
+  const auto from = [&](const Place& place) {
+    std::ranges::transform(x, place.mean, offset.begin(), std::minus<>());
+    const Amounts along = project(offset.data(), place.directions);
+    return squared_distance(x.data(), place.mean.data(), width) -
+           std::inner_product(along.begin(), along.end(), along.begin(), 0.0F);
+  };
+  std::pair<float, const Place*> other{HUGE_VALF, &own};
+  for (size_t c = 0; c < places.size(); ++c) {
+    if (c == index || places[c].mean.empty()) continue;
+    other = std::min(other, {squared_distance(x.data(), places[c].mean.data(), width), &places[c]});
   }
+  const double found = std::min(from(own), from(*other.second)) /
+                       std::pow(outwards + statistics.floor(), ClassStatistics::kPower);
+  return found < FLT_MAX ? static_cast<float>(found) : FLT_MAX;
+}
+
+std::vector<float> quantiles(std::vector<float> found) {
+  constexpr int64_t kQuantiles = ClassStatistics::kQuantiles;
   std::ranges::sort(found);
   std::vector<float> picked(kQuantiles);
   for (int64_t k = 0; k < kQuantiles; ++k)
@@ -155,46 +193,32 @@ std::vector<float> quantiles(ClassRows rows, int64_t width,
   return picked;
 }
 
-void divide(ClassRows rows, const std::vector<float>& unit) {
-  for (size_t first = 0; first < rows.size(); first += unit.size()) {
-    for (size_t k = 0; k < unit.size(); ++k) rows[first + k] /= unit[k];
-  }
-}
-
 }  // namespace
 
 void fit_classes(ClassStatistics& statistics, int64_t width, std::span<const ClassRows> rows,
                  std::span<const ClassRows> held_out) {
   statistics.classes.resize(rows.size());
-  std::vector<double> squares(width);
-  double count = 0;
-  bool keeps_unit = false;
+  bool keeps_some = false;
+  for (size_t c = 0; c < rows.size(); ++c) keeps_some |= rows[c].empty() && statistics.has(c);
+  if (!keeps_some) choose_centre_and_unit(statistics, width, rows);
+  std::vector<Place> places;
   for (size_t c = 0; c < rows.size(); ++c) {
-    keeps_unit |= rows[c].empty() && statistics.has(c);
-    if (rows[c].empty()) continue;
-    statistics.classes[c] = {std::ssize(rows[c]) / width, centre(rows[c], squares)};
-    count += static_cast<double>(statistics.classes[c].samples - 1);
+    if (!rows[c].empty()) statistics.classes[c] = fit_class(rows[c], statistics.unit);
+    places.push_back(statistics.place_of(statistics.classes[c]));
   }
-  if (!keeps_unit) statistics.unit = units_of(squares, std::max(count, 1.0));
-
-  std::vector<std::vector<float>> means;
-  for (const ClassStatistics::Class& each : statistics.classes)
-    divide(means.emplace_back(each.mean), statistics.unit);
   for (size_t c = 0; c < rows.size(); ++c) {
     if (rows[c].empty()) continue;
-    ClassStatistics::Class& fitted = statistics.classes[c];
-    divide(rows[c], statistics.unit);
-    fit_spread(fitted, rows[c], statistics.unit);
-    if (c < held_out.size() && !held_out[c].empty()) {
-      divide(held_out[c], statistics.unit);
-      fitted.distances = quantiles(held_out[c], width, means, c, 1);
-      continue;
+    const ClassRows tried = c < held_out.size() && !held_out[c].empty() ? held_out[c] : rows[c];
+    const int64_t count = std::ssize(tried) / width;
+    const int64_t folds = tried.data() == rows[c].data() && count > 1 ? kFolds : 1;
+    std::vector<float> found;
+    for (int64_t fold = 0; fold < std::min(folds, count); ++fold) {
+      const Place own =
+          folds == 1 ? places[c] : statistics.place_of(fit_class(rows[c], statistics.unit, fold));
+      for (int64_t row = fold; row < count; row += folds)
+        found.push_back(strangeness(statistics, &tried[row * width], own, c, places));
     }
-    for (size_t first = 0; first < rows[c].size(); first += width)
-      std::transform(means[c].begin(), means[c].end(), &rows[c][first], &rows[c][first],
-                     std::plus<>());
-    const auto samples = static_cast<float>(fitted.samples);
-    fitted.distances = quantiles(rows[c], width, means, c, samples / std::max(samples - 1, 1.0F));
+    statistics.classes[c].strangeness = quantiles(std::move(found));
   }
 }
 

@@ -7,12 +7,12 @@
 
 namespace nntrainer {
 
-/// Some samples of one class, as rows of features. It may change them.
+/// Some samples of one class, as rows of features.
 using ClassRows = std::span<float>;
 
-/// Replaces the statistics of the classes that have rows. The `unit` stays if another class does.
-/// Distances are those of a class's `held_out` rows if it has any, and else those that each of its
-/// own would have if the mean had been taken without it.
+/// Replaces the statistics of the classes that have rows. The `centre` and the `unit` stay if
+/// another class does. Strangeness is that of a class's `held_out` rows if it has any, and else of
+/// its own, each against a fit that left it out.
 void fit_classes(ClassStatistics& statistics, int64_t width, std::span<const ClassRows> rows,
                  std::span<const ClassRows> held_out);
 

@@ -21,8 +21,8 @@ namespace {
 constexpr int64_t kMostKept = 256;
 constexpr int64_t kLeastKept = 8;
 constexpr int64_t kRoomWithoutBudget = 256 << 20;
-/// For each class and feature: the statistics twice, and their text while it is written.
-constexpr int64_t kBytesPerCell = 128;
+/// For each class and feature: the statistics three times, and their text while it is written.
+constexpr int64_t kBytesPerCell = 160;
 /// Of each old class. Fewer would be learnt by heart.
 constexpr int64_t kLeastRehearsed = 64;
 
@@ -204,7 +204,8 @@ void Memory::claim_memory(int64_t samples, bool is_needed) {
     throw invalid("statistics of the classes are kept for at most ", ClassStatistics::kMostCells,
                   " classes times features, but the head has ", cells);
   }
-  const int64_t row_bytes = cells * size_of(DType::kF32) * (head_alone_ ? 1 : 2);
+  const int64_t row_bytes =
+      (cells * (head_alone_ ? 1 : 2) + feature_width(model_)) * size_of(DType::kF32);
   int64_t room = kRoomWithoutBudget;
   if (model_.settings().has("memory_budget")) {
     // They take only what the fastest plan leaves, unless the run needs them.

@@ -153,8 +153,8 @@ SEEDS = {
     "npz": [npz(np.savez, x=[1.0], y=[2]), npz(np.savez_compressed, x_test=[1], y_test=["a"])],
     "sound": [wav(1, 2, 8000), wav(2, 3, 44100), wav(1, 1, 4000)],
     "statistics": [
-        b'{"unit":"2[###","classes":[{"samples":2,"mean":"2[###","deviation":"2[#",'
-        b'"directions":"' + b"2[#" * 4 + b'","distances":"' + b"2[#" * 64 + b'"}]}'
+        b'{"centre":"#####","unit":"2[###","classes":[{"samples":2,"mean":"2[###","deviation":"2[#",'
+        b'"directions":"' + b"2[#" * 4 + b'","strangeness":"' + b"2[#" * 64 + b'"}]}'
     ],
     "texts": of_each_length(
         b'{"text": "a b", "label": "c"}\n{"label": "c", "text": "d"}',

@@ -35,7 +35,7 @@ Wrapping<T> magnitude(T x) {
 /// -O2.
 template <typename Result, typename Element>
 bool generate(void* out, int64_t count, const Element& element) {
-  constexpr int kBatch = 16;
+  constexpr int kBatch = sizeof(Result) == 8 ? 4 : sizeof(Result) == 4 ? 8 : 16;
   auto* result = static_cast<Result*>(out);
   int64_t i = 0;
   for (; i + kBatch <= count; i += kBatch) {
