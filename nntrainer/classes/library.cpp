@@ -21,6 +21,7 @@ namespace {
 constexpr int64_t kMostKept = 256;
 constexpr int64_t kLeastKept = 8;
 constexpr int64_t kRoomWithoutBudget = 256 << 20;
+constexpr int64_t kPageBytes = 32 << 10;  // two of the largest on a phone
 /// For each class and feature: the statistics three times, and their text while it is written.
 constexpr int64_t kBytesPerCell = 160;
 /// Of each old class. Fewer would be learnt by heart.
@@ -207,18 +208,29 @@ void Memory::claim_memory(int64_t samples, bool is_needed) {
   const int64_t row_bytes =
       (cells * (head_alone_ ? 1 : 2) + feature_width(model_)) * size_of(DType::kF32);
   int64_t room = kRoomWithoutBudget;
+  // Pages that no sample reaches are never resident, but each class rounds its own up.
+  const int64_t most_bytes =
+      samples == kUnknown || !head_alone_
+          ? kMostKept * row_bytes
+          : (samples + kMostKept) * feature_width(model_) * size_of(DType::kF32) +
+                class_count(model_) * kPageBytes;
   if (model_.settings().has("memory_budget")) {
-    // They take only what the fastest plan leaves, unless the run needs them.
-    const MemoryUse use = model_.memory(
-        Task::kTrain, samples == kUnknown ? batch_size_ : std::min(batch_size_, samples));
-    room = model_.settings().integer("memory_budget") - use.total() - use.plans;
+    // Unless the run needs them, they leave room for the fastest plan and the cache of features.
+    const int64_t batch_size = samples == kUnknown ? batch_size_ : std::min(batch_size_, samples);
+    const MemoryUse use = model_.memory(Task::kTrain, batch_size);
+    const int64_t cache = std::max<int64_t>(samples, 0) *
+                          (feature_width(model_) + label_width(model_)) * size_of(DType::kF32);
+    room = model_.settings().integer("memory_budget") - use.total() - use.plans -
+           (head_alone_ ? cache : 0);
   }
-  const int64_t kept = std::min(kMostKept, (room - cells * kBytesPerCell) / row_bytes);
+  room -= cells * kBytesPerCell;
+  const int64_t kept =
+      std::min(kMostKept, (room >= most_bytes ? kRoomWithoutBudget : room) / row_bytes);
   if (kept < kLeastKept && !is_needed)
     return log_info("memory_budget has no room for statistics of the classes");
   kept_per_class_ = std::max(kept, kLeastKept);
-  const int64_t filled = samples == kUnknown ? kMostKept : samples;
-  reserved_.emplace(model_, cells * kBytesPerCell + std::min(kept_per_class_, filled) * row_bytes);
+  reserved_.emplace(model_,
+                    cells * kBytesPerCell + std::min(most_bytes, kept_per_class_ * row_bytes));
 }
 
 StoredStatistics Memory::measure(const Workload& workload,

@@ -50,7 +50,9 @@ def test_the_core_trains_and_needs_no_decoder(bare):
     [
         ("d.csv", "tables"),
         ("d.npy", "arrays"),
+        ("d.npz", "archives"),
         ("d.png", "images"),
+        ("d.wav", "audio"),
         ("m.onnx", "import"),
         ("m.gguf", "language"),
     ],
@@ -60,6 +62,14 @@ def test_a_missing_library_is_named(bare, tmp_path, name, library):
     ran = bare("check", name) if name.startswith("m.") else bare("train", "m.ini", "--data", name)
     assert ran.returncode == 1
     assert f"need libnntrainer-{library}.so" in ran.stderr
+
+
+def test_a_head_trains_without_the_library_of_its_statistics(bare):
+    np.eye(4, dtype="<f4")[[2, 3]].tofile("d.dat")
+    keys = ["model.loss=cross", "out.unit=2", "out.activation=softmax", "train_set.classes=да,нет"]
+    train = ["train", "m.ini", "--data", "d.dat", *(f"--set={key}" for key in keys)]
+    assert bare(*train).returncode == 0
+    assert "need libnntrainer-classes.so" in bare(*train, "--set", "model.reject=0.1").stderr
 
 
 def test_eight_bits_need_their_library_only_for_a_frozen_matrix(bare):

@@ -127,7 +127,9 @@ def test_categories_are_one_hot_and_stay_with_the_weights(tool, shape):
     )
 
 
-def test_ids_are_no_categories(tool):
+def test_ids_and_misspellings_are_no_categories(tool):
+    write_table("typed.csv", [[1, "hall", 0], [2, "Hall.", 1], [3, "hall", 2]])
+    assert "has both hall and Hall." in tool.error("train", linear(""), "--data", "typed.csv")
     write_table("ids.csv", [[row[0], f"id{k}", row[-1]] for k, row in enumerate(ROWS)])
     assert "60 different words in 60 rows" in tool.error("train", linear(""), "--data", "ids.csv")
 

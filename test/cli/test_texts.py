@@ -78,6 +78,15 @@ def test_long_texts_are_cut(tool, learn):
     assert "row 38, column 1 (text): the text has more tokens than the 64" in tool.error(*train)
 
 
+def test_the_label_is_not_guessed(tool, learn):
+    wanted = learn(write_intents("one.csv", ROWS))
+    rows = [[text, name, "phone"] for text, name in ROWS]
+    named = write_table("named.tsv", [["text", "intent", "device"], *rows], "\t")
+    np.testing.assert_array_equal(learn(named), wanted)
+    unnamed = write_table("unnamed.tsv", rows, "\t")
+    assert "could both be the label" in tool.error("train", "model.ini", "--data", unnamed)
+
+
 def test_two_texts_need_text_column(tool, learn):
     rows = [["question", "answer", "intent"], *([text, f"{text} ok", name] for text, name in ROWS)]
     data = write_table("two.tsv", rows, "\t")

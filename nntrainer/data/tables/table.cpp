@@ -48,6 +48,18 @@ int64_t row_inputs(const TableForm& form, const SampleRequest& request, bool has
              : count;
 }
 
+/// "Hall" and "hall." are one word typed in two ways more often than two categories.
+void require_distinct(const std::vector<std::string>& words, const std::string& column) {
+  std::map<std::string, std::string> plain;
+  for (const std::string& word : words) {
+    const size_t length = word.find_last_not_of('.') + 1;
+    const auto [other, is_new] = plain.emplace(lower_case(word.substr(0, length)), word);
+    if (!is_new && length > 1)
+      throw invalid(column, " has both ", other->second, " and ", word,
+                    "; spell them alike or apart");
+  }
+}
+
 /// Parsed once, into records of where a row stands and then what `RowReader` makes of it.
 class Table final : public Dataset {
  public:
@@ -190,6 +202,7 @@ class Table final : public Dataset {
         throw invalid(category_names_[k], " has ", found.size(), " different words in ", size_,
                       " rows, so it is no category; name it in ignore_columns or label_column");
       }
+      require_distinct(found, category_names_[k]);
       words = found;
       if (learns_categories(keys_, request_)) sort_class_names(words);
       for (const std::string& word : found)

@@ -238,6 +238,19 @@ class Chooser {
     return std::ranges::all_of(form_.first_rows, fits) ? last.size() : 1;
   }
 
+  /// No other column is an input, so its place says little.
+  size_t class_of_text() const {
+    for (const char* name : {"class", "category", "intent", "target"}) {
+      if (const std::optional<size_t> column = named(name); column && free_.contains(*column))
+        return *column;
+    }
+    Positions found = rest();
+    std::erase_if(found, [&](size_t column) { return !holds_classes(column); });
+    if (found.size() <= 1) return found.empty() ? *free_.rbegin() : found.front();
+    throw invalid(form_.column_name(found[0]), " and ", form_.column_name(found[1]),
+                  " could both be the label; name it with label_column");
+  }
+
   Positions label_columns(size_t needed) {
     if (Positions columns = named_labels(); !columns.empty() || keys_.has("label_column"))
       return columns;
@@ -258,6 +271,7 @@ class Chooser {
       free_.erase(form_.width - 1);
     }
     const size_t count = label_count(needed);
+    if (count == 1 && request_.text && is_probability(label().target)) return {class_of_text()};
     columns_.label_is_first = count == 1 && label_is_first(needed);
     if (columns_.label_is_first) return {*free_.begin()};
     return {std::prev(free_.end(), static_cast<int64_t>(count)), free_.end()};

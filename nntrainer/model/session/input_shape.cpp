@@ -34,7 +34,7 @@ std::string shape_in_weights(const Description& description,
   for (const std::string_view key : keys) {
     const std::string path = path_of(description, settings, key);
     if (extension_of(path) != ".safetensors" || !path_exists(path)) continue;
-    const SafetensorsFile file((InputFile(path)));
+    const SafetensorsFile file{InputFile(path)};
     if (std::string shape = Meaning::input_shape(file.metadata()); !shape.empty()) return shape;
     for (const Section& layer : description.layers()) {
       for (const auto& [name, front] : {std::pair{".weight", ""}, {".weight_ih_l0", "1:-1:"}}) {
@@ -58,12 +58,13 @@ std::optional<SampleLayout> layout_with(Description description, std::string sha
   }
 }
 
-std::string shape_in_samples(const Description& description, std::string_view section, Use use) {
+std::string shape_in_samples(const Description& description, std::string_view section,
+                             bool labelled, bool may_lack) {
   const Properties keys = data_section(description, section);
   const std::vector<std::string> paths = paths_of(description, keys, "path");
-  if (paths.size() != 1 || (use != Use::kTrain && !path_exists(paths[0]))) return "";
+  if (paths.size() != 1 || (may_lack && !path_exists(paths[0]))) return "";
   const Properties train_set = data_section(description, "train_set");
-  SampleRequest request{.layout = {}, .labelled = use != Use::kPredict && !train_set.has("label")};
+  SampleRequest request{.layout = {}, .labelled = labelled && !train_set.has("label")};
   request.preprocessing.apply(train_set);
   // Which columns are labels depends on the outputs, which seldom depend on the input.
   const std::optional<SampleLayout> of_steps = layout_with(description, "1:-1:1");
@@ -90,17 +91,18 @@ std::string shape_in_samples(const Description& description, std::string_view se
 
 Description with_input_shape(Description description, Use use) {
   if (!lacks_input(description)) return description;
-  const auto results = [&] {
-    return shape_in_weights(description, {"save", "save_path", "save_delta", "save_best_path"});
-  };
-  const Entry* partial = description.find("model")->find("partial_weights");
+  const bool is_partial = description.find("model")->find("partial_weights") != nullptr;
   std::string shape =
-      partial != nullptr ? "" : shape_in_weights(description, {"weights", "delta", "checkpoint"});
-  if (shape.empty() && use != Use::kTrain) shape = results();
-  if (shape.empty())
-    shape = shape_in_samples(description, "train_set", use == Use::kTrain ? use : Use::kEvaluate);
-  if (shape.empty()) shape = results();
-  if (shape.empty()) shape = shape_in_samples(description, "test_set", use);
+      is_partial ? "" : shape_in_weights(description, {"weights", "delta", "checkpoint"});
+  if (shape.empty()) {
+    const std::string saved =
+        shape_in_weights(description, {"save", "save_path", "save_delta", "save_best_path"});
+    if (use == Use::kTrain || saved.empty())
+      shape =
+          shape_in_samples(description, "train_set", true, use != Use::kTrain || !saved.empty());
+    if (shape.empty()) shape = saved;
+  }
+  if (shape.empty()) shape = shape_in_samples(description, "test_set", use != Use::kPredict, true);
   description.input_shape = shape;
   return description;
 }
