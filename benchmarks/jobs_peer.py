@@ -40,10 +40,11 @@ def fit(
     steps = epochs * -(-len(labels) // batch)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps) if decays else None
     for _ in range(epochs):
-        for rows in torch.randperm(len(labels)).split(batch):
+        for rows in torch.split(torch.randperm(len(labels)), batch):
             optimizer.zero_grad()
             outputs = model(inputs(rows))
-            functional.cross_entropy(outputs, labels[rows], label_smoothing=smoothing).backward()
+            loss = functional.cross_entropy(outputs, labels[rows], label_smoothing=smoothing)
+            torch.autograd.backward(loss)
             optimizer.step()
             if schedule:
                 schedule.step()
@@ -71,7 +72,7 @@ class Speakers(nn.Module):
         self.steps = nn.GRU(12, 128)
         self.speaker = nn.Linear(128, 9)
 
-    def forward(self, recordings: list[Tensor]) -> Tensor:
+    def forward(self, recordings: list[Tensor]) -> Any:
         if self.training:
             recordings = [x + 0.5 * 12**0.5 * (torch.rand_like(x) - 0.5) for x in recordings]
         states, _ = self.steps(rnn.pack_sequence(recordings, enforce_sorted=False))
@@ -122,7 +123,9 @@ def digits(data: Path, layout: str) -> Result:
             with wave.open(str(path)) as file:
                 levels = np.frombuffer(file.readframes(8000), np.int16)
             sound[: len(levels)] = levels / 32768
-        parts = [log_mel(part, 8000, 256, 80, 40) for part in torch.from_numpy(sounds).split(64)]
+        parts = [
+            log_mel(part, 8000, 256, 80, 40) for part in torch.split(torch.from_numpy(sounds), 64)
+        ]
         return torch.cat(parts), numbered([path.parent.name for path in paths])
 
     layers: list[nn.Module] = []
@@ -138,7 +141,7 @@ def digits(data: Path, layout: str) -> Result:
 
 
 def intents(data: Path, folder: str) -> Result:
-    import transformers  # noqa: PLC0415 (the other jobs must not pay for it)
+    import transformers  # here, so that the other jobs do not load it
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     encoder = transformers.AutoModel.from_pretrained(folder).eval()
@@ -148,7 +151,7 @@ def intents(data: Path, folder: str) -> Result:
         tokens = [torch.tensor(ids) for ids in tokenizer(list(texts))["input_ids"]]
         features = torch.empty(len(texts), encoder.config.hidden_size)
         with torch.no_grad():
-            for rows in torch.tensor([len(ids) for ids in tokens]).argsort().split(64):
+            for rows in torch.split(torch.tensor([len(ids) for ids in tokens]).argsort(), 64):
                 ids = rnn.pad_sequence([tokens[k] for k in rows], batch_first=True)
                 mask = ids != 0
                 states = encoder(input_ids=ids, attention_mask=mask).last_hidden_state
@@ -174,7 +177,7 @@ def main() -> None:
     torch.set_num_threads(arguments.threads)
     torch.manual_seed(arguments.seed)
     if arguments.job == "intents":
-        from transformers import AutoTokenizer, BertModel  # noqa: F401, PLC0415
+        from transformers import AutoTokenizer, BertModel  # noqa: F401 (they load lazily, which is not timed)
     start = time.perf_counter()
     saved, score = jobs[arguments.job](arguments.data, arguments.choice)
     print(json.dumps({"seconds": saved - start, "accuracy": score}))

@@ -151,7 +151,7 @@ if joins_objects
   exports = custom_target(
     input: [joined_core, objects['core']],
     output: 'core-exports.map',
-    command: [find_program('../scripts/list-private-symbols'), '@OUTPUT@', users, '--', '@INPUT@'],
+    command: [find_program('../scripts/list_private_symbols.py'), '@OUTPUT@', users, '--', '@INPUT@'],
     build_always_stale: true,
   )
   core_link_settings += {

@@ -151,6 +151,8 @@ def test_faults_name_the_recording(tool):
     model(BODIES["gru"], train_set="group_column=take")
     train = ["train", "model.ini", "--data", "t.csv"]
     assert "row 4, column 5 (label): the label changes inside" in tool.error(*train)
+    write_table("gap.csv", [*rows[:2], ["", *rows[2][1:]]])
+    assert "row 3, column 1 (take): the cell is empty" in tool.error(*train[:-1], "gap.csv")
     model(BODIES["gru"], "1:50:3", "group_column=take")
     assert "row 2: the recording that starts here has" in tool.error(*train)
     model(["type=conv2d filters=1 kernel_size=30,1", MEAN])

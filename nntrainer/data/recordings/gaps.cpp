@@ -134,7 +134,9 @@ class Mended final : public Dataset {
       double& stand_in = stand_ins[i / groups.run % groups.count];
       if (!std::isnan(numbers[i])) {
         if (follows) stand_in = numbers[i];
-      } else if (std::isnan(numbers[i] = stand_in)) {
+      } else if (!std::isnan(stand_in)) {
+        numbers[i] = stand_in;
+      } else {
         throw invalid("number ", i + 1, " is missing, and the weights hold no mean for it; use ",
                       "those that training with missing = ", way_, " saved")
             .at(source_->place(index, field));

@@ -90,6 +90,10 @@ class Table final : public Dataset {
     const int64_t before = size_;
     form.for_each_sample(columns.ends_in_note, [&](const Row& row) {
       if (!reader_->read(row, numbers_)) return;
+      if (columns.group && row.cell(*columns.group).empty()) {
+        throw invalid("the cell is empty; name the row's recording")
+            .at(cat(form.place(row), ", ", form.column_name(*columns.group)));
+      }
       const Origin origin{row.number, recording_of(columns.group ? row.cell(*columns.group) : "")};
       records_.append(&origin, sizeof origin);
       records_.append(numbers_.data(), std::ssize(numbers_) * sizeof(double));

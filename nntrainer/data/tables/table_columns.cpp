@@ -228,8 +228,8 @@ class Chooser {
       double total = 0;
       for (const size_t column : last) {
         const double number = Readings(row.cell(column)).with_point.value_or(NAN);
-        if (is_word(row.cell(column)) ||
-            (is_probability(label().target) && !(number >= 0 && number <= 1)))
+        const bool is_chance = number >= 0 && number <= 1;
+        if (is_word(row.cell(column)) || (is_probability(label().target) && !is_chance))
           return false;
         total += number;
       }

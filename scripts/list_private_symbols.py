@@ -2,7 +2,7 @@
 """Writes the core's version script: nntrainer/exports.map, without the functions that only the core
 calls, whose names would take much of a phone's room.
 
-Usage: list-private-symbols OUTPUT USER... -- OBJECT...
+Usage: list_private_symbols.py OUTPUT USER... -- OBJECT...
 
 A function stays if the USERs, which are source files or folders of them, have its name and that of
 its class. If one is wrongly left out, linking fails.
@@ -37,7 +37,9 @@ def main() -> None:
     for user in map(Path, arguments[:split]):
         for file in [user] if user.is_file() else [*user.rglob("*.cpp"), *user.rglob("*.h")]:
             used |= words(file)
-    listed = subprocess.check_output(["nm", "-g", "--defined-only", *arguments[split + 1 :]], text=True)
+    listed = subprocess.check_output(
+        ["nm", "-g", "--defined-only", *arguments[split + 1 :]], text=True
+    )
     symbols = sorted(set(re.findall(r" [TWu] (_ZN[KOR]*9nntrainer\w+)$", listed, re.MULTILINE)))
     private = "".join(f"{symbol}; " for symbol in symbols if not names(symbol) <= used)
     script = (CORE / "exports.map").read_text("utf-8")
