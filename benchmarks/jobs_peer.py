@@ -1,6 +1,7 @@
 """The models of benchmarks/jobs in PyTorch, from the same files to a saved model.
 
-Prints one JSON line: the test accuracy, and the seconds that it took after its imports.
+Prints one JSON line: the test accuracy, the seconds that it took after its imports, and the system's
+monotonic clock when it had saved.
 """
 
 import argparse
@@ -50,7 +51,7 @@ def fit(
                 schedule.step()
     save_file({k: v.contiguous() for k, v in model.state_dict().items()}, "peer.safetensors")
     model.eval()
-    return time.perf_counter()
+    return time.monotonic()
 
 
 def accuracy(outputs: Tensor, labels: Tensor) -> float:
@@ -129,13 +130,15 @@ def digits(data: Path, layout: str) -> Result:
         return torch.cat(parts), numbered([path.parent.name for path in paths])
 
     layers: list[nn.Module] = []
-    for before, after in [(1, 32), (32, 64), (64, 128)]:
+    for before, after in [(1, 16), (16, 32), (32, 128)]:
         layers += [nn.Conv2d(before, after, 3, 2, 1), nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
     model: Any = nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(128, 10))
     if layout == "channels_last":
         model.to(memory_format=torch.channels_last)
     features, labels = read("train")
-    saved = fit(model, features.__getitem__, labels, epochs=20, batch=32, decays=True)
+    saved = fit(
+        model, features.__getitem__, labels, epochs=30, batch=32, decays=True, smoothing=0.1
+    )
     features, labels = read("test")
     return saved, accuracy(model(features), labels)
 
@@ -178,9 +181,9 @@ def main() -> None:
     torch.manual_seed(arguments.seed)
     if arguments.job == "intents":
         from transformers import AutoTokenizer, BertModel  # noqa: F401 (they load lazily, which is not timed)
-    start = time.perf_counter()
+    start = time.monotonic()
     saved, score = jobs[arguments.job](arguments.data, arguments.choice)
-    print(json.dumps({"seconds": saved - start, "accuracy": score}))
+    print(json.dumps({"seconds": saved - start, "saved_at": saved, "accuracy": score}))
 
 
 if __name__ == "__main__":

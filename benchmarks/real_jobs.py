@@ -1,8 +1,8 @@
 """Runs the models of benchmarks/jobs on public data, and prints what each reaches beside its target.
 
 DATA holds japanese-vowels/, spoken-digits/ and banking77/; docs/reference/performance.md says where
-they come from. Our time is the whole process. PyTorch's starts after its imports, and is that of its
-fastest setting. The status is 1 if a target is missed.
+they come from. Our time is the whole process. PyTorch's is that of its fastest setting, up to its save,
+both from its start and from after its imports. The status is 1 if a target is missed.
 """
 
 import argparse
@@ -25,6 +25,7 @@ from huggingface_hub import snapshot_download
 MODELS = ROOT / "benchmarks/jobs"
 PEER = [sys.executable, ROOT / "benchmarks/jobs_peer.py"]
 SEEDS = range(5)
+FROM_START, FROM_FILES = "from its start", "after its imports"
 missed: list[str] = []
 
 
@@ -62,7 +63,9 @@ def fastest_peer(job: str, data: Path, choices: Sequence[str]) -> Callable[[int]
     ]
 
     def run(setting: tuple[str, dict[str, str]], seed: int) -> Any:
-        return figures([*PEER, job, data, "--choice", setting[0], "--seed", seed], setting[1])
+        start = time.monotonic()
+        found = figures([*PEER, job, data, "--choice", setting[0], "--seed", seed], setting[1])
+        return found | {FROM_START: found["saved_at"] - start, FROM_FILES: found["seconds"]}
 
     best = min(settings, key=lambda setting: run(setting, 0)["seconds"])
     return lambda seed: run(best, seed)
@@ -83,18 +86,20 @@ def vowels(data: Path, _: int) -> None:
 
 
 def race(
-    name: str, ours: list[tuple[float, float]], peers: list[Any], right: float, ratio: float
+    name: str,
+    ours: list[tuple[float, float]],
+    peers: list[Any],
+    right: float,
+    ratio: dict[str, float],
 ) -> None:
-    """`ours` has the seconds and the percentage of each round."""
-    ratios = [peer["seconds"] / own[0] for own, peer in zip(ours, peers, strict=True)]
+    """`ours` has the seconds and the percentage of each round. `ratio` is the target, by its clock."""
     report(f"{name}: % right", statistics.mean(own[1] for own in ours), right)
     report(f"{name}: PyTorch's", 100 * statistics.mean(peer["accuracy"] for peer in peers))
     report(f"{name}: seconds", statistics.median(own[0] for own in ours))
-    report(
-        f"{name}: times PyTorch's speed ({min(ratios):.2f} to {max(ratios):.2f})",
-        statistics.median(ratios),
-        ratio,
-    )
+    for clock in (FROM_START, FROM_FILES):
+        ratios = [peer[clock] / own[0] for own, peer in zip(ours, peers, strict=True)]
+        what = f"{name}: times PyTorch's speed {clock} ({min(ratios):.2f} to {max(ratios):.2f})"
+        report(what, statistics.median(ratios), ratio.get(clock))
 
 
 def digits(data: Path, rounds: int) -> None:
@@ -109,7 +114,7 @@ def digits(data: Path, rounds: int) -> None:
             (seconds, percent_right(model, "--weights", "w.safetensors", "--data", data / "test"))
         )
         peers.append(peer(seed))
-    race("digits", ours, peers, 98, 1.5)
+    race("digits", ours, peers, 98, {FROM_FILES: 1.5})
 
 
 def minilm() -> str:
@@ -152,8 +157,8 @@ def intents(data: Path, rounds: int) -> None:
                 )
             )
         peers.append(peer(seed))
-    race("intents", ours["float32"], peers, 92, 1.3)
-    race("intents in int8", ours["int8"], peers, 92, 2.5)
+    race("intents", ours["float32"], peers, 92, {FROM_START: 1.3})
+    race("intents in int8", ours["int8"], peers, 92, {FROM_START: 2.5})
 
 
 def classes(data: Path, _: int) -> None:
