@@ -195,7 +195,7 @@ void Memory::find_absent(const Meaning& meaning, Dataset& samples) {
       "these samples lack the old classes ", some_of(lost), ", which would be forgotten, ",
       head_alone_ ? "since the weights hold no statistics of them; give some samples of each"
                   : "since their features are not frozen; give some samples of each, or "
-                    "train only the last layer from the start");
+                    "train only a last layer with a softmax from the start");
 }
 
 void Memory::claim_memory(int64_t samples, bool is_needed) {

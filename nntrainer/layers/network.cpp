@@ -70,6 +70,12 @@ std::string final_activation(const Properties& properties, Value y) {
   throw invalid("loss = cross needs this output to end in activation = softmax or sigmoid");
 }
 
+/// Several sigmoids may all say yes.
+bool chooses_one_class(const Port& label) {
+  return label.target == Target::kDistribution ||
+         (label.target == Target::kChances && label.value.dim(-1) == 1);
+}
+
 class Builder {
  public:
   Builder(const Description& description, const Properties& settings, Mode mode, bool simplify,
@@ -261,13 +267,13 @@ class Builder {
   void settle_head() {
     const Value features = network_.features;
     if (network_.head.empty() || network_.outputs.size() != 1 || network_.labels.size() != 1 ||
-        !is_probability(network_.labels[0].target) ||
+        !chooses_one_class(network_.labels[0]) ||
         product(features.dims()) != features.dim(0) * features.dim(-1)) {
       network_.head.clear();
       network_.features = {};
       if (!settings_.has("reject")) return;
       throw settings_.error("reject", "needs a model that ends in one fully_connected layer, with ",
-                            "loss = cross");
+                            "loss = cross and a softmax or a single sigmoid");
     }
     if (!given_head_.empty()) network_.inputs = {{network_.head, features}};
     if (!settings_.has("reject")) return;

@@ -91,6 +91,13 @@ def test_reject_turns_away_its_share_of_the_known_and_more_of_the_unknown(tool, 
     assert fewer["rejected"] < 0.06
 
 
+def test_several_labels_at_once_have_no_statistics(tool):
+    write_ini(model="loss=cross", head="type=fully_connected unit=2 activation=sigmoid")
+    data = write_table("x.csv", [[0.5, 1, 1], [1.5, 0, 1], [2.5, 0, 0]])
+    tool.run("train", "model.ini", "--data", data, "--save", "w.safetensors")
+    assert "nntrainer.class_statistics" not in read_safetensors("w.safetensors")[1]
+
+
 def test_reject_needs_the_statistics(tool):
     use = [*trained(tool, "true"), "--set", "model.reject=0.1", "--data", "old.csv"]
     assert "needs statistics of the classes" in tool.error("predict", *use)
