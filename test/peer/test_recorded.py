@@ -135,8 +135,8 @@ def test_an_export_takes_padded_recordings(tool):
 
 
 def test_an_export_keeps_the_spectrogram_and_the_rejection(tool):
-    sounds = np.random.default_rng(0).uniform(-1, 1, (40, 1, 1, 2000)).astype("f4")
-    np.savez("s.npz", x=sounds, y=np.arange(40) % 2)
+    sounds = np.random.default_rng(0).uniform(-1, 1, (80, 1, 1, 2000)).astype("f4")
+    np.savez("s.npz", x_train=sounds[:40], y_train=np.arange(40) % 2, x_test=sounds)
     write_ini(
         model="loss=cross batch_size=8 reject=0.3 save=w.safetensors",
         optimizer="type=sgd learning_rate=0.001",
