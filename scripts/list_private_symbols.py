@@ -40,8 +40,14 @@ def main() -> None:
     listed = subprocess.check_output(
         ["nm", "-g", "--defined-only", *arguments[split + 1 :]], text=True
     )
-    symbols = sorted(set(re.findall(r" [TWu] (_ZN[KOR]*9nntrainer\w+)$", listed, re.MULTILINE)))
-    private = "".join(f"{symbol}; " for symbol in symbols if not names(symbol) <= used)
+    private = ""
+    for kind, symbol in sorted(
+        set(re.findall(r" ([TWu]) (_Z\w*9nntrainer\w+)$", listed, re.MULTILINE))
+    ):
+        # Whoever uses a header's constant or function template has a copy of their own.
+        is_copied = kind == "u" or (kind == "W" and len(names(symbol)) <= 2)
+        if is_copied or not names(symbol) <= used:
+            private += f"{symbol}; "
     script = (CORE / "exports.map").read_text("utf-8")
     script = script.replace("local: ", f"local: {private}")
     # It runs in every build, and a new date alone would link everything again.

@@ -4,7 +4,6 @@ core_sources += files(
   'numbers.cpp',
   'random.cpp',
   'shape.cpp',
-  'system/pages.cpp',
   'system/thread_pool.cpp',
 )
 # No step spends its time in these.
@@ -16,5 +15,6 @@ small_sources += files(
   'keys/properties.cpp',
   'system/file.cpp',
   'system/log.cpp',
+  'system/pages.cpp',
   'text.cpp',
 )
