@@ -47,6 +47,10 @@ def model(body, shape="1:-1:3", train_set="", keys="epochs=2 batch_size=4"):
     )
 
 
+def train_on(tool, data):
+    tool.run("train", "model.ini", "--data", data, "--save", "w.safetensors")
+
+
 def padded(recordings, length):
     return np.stack([np.r_[x, np.full((length - len(x), 3), np.nan)] for x, _ in recordings])
 
@@ -109,14 +113,7 @@ def test_a_folder_and_interleaved_groups_are_the_same_recordings(tool):
     header, *rows = grouped(recordings)
     firsts = [k for k in range(len(rows)) if rows[k][0] != rows[k - 1][0]]
     rows = [rows[k] for k in firsts] + [row for k, row in enumerate(rows) if k not in firsts]
-    tool.run(
-        "train",
-        "model.ini",
-        "--data",
-        write_table("t.csv", [header, *rows]),
-        "--save",
-        "w.safetensors",
-    )
+    train_on(tool, write_table("t.csv", [header, *rows]))
     use = ["model.ini", "--weights", "w.safetensors", "--data"]
     answers = tool.json("predict", *use, "t.csv")
     assert [(a["recording"], a["class"]) for a in answers] == [
@@ -129,14 +126,7 @@ def test_a_folder_and_interleaved_groups_are_the_same_recordings(tool):
 
 def test_a_label_for_each_step(tool):
     model(["type=gru unit=4 return_sequences=true"], train_set="group_column=take")
-    tool.run(
-        "train",
-        "model.ini",
-        "--data",
-        write_table("t.csv", grouped(RECORDINGS)),
-        "--save",
-        "w.safetensors",
-    )
+    train_on(tool, write_table("t.csv", grouped(RECORDINGS)))
     use = ["model.ini", "--weights", "w.safetensors", "--data", "t.csv"]
     outputs, (scores,) = tool.outputs(*use), tool.json("eval", *use)
     chances = [outputs[k, 0, : len(x), y] for k, (x, y) in enumerate(RECORDINGS)]
@@ -163,14 +153,7 @@ def test_faults_name_the_recording(tool):
 
 def test_windows_lie_inside_one_recording(tool):
     model(["type=flatten"], "1:8:3", "window=8 window_stride=3 group_column=take")
-    tool.run(
-        "train",
-        "model.ini",
-        "--data",
-        write_table("t.csv", grouped(RECORDINGS)),
-        "--save",
-        "w.safetensors",
-    )
+    train_on(tool, write_table("t.csv", grouped(RECORDINGS)))
     np.save("cut.npy", [x[k : k + 8] for x, _ in RECORDINGS for k in range(0, len(x) - 7, 3)])
     use = ["model.ini", "--weights", "w.safetensors", "--data"]
     np.testing.assert_array_equal(tool.outputs(*use, "t.csv"), tool.outputs(*use, "cut.npy"))
@@ -183,7 +166,7 @@ def test_validation_gets_whole_recordings_of_each_class(tool, seed):
     rows = [[k, *np.eye(7)[k], y] for k, y in enumerate(classes) for _ in range(20)]
     keys = "group_column=1 window=4 valid_split=0.25 standardize=true"
     model(["type=flatten"], "1:4:7", keys, f"seed={seed}")
-    tool.run("train", "model.ini", "--data", write_table("t.csv", rows), "--save", "w.safetensors")
+    train_on(tool, write_table("t.csv", rows))
     stored = json.loads(read_safetensors("w.safetensors")[1]["nntrainer.preprocessing"])
     means = np.array(stored["scalings"][0]["mean"])
     windows = np.round(means / means.max() * 17)

@@ -53,16 +53,17 @@ std::optional<ImageLayout> image_layout(const Shape& s) {
   return std::nullopt;
 }
 
-/// Gives how many numbers come before the rows of NaN that end a `padded` sample.
+/// Gives how many numbers come before the rows of NaN, each of `row` numbers, that end a sample
+/// which `is_padded`.
 template <typename Real>
 int64_t decode_finite(const Field& field, const void* from, Real* to, std::string_view kind,
-                      const Field* padded = nullptr) {
+                      bool is_padded = false, int64_t row = 1) {
   int64_t count = field.shape.count();
   decode_numbers(field.format(), from, count, to);
   if (!field.format().is_float()) return count;
-  if (padded != nullptr && padded->is_padded) {
+  if (is_padded) {
     while (count > 0 && std::isnan(to[count - 1])) --count;
-    count = round_up(std::max<int64_t>(count, 1), kind == "input" ? padded->shape[-1] : 1);
+    count = round_up(std::max<int64_t>(count, 1), row);
   }
   const Real* bad = std::find_if(to, to + count, [](Real x) { return !std::isfinite(x); });
   if (bad == to + count) return count;
@@ -181,10 +182,12 @@ void InputAdapter::scale(const Real* from, float* to, int64_t count) const {
 }
 
 void InputAdapter::convert_floats(const void* from, float* to) {
+  const int64_t row = to_.is_padded ? to_.shape[-1] : 1;
   if (!doubles_.empty())
-    return scale(doubles_.data(), to, decode_finite(from_, from, doubles_.data(), "input", &to_));
+    return scale(doubles_.data(), to,
+                 decode_finite(from_, from, doubles_.data(), "input", to_.is_padded, row));
   float* decoded = resizer_ ? floats_.data() : to;
-  const int64_t count = decode_finite(from_, from, decoded, "input", &to_);
+  const int64_t count = decode_finite(from_, from, decoded, "input", to_.is_padded, row);
   if (from_.dtype == DType::kU8 && can_be_scaled(to_)) scale_bytes(decoded, from_.shape.count());
   if (resizer_) resizer_->resize(decoded, to);
   if (!can_be_scaled(to_)) {
@@ -250,13 +253,13 @@ LabelAdapter::LabelAdapter(const Field& from, const Field& to, std::vector<std::
 void LabelAdapter::convert(const void* from, void* to) {
   auto* label = static_cast<float*>(to);
   if (numbers_.empty()) {
-    decode_finite(from_, from, label, "label", &to_);
+    decode_finite(from_, from, label, "label", to_.is_padded);
     if (is_image_) scale_bytes(label, to_.shape.count());
     if (is_probability(to_.target))
       settle_probabilities({label, label + to_.shape.count()}, to_.target);
     return;
   }
-  decode_finite(from_, from, numbers_.data(), "label", &to_);
+  decode_finite(from_, from, numbers_.data(), "label", to_.is_padded);
   std::fill_n(label, to_.shape.count(), 0.0F);
   for (const float number : numbers_) {
     if (std::isnan(number) || (number == kNotScored && is_probability(to_.target) &&

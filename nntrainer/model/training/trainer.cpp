@@ -323,17 +323,16 @@ FitResult Trainer::fit(Dataset& train, Dataset* valid, const FitOptions& options
   const Reservation reading(model_, reading_bytes(*samples.train, samples.valid.get()));
   const Reservation saving(model_, Meaning::working_bytes(next.meaning.write(model_)));
   const std::vector<std::string> bins = bin_destinations(options);
+  const bool only_bins = !bins.empty() && bins.size() == weight_destinations(options).size();
   if (!checkpoint) {
     // NNTrainer's files have no room for a range, so a run for them alone keeps its meaning.
-    const bool only_bins = !bins.empty() && bins.size() == weight_destinations(options).size();
     next.measurements =
         measure_samples(model_, *samples.train, initial_, can_learn_ranges() && !only_bins, true);
   }
   std::optional<Model> measured = measured_model(std::move(next.measurements));
   Model& model = measured ? *measured : model_;
   for (const std::string& path : bins) next.meaning.require_fits_bin(model.description(), path);
-  if (!bins.empty() && bins.size() == weight_destinations(options).size() &&
-      model.settings().has("reject"))
+  if (only_bins && model.settings().has("reject"))
     throw invalid("a .bin file has no room for the statistics that reject needs").at(bins.front());
   plan_batches(model, Task::kTrain, *samples.train, options.batch_size);
   if (samples.valid) plan_batches(model, Task::kEvaluate, *samples.valid, options.batch_size);
