@@ -5,6 +5,10 @@
 
 #include "model/model.h"
 
+#include <filesystem>
+#include "base/system/optional_library.h"
+#include "compat/current_form.h"
+#include "layers/types/backbone.h"
 #include "model/trained.h"
 #include "output.h"
 
@@ -46,8 +50,31 @@ void print_memory(const MemoryUse& use, const StagedPlan& plan, int64_t smallest
         byte_size(smallest_budget), ").");
 }
 
+/// So that users can choose a cut before what is not supported.
+void print_nodes(const Description& description) {
+  for (const Section& layer : current_form(description).layers()) {
+    const Entry* type = layer.find("type");
+    const Entry* path = layer.find("model_path");
+    if (type == nullptr || path == nullptr || !is_imported(type->value)) continue;
+    Rows rows = optional_library<Importer>().list_nodes(
+        std::filesystem::path(description.directory) / path->value, type->value);
+    rows.insert(rows.begin(), {"node", "type", "not supported"});
+    print_table(rows, 3);
+  }
+}
+
+Session open_session(const Arguments& arguments) {
+  const Description description = describe(arguments);
+  try {
+    return Session(description);
+  } catch (const Error& error) {
+    if (error.code() == Code::kNotSupported && !arguments.has("--json")) print_nodes(description);
+    throw;
+  }
+}
+
 int check(const Arguments& arguments) {
-  Session session(describe(arguments));
+  Session session = open_session(arguments);
   Model& model = session.model();
   if (arguments.has("--plot")) session.check_output(arguments.text("--plot"));
   const Task task =

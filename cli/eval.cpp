@@ -4,6 +4,7 @@
 #include "command.h"
 #include "data/samples/class_names.h"
 #include "layers/activation.h"
+#include "layers/types/backbone.h"
 #include "model/session/session.h"
 #include "output.h"
 
@@ -108,7 +109,7 @@ void add_default_loss(Description& description) {
 
 int eval(const Arguments& arguments) {
   Description description = describe(arguments);
-  if (extension_of(arguments.model) == ".onnx") add_default_loss(description);
+  if (is_imported(backbone_type(arguments.model))) add_default_loss(description);
   Session session(std::move(description), Use::kEvaluate);
   session.plan_ahead(Task::kEvaluate);
   session.load_result();

@@ -54,7 +54,7 @@ int run(int argc, char** argv) {
     CLI::App& parser = *app.add_subcommand(command.name, command.help);
     parser
         .add_option("MODEL", CLI::callback_t(),
-                    "An .ini, .onnx or .gguf file, or a Hugging Face folder")
+                    "An .ini, .onnx, .tflite or .gguf file, or a Hugging Face folder")
         ->required();
     for (const Option& option : command.options) add_option(parser, option);
   }

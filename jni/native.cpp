@@ -417,4 +417,15 @@ void NATIVE(loadFromDescriptor)(JNIEnv* env, jclass, jlong model, jint descripto
   });
 }
 
+void NATIVE(attachFile)(JNIEnv* env, jclass, jbyteArray path, jint descriptor, jlong offset,
+                        jlong length) {
+  enter(env, [&] {
+    check(env, nntrainer_attach_file(to_text(env, path).data(), descriptor, offset, length));
+  });
+}
+
+void NATIVE(detachFile)(JNIEnv* env, jclass, jbyteArray path) {
+  enter(env, [&] { check(env, nntrainer_detach_file(to_text(env, path).data())); });
+}
+
 }  // extern "C"

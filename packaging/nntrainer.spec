@@ -20,6 +20,7 @@ BuildRequires:  openblas-devel
 BuildRequires:  pkgconfig(libxxhash)
 BuildRequires:  pkgconfig(nlohmann_json)
 BuildRequires:  pkgconfig(zlib)
+BuildRequires:  flatbuffers-devel
 BuildRequires:  protozero-devel
 BuildRequires:  python3
 %if %{with tool}

@@ -319,6 +319,15 @@ int nntrainer_model_load_weights_from_descriptor(ml_train_model_h model, int des
   });
 }
 
+int nntrainer_attach_file(const char* path, int descriptor, int64_t offset, int64_t length) {
+  return guard(
+      [&] { nntrainer::attach_file({descriptor, offset, length, required(path, "path")}); });
+}
+
+int nntrainer_detach_file(const char* path) {
+  return guard([&] { nntrainer::detach_file(required(path, "path")); });
+}
+
 int nntrainer_model_export(ml_train_model_h model, const char* path, bool only_trained,
                            int quantized_bits) {
   return with_model(model, [&](train::Model& self) {

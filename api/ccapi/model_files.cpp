@@ -22,7 +22,7 @@ Description read_model(const std::string& path) {
     return nntrainer::describe_backbone(path);
   }
   if (extension_of(path) != ".ini")
-    throw invalid(path, " is not an .ini, .onnx or .gguf file, or a folder");
+    throw invalid(path, " is not an .ini, .onnx, .tflite or .gguf file, or a folder");
   return nntrainer::read_ini(path);
 }
 

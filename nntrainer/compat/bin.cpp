@@ -201,7 +201,7 @@ void require_bin_support(const Network& network) {
   if (!network.bin_refusal.empty())
     throw invalid("this model cannot use .bin files: ", network.bin_refusal);
   for (const Parameter& parameter : network.parameters) {
-    if (parameter.dtype == DType::kF32) continue;
+    if (parameter.dtype == DType::kF32 || parameter.stored) continue;
     throw invalid("a .bin file holds only f32, but ", parameter.name, " is ", parameter.dtype,
                   "; use .safetensors");
   }

@@ -101,11 +101,10 @@ class Splicer {
     std::string reader(backbone_type(path.string()));
     if (reader == kLanguageModelType && section.find("pool") != nullptr) reader = kTextEncoderType;
     if (reader.empty()) {
-      if (extension != ".tflite" && extension != ".pb" && !path_exists(path))
+      if (extension != ".pb" && !path_exists(path))
         throw invalid("backbone = ", written, ": there is no such file or folder");
-      throw Error(Code::kNotSupported, "backbone = ", written, ": ",
-                  extension == ".tflite" ? "TFLite" : "NNStreamer",
-                  " backbones are not supported; convert it to an .onnx file, or use an .ini file");
+      throw Error(Code::kNotSupported, "backbone = ", written,
+                  ": NNStreamer backbones are not supported; use an .onnx, .tflite or .ini file");
     }
     if (const Entry* type = section.find("type"); type && lower_case(type->value) != reader)
       throw invalid("a backbone takes no type; remove type = ", type->value);

@@ -29,17 +29,21 @@ int64_t floor_divide(int64_t a, int64_t b) {
   return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
 }
 
-/// A symbol, or a quotient that does not divide exactly. Its text identifies it.
+/// A symbol, a quotient that does not divide exactly, or a minimum. Its text identifies it.
 struct Factor {
   std::string text;
-  std::optional<std::pair<Dim, Dim>> quotient{};
+  std::optional<std::pair<Dim, Dim>> operands{};
+  bool is_minimum = false;
 
   bool operator<(const Factor& other) const { return text < other.text; }
   bool operator==(const Factor& other) const { return text == other.text; }
 
   int64_t bind(const Bindings& bindings) const {
-    if (quotient)
-      return floor_divide(quotient->first.bind(bindings), quotient->second.bind(bindings));
+    if (operands) {
+      const int64_t a = operands->first.bind(bindings);
+      const int64_t b = operands->second.bind(bindings);
+      return is_minimum ? std::min(a, b) : floor_divide(a, b);
+    }
     for (const auto& [name, value] : bindings) {
       if (name == text) return value;
     }
@@ -115,8 +119,8 @@ bool Dim::depends_on(std::string_view symbol) const {
   if (terms_ == nullptr) return unknown_;
   for (const auto& [monomial, coefficient] : terms_->coefficients) {
     for (const Factor& factor : monomial) {
-      if (factor.quotient ? factor.quotient->first.depends_on(symbol) ||
-                                factor.quotient->second.depends_on(symbol)
+      if (factor.operands ? factor.operands->first.depends_on(symbol) ||
+                                factor.operands->second.depends_on(symbol)
                           : factor.text == symbol) {
         return true;
       }
@@ -176,6 +180,15 @@ Dim operator/(const Dim& a, const Dim& b) {
   }
   Dim::Polynomial opaque;
   opaque.add({Factor{cat("(", bracketed(a), "/", bracketed(b), ")"), std::pair(a, b)}}, 1);
+  return Dim(std::move(opaque));
+}
+
+Dim minimum(const Dim& a, const Dim& b) {
+  const Dim excess = a - b;
+  if (excess.unknown_) return excess;
+  if (excess.is_constant()) return excess.constant_ < 0 ? a : b;
+  Dim::Polynomial opaque;
+  opaque.add({Factor{cat("min(", a, ",", b, ")"), std::pair(a, b), true}}, 1);
   return Dim(std::move(opaque));
 }
 

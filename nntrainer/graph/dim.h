@@ -36,6 +36,8 @@ class Dim {
   friend Dim operator-(const Dim& a, const Dim& b);
   friend Dim operator*(const Dim& a, const Dim& b);
   friend Dim operator/(const Dim& a, const Dim& b);
+  /// An opaque factor, unless the two differ by a constant.
+  friend Dim minimum(const Dim& a, const Dim& b);
   friend bool operator==(const Dim& a, const Dim& b);
   friend std::string to_string(const Dim& dim);
 

@@ -1,10 +1,13 @@
-# Headers only, with no pkg-config file.
-protozero_dep = declare_dependency()
-if not cpp.has_header('protozero/pbf_reader.hpp')
-  protozero_dep = dependency('protozero', include_type: 'system', required: get_option('import'))
-endif
+# Only the headers of both are used, and protozero has no pkg-config file.
+import_deps = []
+foreach name, header : {'protozero': 'pbf_reader.hpp', 'flatbuffers': 'flatbuffers.h'}
+  if not cpp.has_header(name / header)
+    import_deps += dependency(name, include_type: 'system', required: get_option('import'))
+  endif
+endforeach
 optional += {'import': {
-  'needs': [protozero_dep],
+  'needs': import_deps,
+  'fast_sources': files('graph/offset_codes.cpp'),
   'sources': files(
     'backbone/backbone.cpp',
     'backbone/pooling.cpp',
@@ -14,8 +17,10 @@ optional += {'import': {
     'graph/fixed_batch.cpp',
     'graph/pieces.cpp',
     'graph/recognise.cpp',
+    'graph/rounding.cpp',
     'library.cpp',
     'onnx/export/translate_ops.cpp',
+    'onnx/export/translate_recurrent.cpp',
     'onnx/export/translation.cpp',
     'onnx/file/file.cpp',
     'onnx/file/reader.cpp',
@@ -23,16 +28,38 @@ optional += {'import': {
     'onnx/importer.cpp',
     'onnx/input_use.cpp',
     'onnx/onnx_export.cpp',
+    'onnx/operators/attention_operators.cpp',
     'onnx/operators/axis_use.cpp',
+    'onnx/operators/einsum_operators.cpp',
     'onnx/operators/elementwise_operators.cpp',
     'onnx/operators/fold.cpp',
     'onnx/operators/image_operators.cpp',
     'onnx/operators/matrix_operators.cpp',
+    'onnx/operators/quantized_operators.cpp',
+    'onnx/operators/recurrent_operators.cpp',
     'onnx/operators/reduction_operators.cpp',
+    'onnx/operators/resize_operators.cpp',
     'onnx/operators/shape_operators.cpp',
+    'onnx/operators/signal_operators.cpp',
     'onnx/operators/site.cpp',
+    'onnx/spelling/classical_spellings.cpp',
+    'onnx/spelling/fused_spellings.cpp',
+    'onnx/spelling/quantized_spellings.cpp',
+    'onnx/spelling/read_model.cpp',
+    'onnx/spelling/speller.cpp',
+    'source/connections.cpp',
     'source/excerpt.cpp',
     'source/freezing.cpp',
+    'source/narrow_codes.cpp',
     'source/pattern.cpp',
+    'source/shared_file.cpp',
+    'tflite/elementwise_builtins.cpp',
+    'tflite/network_builtins.cpp',
+    'tflite/operation.cpp',
+    'tflite/read_model.cpp',
+    'tflite/shape_builtins.cpp',
+    'tflite/sparse.cpp',
+    'tflite/table.cpp',
+    'tflite/tensors.cpp',
   ),
 }}

@@ -17,7 +17,10 @@ struct Adapter {
 double adapter_scale(const Properties& keys);
 /// x A B scale.
 Value low_rank_term(Value x, Value down, Value up, double scale, bool transpose_down = false);
-/// The same with matrices that it declares, by the scope's lora_rank and lora_alpha.
+/// A and B, of the scope's lora_rank.
+std::pair<Value, Value> declare_adapter(Scope& scope, int64_t inputs, int64_t outputs,
+                                        const Adapter& adapter);
+/// The term with matrices that it declares, scaled by the scope's lora_alpha.
 Value low_rank_term(Scope& scope, Value x, int64_t outputs, const Adapter& adapter);
 
 }  // namespace nntrainer

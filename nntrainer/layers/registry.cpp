@@ -76,7 +76,6 @@ constexpr auto kRetired = std::to_array<Retired>({
     {"outputlayer", "use type = fully_connected, with unit for HiddenSize and an activation"},
     {"batchnormalizationlayer", "use type = batch_normalization"},
     {"time_dist", "set distribute = true on the layer itself"},
-    {"backbone_tflite", "convert the TFLite model and use backbone = model.onnx"},
     {"backbone_nnstreamer", "convert the NNStreamer model and use backbone = model.onnx"},
     {"depthwiseconv2d", "use conv2d with groups set to the number of channels"},
     {"cross", "use cross_softmax or cross_sigmoid"},

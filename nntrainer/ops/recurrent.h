@@ -20,6 +20,12 @@ struct RecurrentResult {
 RecurrentResult recurrent(const RecurrentCell& cell, Value x, bool reverse = false,
                           Value mask = {});
 
+/// The state after each step of x, which is [steps, ..., features], in plain ops. Parts of `state`
+/// that are absent start at zero. `adjust` may change each new state.
+std::vector<CellState> unrolled_states(
+    const RecurrentCell& cell, Value x, CellState state, bool reverse,
+    const std::function<void(CellState& state, int64_t step)>& adjust);
+
 struct RecurrentSettings {
   kernels::Cell cell;
   kernels::Squash state_squash, gate_squash;

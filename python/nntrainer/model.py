@@ -66,7 +66,7 @@ class Model:
     """
 
     def __init__(self, path: Path, settings: Mapping[str, Value] | None = None) -> None:
-        """Read an .ini, .onnx or .gguf file, or a Hugging Face folder."""
+        """Read an .ini, .onnx, .tflite or .gguf file, or a Hugging Face folder."""
         handle = ctypes.c_void_p()
         library.ml_train_model_construct_with_conf(encode(path), handle)
         self._compile(handle, settings)

@@ -12,6 +12,8 @@
 
 #include "graph/leaf.h"
 #include "import/onnx/importer.h"
+#include "import/onnx/spelling/read_model.h"
+#include "import/source/shared_file.h"
 #include "kernels/matrix/quantized.h"
 #include "model/model.h"
 #include "ops/gather.h"
@@ -106,10 +108,10 @@ TEST_F(OnnxImport, FrozenWeightsAreMappedAndPrivateToEachModel) {
 
 TEST_F(OnnxImport, AFileIsParsedOnceUntilItChanges) {
   const std::string path = folder.write("m.onnx", model);
-  const auto first = onnx::read_file(path);
-  EXPECT_EQ(onnx::read_file(path), first);
+  const auto first = shared_file(path, onnx::read_model);
+  EXPECT_EQ(shared_file(path, onnx::read_model), first);
   folder.write("m.onnx", model);
-  EXPECT_NE(onnx::read_file(path), first);
+  EXPECT_NE(shared_file(path, onnx::read_model), first);
 }
 
 /// The model with `last.weight` in another file.

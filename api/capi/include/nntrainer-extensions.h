@@ -165,6 +165,23 @@ const char* nntrainer_last_error(void);
 int nntrainer_set_log_callback(nntrainer_log_cb callback, void* user_data);
 
 /**
+ * @brief Makes a path stand for a stretch of an open file, such as an uncompressed Android asset,
+ *        for the whole process. Models then read an `.onnx` or `.tflite` file by that path.
+ * @param[in] path It need not exist, nor need its folder. Nothing can be saved to it.
+ * @param[in] descriptor Of a regular file. It is duplicated, and its position does not move.
+ * @param[in] offset Where the stretch starts, in bytes.
+ * @param[in] length Its size in bytes, or -1 for the rest of the file.
+ * @retval ML_ERROR_INVALID_PARAMETER The descriptor or the stretch is invalid.
+ */
+int nntrainer_attach_file(const char* path, int descriptor, int64_t offset, int64_t length);
+
+/**
+ * @brief Ends that. Call it only once the models that read the path are destroyed.
+ * @param[in] path As it was attached. Any other is ignored.
+ */
+int nntrainer_detach_file(const char* path);
+
+/**
  * @brief Creates a model from the text of an INI file.
  * @param[in] ini The text.
  * @param[in] directory Where its relative paths start, or null for the current directory.

@@ -56,7 +56,8 @@ int ml_train_model_construct(ml_train_model_h* model);
 
 /**
  * @brief Creates a model from a file. Layers, optimizer and dataset can still be added or replaced.
- * @param[in] model_conf An `.ini` or `.onnx` file. Relative paths in it start from its folder.
+ * @param[in] model_conf An `.ini`, `.onnx` or `.tflite` file. Relative paths in it start from its
+ *                       folder.
  * @param[out] model The handle, not yet compiled, for ml_train_model_destroy().
  * @retval ML_ERROR_INVALID_PARAMETER The file is missing, invalid or has another extension.
  */

@@ -60,7 +60,7 @@ class Model {
 
   // Before compiling.
 
-  /// Fills an empty model from an .ini, .onnx or .gguf file, or a Hugging Face folder.
+  /// Fills an empty model from an .ini, .onnx, .tflite or .gguf file, or a Hugging Face folder.
   int loadFromConfig(const std::string& path);
   /// Fills an empty model from the text of an INI file, whose paths start from `directory`.
   void loadFromString(const std::string& ini, const std::string& directory = {});

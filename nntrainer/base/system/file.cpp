@@ -14,6 +14,8 @@
 #include <cstdlib>
 #include <filesystem>
 #include <limits>
+#include <mutex>
+#include <optional>
 #include <system_error>
 #include <utility>
 
@@ -27,6 +29,29 @@ static_assert(sizeof(off_t) == 8, "build with _FILE_OFFSET_BITS=64");
 constexpr int64_t kLargestTransfer = 1 << 30;
 constexpr int64_t kWriteBufferBytes = 64 << 10;
 constexpr int kLinkLimit = 40;
+
+struct Attachments {
+  std::mutex mutex;
+  std::vector<std::pair<std::string, InputFile>> files;  // by `spelt_out` path
+};
+
+Attachments& attachments() {
+  static Attachments all;
+  return all;
+}
+
+std::string spelt_out(const std::string& path) {
+  std::error_code ignored;
+  return fs::absolute(path, ignored).lexically_normal();
+}
+
+std::optional<InputFile> attached(const std::string& path) {
+  const std::lock_guard lock(attachments().mutex);
+  for (const auto& [place, file] : attachments().files) {
+    if (place == spelt_out(path)) return file;
+  }
+  return std::nullopt;
+}
 
 template <typename Call>
 auto uninterrupted(const Call& call) {
@@ -157,7 +182,8 @@ std::string extension_of(std::string_view path) {
 
 bool path_exists(const std::string& path) {
   // A path that cannot be examined counts, so that the caller goes on to report why.
-  return access(path.c_str(), F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR);
+  return is_attached(path) || access(path.c_str(), F_OK) == 0 ||
+         (errno != ENOENT && errno != ENOTDIR);
 }
 
 bool is_folder(const std::string& path) {
@@ -187,6 +213,11 @@ Descriptor::~Descriptor() {
 }
 
 InputFile::InputFile(const std::string& path) : name_(path) {
+  if (const std::optional<InputFile> file = attached(path)) {
+    *this = *file;
+    name_ = path;
+    return;
+  }
   // Without O_NONBLOCK, opening a pipe would wait for a writer.
   adopt(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), -1);
 }
@@ -206,6 +237,9 @@ InputFile InputFile::in_memory(const void* bytes, int64_t count, std::string nam
 
 bool InputFile::is_current() const {
   struct stat status{};
+  if (const std::optional<InputFile> file = attached(name_))
+    return is_same(*file) && fstat(descriptor_->get(), &status) == 0 &&
+           version_of(status) == version_;
   return stat(name_.c_str(), &status) == 0 && version_of(status) == version_;
 }
 
@@ -274,7 +308,24 @@ std::shared_ptr<std::byte> InputFile::map(int64_t offset, int64_t bytes) const {
           [pages, length](const std::byte* /*first*/) { munmap(pages, length); }};
 }
 
+void attach_file(const InputFile& file) {
+  if (file.name().empty()) throw invalid("the path to attach a file to is empty");
+  detach_file(file.name());
+  const std::lock_guard lock(attachments().mutex);
+  attachments().files.emplace_back(spelt_out(file.name()), file);
+}
+
+void detach_file(const std::string& path) {
+  const std::lock_guard lock(attachments().mutex);
+  std::erase_if(attachments().files,
+                [&](const auto& entry) { return entry.first == spelt_out(path); });
+}
+
+bool is_attached(const std::string& path) { return attached(path).has_value(); }
+
 OutputFile::OutputFile(std::string path) : name_(std::move(path)) {
+  if (is_attached(name_))
+    throw invalid("an attached file cannot be written; use another path").at(name_);
   if (name_.empty()) throw invalid("the name of the file to write is empty");
   struct stat old{};
   const bool exists = stat(name_.c_str(), &old) == 0;

@@ -56,7 +56,9 @@ class InputFile {
   /// path does no harm.
   void require_unchanged() const;
   /// Whether both were opened on one file in one state.
-  bool is_same(const InputFile& other) const { return version_ == other.version_; }
+  bool is_same(const InputFile& other) const {
+    return version_ == other.version_ && start_ == other.start_ && size_ == other.size_;
+  }
   /// Whether its name, as a path, still leads to these contents.
   bool is_current() const;
 
@@ -79,6 +81,13 @@ class InputFile {
   int64_t size_ = 0;
   std::array<int64_t, 5> version_{};  // the whole file's identity, size and time of last change
 };
+
+/// From now on, whatever reads the path `file.name()` reads `file`, and nothing may write that
+/// path. It holds for the whole process.
+void attach_file(const InputFile& file);
+/// Whoever has opened the file keeps it.
+void detach_file(const std::string& path);
+bool is_attached(const std::string& path);
 
 /// Replaces a file atomically and durably: whenever the process or the power fails, the path holds
 /// all of the old bytes or all of the new. Without `commit` nothing changes.

@@ -25,8 +25,9 @@ class Images final : public FileSamples {
  public:
   Images(const std::vector<std::string>& paths, const SampleRequest& request)
       : shape_(request.layout.inputs.front().shape), memory_limit_(request.memory_limit) {
-    if (shape_.rank() != 3 || !is_known(shape_) || (shape_[0] != 1 && shape_[0] != 3)) {
-      throw invalid("images need an input_shape of 1:H:W or 3:H:W, but ",
+    if (shape_.rank() != 3 || !is_known(shape_) ||
+        (shape_[0] != 1 && shape_[0] != 3 && !is_channels_last(shape_))) {
+      throw invalid("images need an input_shape of 1:H:W, 3:H:W, H:W:1 or H:W:3, but ",
                     request.layout.inputs.front().name,
                     is_known(shape_) ? cat(" takes ", shape_) : " has no fixed one");
     }
@@ -72,7 +73,8 @@ class Images final : public FileSamples {
   void with_image(int64_t index, const std::function<void(ImageFile&)>& action) const {
     const std::string path = sample_file(index);
     try {
-      action(*open_image(path, kDecodeMargin * std::max(shape_[1], shape_[2])));
+      action(*open_image(
+          path, kDecodeMargin * std::max(shape_[1], shape_[is_channels_last(shape_) ? 0 : 2])));
     } catch (const Error& error) {
       throw error.at(path);
     }

@@ -148,7 +148,8 @@ void InputAdapter::arrange(bool resize) {
 }
 
 void InputAdapter::set_scaling(const Scaling& scaling) {
-  const ScalingGroups groups(to_.shape);
+  const ScalingGroups groups(to_.shape, scaling);
+  run_ = groups.run;
   const auto spread = [&](const std::vector<double>& numbers, std::string_view key) {
     if (numbers.size() == 1) return std::vector<double>(groups.count, numbers[0]);
     if (std::ssize(numbers) == groups.count) return numbers;
@@ -168,12 +169,11 @@ void InputAdapter::convert(const void* from, void* to) {
 template <typename Real>
 void InputAdapter::scale(const Real* from, float* to, int64_t count) const {
   std::fill(to + count, to + to_.shape.count(), NAN);
-  const ScalingGroups groups(to_.shape);
   for (int64_t next = 0; next < count;) {
-    for (int64_t group = 0; group < groups.count; ++group) {
+    for (size_t group = 0; group < mean_.size(); ++group) {
       const auto mean = static_cast<Real>(mean_[group]);
       const auto deviation = static_cast<Real>(deviation_[group]);
-      for (int64_t i = 0; i < groups.run; ++i, ++next)
+      for (int64_t i = 0; i < run_; ++i, ++next)
         to[next] = static_cast<float>((from[next] - mean) / deviation);
     }
   }

@@ -36,6 +36,7 @@ class InputAdapter {
   std::vector<int64_t> integers_;
   std::vector<double> mean_;  // by group; empty for no scaling
   std::vector<double> deviation_;
+  int64_t run_ = 1;  // as in `ScalingGroups`
 };
 
 /// Likewise for a label, which may be the model's own values, class numbers or class names.

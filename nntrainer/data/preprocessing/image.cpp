@@ -17,7 +17,17 @@ int64_t most_taps(int64_t from, int64_t to) {
   return std::min(from, ceil_div(2 * std::max(from, to), to) + 1);
 }
 
+ImageLayout result_layout(const ImageLayout& from, const Shape& to) {
+  return from.shape[0] != to[0] && is_channels_last(to)
+             ? ImageLayout::channels_last(to[2], to[0], to[1])
+             : ImageLayout::channels_first(to[0], to[1], to[2]);
+}
+
 }  // namespace
+
+bool is_channels_last(const Shape& shape) {
+  return shape.rank() == 3 && shape[0] != 1 && shape[0] != 3 && (shape[2] == 1 || shape[2] == 3);
+}
 
 ImageLayout ImageLayout::channels_first(int64_t channels, int64_t height, int64_t width) {
   return {{channels, height, width}, {height * width, width, 1}};
@@ -47,12 +57,13 @@ ImageLayout ImageLayout::oriented(int orientation) const {
 
 ImageResizer::ImageResizer(const ImageLayout& from, const Shape& to)
     : from_(from),
-      channels_(to[0]),
-      rows_(taps_for(from.shape[1], to[1])),
-      columns_(taps_for(from.shape[2], to[2])),
+      to_(result_layout(from, to)),
+      rows_(taps_for(from.shape[1], to_.shape[1])),
+      columns_(taps_for(from.shape[2], to_.shape[2])),
       line_(from.shape[2]) {
-  if (from.shape[0] != to[0] && from.shape[0] * to[0] != 3)
-    throw invalid("images of ", from.shape[0], " channels cannot become ", to[0], " channels");
+  if (from.shape[0] != to_.shape[0] && from.shape[0] * to_.shape[0] != 3)
+    throw invalid("images of ", from.shape[0], " channels cannot become ", to_.shape[0],
+                  " channels");
 }
 
 std::vector<ImageResizer::Taps> ImageResizer::taps_for(int64_t from, int64_t to) {
@@ -76,8 +87,8 @@ std::vector<ImageResizer::Taps> ImageResizer::taps_for(int64_t from, int64_t to)
 template <typename Pixel>
 void ImageResizer::resize_part(const Pixel* from, int64_t origin, std::span<const Taps> rows,
                                std::span<const Taps> columns, float* to) {
-  const int64_t mixed = from_.shape[0] > channels_ ? from_.shape[0] : 1;
-  const int64_t distinct = std::min(from_.shape[0], channels_);
+  const int64_t mixed = from_.shape[0] > to_.shape[0] ? from_.shape[0] : 1;
+  const int64_t distinct = std::min(from_.shape[0], to_.shape[0]);
   const int64_t left = columns.front().first;
   const int64_t right = columns.back().end();
   const int64_t step = from_.strides[2];
@@ -94,22 +105,23 @@ void ImageResizer::resize_part(const Pixel* from, int64_t origin, std::span<cons
           start += from_.strides[1];
         }
       }
-      const int64_t result_row = channel * std::ssize(rows_) + (&row - rows_.data());
-      float* next = to + result_row * std::ssize(columns_) + (columns.data() - columns_.data());
+      float* next = to + channel * to_.strides[0] + (&row - rows_.data()) * to_.strides[1] +
+                    (columns.data() - columns_.data()) * to_.strides[2];
       for (const Taps& column : columns) {
         float sum = 0;
         const float* cell = line + column.first;
         for (const float weight : column.weights) sum += weight * *cell++;
-        *next++ = sum;
+        next[(&column - columns.data()) * to_.strides[2]] = sum;
       }
     }
   }
 }
 
 void ImageResizer::repeat_grey(float* to) const {
-  const int64_t plane = std::ssize(rows_) * std::ssize(columns_);
-  for (int64_t channel = from_.shape[0]; channel < channels_; ++channel)
-    std::copy_n(to, plane, to + channel * plane);
+  const int64_t end = std::ssize(rows_) * to_.strides[1];
+  for (int64_t channel = from_.shape[0]; channel < to_.shape[0]; ++channel) {
+    for (int64_t i = 0; i < end; i += to_.strides[2]) to[channel * to_.strides[0] + i] = to[i];
+  }
 }
 
 template <typename Pixel>
@@ -143,15 +155,17 @@ void ImageResizer::resize_rows(const std::function<void(void*)>& next_row, Pixel
 
 int64_t ImageResizer::window_levels(const ImageLayout& from, const Shape& to) {
   const int axis = from.row_axis;
-  return most_taps(from.shape[axis], to[axis]) * std::abs(from.strides[axis]);
+  return most_taps(from.shape[axis], result_layout(from, to).shape[axis]) *
+         std::abs(from.strides[axis]);
 }
 
 int64_t ImageResizer::own_bytes(const ImageLayout& from, const Shape& to) {
   constexpr int64_t kFloatBytes = sizeof(float);
   constexpr int64_t kCellBytes = sizeof(Taps) + 32;  // with what malloc adds to its weights
   int64_t bytes = from.shape[2] * kFloatBytes;
+  const Shape cells = result_layout(from, to).shape;
   for (const int axis : {1, 2})
-    bytes += to[axis] * (kCellBytes + most_taps(from.shape[axis], to[axis]) * kFloatBytes);
+    bytes += cells[axis] * (kCellBytes + most_taps(from.shape[axis], cells[axis]) * kFloatBytes);
   return bytes;
 }
 

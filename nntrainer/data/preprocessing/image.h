@@ -21,7 +21,10 @@ struct ImageLayout {
   ImageLayout oriented(int orientation) const;
 };
 
-/// Stretches images of one layout to a row-major C:H:W, without allocating. It filters as
+/// Whether images of that shape are H:W:C, since only its last extent can count channels.
+bool is_channels_last(const Shape& shape);
+
+/// Stretches images of one layout to a row-major C:H:W or H:W:C, without allocating. It filters as
 /// Pillow's and PyTorch's antialiased bilinear resizing do, and converts between grey and RGB.
 class ImageResizer {
  public:
@@ -58,7 +61,7 @@ class ImageResizer {
   void repeat_grey(float* to) const;
 
   ImageLayout from_;
-  int64_t channels_;
+  ImageLayout to_;
   std::vector<Taps> rows_;
   std::vector<Taps> columns_;
   std::vector<float> line_;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/json.h"
+#include "data/preprocessing/image.h"
 #include "data/samples/class_names.h"
 
 namespace nntrainer {
@@ -85,6 +86,14 @@ ScalingGroups::ScalingGroups(const Shape& shape) {
   const bool channels = shape.rank() == 3 && shape[0] > 1;
   count = channels ? shape[0] : shape.rank() == 0 ? 1 : shape[-1];
   run = channels ? shape.count(1, 3) : 1;
+}
+
+ScalingGroups::ScalingGroups(const Shape& shape, const Scaling& scaling) : ScalingGroups(shape) {
+  if (is_channels_last(shape) && shape[2] == 3 &&
+      std::max(scaling.mean.size(), scaling.deviation.size()) == 3) {
+    count = 3;
+    run = 1;
+  }
 }
 
 std::vector<size_t> find_columns(const std::vector<std::string>& wanted,

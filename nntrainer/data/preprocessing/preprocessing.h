@@ -32,6 +32,8 @@ struct ScalingGroups {
   int64_t run;
 
   explicit ScalingGroups(const Shape& shape);
+  /// The same, unless the scaling has a number for each channel of an H:W:3.
+  ScalingGroups(const Shape& shape, const Scaling& scaling);
 };
 
 /// The position among `given` of each `wanted` column, whatever the case of its name. Throws unless

@@ -21,8 +21,17 @@ Value for_layers(Value y) {
 }  // namespace
 
 Values build_backbone(Scope& scope, const ModelFormat& format) {
-  Excerpt excerpt = take_excerpt(format.read(scope.path("model_path")), scope);
+  Excerpt excerpt = take_excerpt(shared_file(scope.path("model_path"), format.read), scope);
   choose_what_trains(excerpt, scope);
+  const bool trains =
+      !excerpt.trained_tensors.empty() || !excerpt.adapted_nodes.empty() || excerpt.trains_biases;
+  if (format.stays_out_of_bin && !trains) {
+    scope.set_bin_layout({});
+  } else {
+    scope.refuse_bin(cat("a .bin file cannot hold ",
+                         format.stays_out_of_bin ? "a backbone that trains" : "an ONNX backbone",
+                         "; use .safetensors"));
+  }
   for (const InputFile& file : excerpt.file->sources) scope.read_from(file);
   const Imported graph = format.translate(scope, excerpt);
   mark_masks(scope, graph);

@@ -147,6 +147,8 @@ void mark_masks(Scope& scope, const Imported& graph) {
 
 Value pool_tokens(Scope& scope, const Excerpt& excerpt, const Imported& graph, Value tokens) {
   if (scope.word("pool") == "none") return tokens;
+  if (tokens.rank() == 4 && excerpt.file->is_channels_last && scope.word("pool") == "mean")
+    return reshape(mean(tokens, {1, 2}), {tokens.dim(0), tokens.dim(3)});
   if (tokens.rank() != 3)
     throw scope.error("pool", "needs batch:tokens:features, but the result is ", tokens.dims());
   const Dims pooled = {tokens.dim(0), tokens.dim(2)};

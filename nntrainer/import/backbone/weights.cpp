@@ -1,7 +1,8 @@
 #include "import/backbone/weights.h"
 
+#include "base/numbers.h"
 #include "graph/leaf.h"
-#include "layers/lora.h"
+#include "import/source/narrow_codes.h"
 #include "ops/elementwise.h"
 #include "ops/shape.h"
 
@@ -26,6 +27,7 @@ std::shared_ptr<const TensorSource> hold(const Excerpt& excerpt, const std::stri
 Value stored_value(Scope& scope, const Excerpt& excerpt, const std::string& name,
                    std::optional<Role> role, const Axes& layout) {
   const std::shared_ptr<const TensorSource> tensor = hold(excerpt, name);
+  if (is_half_byte(tensor->type)) return constant(scope.graph(), widened(*tensor).load());
   if (is_constant(name, *tensor, role)) return constant(scope.graph(), tensor->load_constant());
 
   const Shape& shape = tensor->shape;
@@ -44,8 +46,9 @@ Value stored_value(Scope& scope, const Excerpt& excerpt, const std::string& name
   return is_moved ? transpose(kept, inverse_permutation(layout)) : kept;
 }
 
-Value stored_bytes(Scope& scope, const Excerpt& excerpt, const std::string& name) {
-  const std::shared_ptr<const TensorSource> tensor = hold(excerpt, name);
+Value stored_codes(Scope& scope, const Excerpt& excerpt, const std::string& name) {
+  std::shared_ptr<const TensorSource> tensor = hold(excerpt, name);
+  if (signed_offset(tensor->type) != 0) tensor = std::make_shared<TensorSource>(as_signed(*tensor));
   Parameter parameter{name, Role::kStatistic, {tensor->byte_count()}};
   parameter.dtype = DType::kU8;
   parameter.stored = [tensor] { return tensor->load_bytes(); };
@@ -53,9 +56,22 @@ Value stored_bytes(Scope& scope, const Excerpt& excerpt, const std::string& name
   return scope.parameter(std::move(parameter), false);
 }
 
-Value with_adapter(Scope& scope, const Excerpt& excerpt, const FileNode& node, Value x, Value y) {
-  if (!excerpt.adapted_nodes.contains(&node)) return y;
-  return y + low_rank_term(scope, x, y.dim(-1).value(), {.prefix = cat(full_name(node), ".")});
+Value scaled_bias(Scope& scope, const Excerpt& excerpt, const std::string& name,
+                  std::vector<float> scales) {
+  const std::shared_ptr<const TensorSource> tensor = hold(excerpt, name);
+  if (scales.size() != 1 && std::ssize(scales) != tensor->shape.count())
+    throw invalid("the bias ", name, " has ", tensor->shape.count(), " numbers, but ",
+                  scales.size(), " scales");
+  Parameter parameter{name, Role::kBias, tensor->shape};
+  parameter.stored = [tensor, scales = std::move(scales)] {
+    const Tensor codes = tensor->load();
+    Tensor bias = Tensor::uninitialized(codes.shape());
+    decode_numbers(NumberFormat::of(codes.dtype()), codes.raw(), codes.count(), bias.data());
+    for (int64_t i = 0; i < bias.count(); ++i) bias.data()[i] *= scales[i % scales.size()];
+    return bias;
+  };
+  return scope.parameter(std::move(parameter),
+                         excerpt.trains_biases || excerpt.trained_tensors.contains(name));
 }
 
 }  // namespace nntrainer

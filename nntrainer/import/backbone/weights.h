@@ -10,11 +10,10 @@ namespace nntrainer {
 Value stored_value(Scope& scope, const Excerpt& excerpt, const std::string& name,
                    std::optional<Role> role = {}, const Axes& layout = {});
 
-/// Its bytes as they are, such as the codes of a quantised matrix, in a parameter that never
-/// trains.
-Value stored_bytes(Scope& scope, const Excerpt& excerpt, const std::string& name);
-
-/// `y` is the product of `x` that `node` computes. Adds an adapter's term if the node has one.
-Value with_adapter(Scope& scope, const Excerpt& excerpt, const FileNode& node, Value x, Value y);
+/// The tensor's numbers of 4 or 8 bits `as_signed`, in a vector of bytes that never trains.
+Value stored_codes(Scope& scope, const Excerpt& excerpt, const std::string& name);
+/// A bias of integers times `scales`, of which there is one, or one for each. It can train.
+Value scaled_bias(Scope& scope, const Excerpt& excerpt, const std::string& name,
+                  std::vector<float> scales);
 
 }  // namespace nntrainer

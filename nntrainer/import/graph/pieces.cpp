@@ -4,9 +4,10 @@
 #include <map>
 
 #include "graph/program.h"
+#include "import/graph/offset_codes.h"
 #include "ops/elementwise.h"
 #include "ops/matmul.h"
-#include "ops/quantized.h"
+#include "ops/matrix/coded_matrix.h"
 #include "ops/shape.h"
 
 namespace nntrainer {
@@ -50,7 +51,7 @@ bool is_matrix_product(Value y) {
 /// Whether each part of `y` follows from a part of each operand.
 bool is_divisible(Value y) {
   return transpose_order(y) || slice_call(y) || moves_no_axis(y) || is_elementwise(*y.node().op) ||
-         is_matrix_product(y) || quantization_of(y);
+         is_matrix_product(y) || code_format(y);
 }
 
 /// The part of operand `k` that `box` of a divisible `y` is made from.
@@ -94,7 +95,7 @@ class Parts {
   /// May be a view with any strides.
   Tensor of(Value y, const Box& box) {
     if (!is_divisible(y)) return view(whole(y), box);
-    if (quantization_of(y)) return dequantized(y, box);
+    if (code_format(y)) return dequantized(y, box);
     const Values& operands = y.node().inputs;
     std::vector<Tensor> parts;
     parts.reserve(operands.size());
@@ -114,13 +115,12 @@ class Parts {
   }
 
   Tensor dequantized(Value y, const Box& box) {
-    const kernels::QuantizedMatrix matrix{*quantization_of(y),
-                                          whole(y.node().inputs[0]).data<uint8_t>(),
-                                          whole(y.node().inputs[1]).data()};
+    std::vector<Tensor> stored;
+    for (const Value x : y.node().inputs) stored.push_back(whole(x));
     Tensor part = Tensor::uninitialized(box.extents);
     for (int64_t row = 0; row < box.extents[0]; ++row) {
-      kernels::dequantize(matrix, box.first[0] + row, box.first[1], box.extents[1],
-                          part.data() + row * box.extents[1]);
+      coding_of(y)->decode(stored, box.first[0] + row, box.first[1], box.extents[1],
+                           part.data() + row * box.extents[1]);
     }
     return part;
   }
@@ -157,7 +157,7 @@ int64_t undivided_bytes(Value value) {
     const bool whole = is_whole[y] || !is_divisible(y);
     if (whole && !nodes[k]->inputs.empty() && !is_reshape(nodes[k]->output())) total += bytes_of(y);
     for (const Value x : nodes[k]->inputs) {
-      is_whole[x] = is_whole[x] || whole || quantization_of(y);
+      is_whole[x] = is_whole[x] || whole || code_format(y);
       // A part of a product takes whole rows and columns.
       if (is_matrix_product(y)) total += bytes_of(x);
     }

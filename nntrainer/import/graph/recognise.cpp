@@ -6,11 +6,11 @@
 
 #include "graph/leaf.h"
 #include "graph/rewrite.h"
+#include "import/graph/offset_codes.h"
 #include "ops/attention.h"
 #include "ops/elementwise.h"
 #include "ops/layer_norm.h"
 #include "ops/matmul.h"
-#include "ops/quantized.h"
 #include "ops/reduce.h"
 #include "ops/shape.h"
 #include "ops/softmax.h"
@@ -178,7 +178,8 @@ Value match_scores(Value scores, Value mask, Value v) {
   const double scale = product.factor * q.factor * k.factor;
   if (!(scale > 0) || !q.x.dim(-1).is_constant() || !v.dim(-1).is_constant()) return {};
   // Heads that were cut from one matrix are read in place. Else each head counts as a sample.
-  if (q.x.rank() == 4 && q.x.dim(1).is_constant() && (mask || transpose_order(q.x)))
+  if (q.x.rank() == 4 && k.x.rank() == 4 && q.x.dim(1).is_constant() && k.x.dim(1) == q.x.dim(1) &&
+      (mask || transpose_order(q.x)))
     return attention_by_head(q.x, k.x, v, mask, scale);
   if (mask) {
     Dims dims = with_rank(mask, scores.rank()).dims();
@@ -230,7 +231,7 @@ Value match_transpose(Value y) {
 
 Value match_reshape(Value y) { return is_reshape(y) ? reshape(operand(y), y.dims()) : Value(); }
 
-bool is_weight(Value y) { return y.made_by<Leaf>() != nullptr || quantization_of(y); }
+bool is_weight(Value y) { return y.made_by<Leaf>() != nullptr || code_format(y); }
 
 Value match_adapter(Value y) {
   return either_way(y, Function::kAdd, [&](Value base, Value change) {
@@ -265,9 +266,9 @@ Value attention_by_head(Value q, Value k, Value v, Value mask, double scale, boo
   const auto merged = [](Value x) {
     return reshape(move_axis(x, 1, 2), {x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
   };
-  const Value y =
-      attention(merged(q), merged(k), merged(v), {q.dim(1).value(), scale, causal}, mask);
-  return move_axis(reshape(y, {y.dim(0), y.dim(1), v.dim(1), v.dim(3)}), 2, 1);
+  const Value y = attention(merged(q), merged(k), merged(v),
+                            {q.dim(1).value(), scale, causal, k.dim(1).value()}, mask);
+  return move_axis(reshape(y, {y.dim(0), y.dim(1), q.dim(1), v.dim(3)}), 2, 1);
 }
 
 Values recognise_composites(const Values& roots) {

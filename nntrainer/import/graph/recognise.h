@@ -4,7 +4,8 @@
 
 namespace nntrainer {
 
-/// `attention` for q, k and v of the shape [batch, heads, positions, width], like the result.
+/// `attention` for q, k and v of the shape [batch, heads, positions, width], like the result. k and
+/// v may have fewer heads.
 Value attention_by_head(Value q, Value k, Value v, Value mask, double scale, bool causal = false);
 
 /// Exporters spell biases, GELU, layer norm and attention in small operators. Gives `roots` with

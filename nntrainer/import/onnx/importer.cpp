@@ -18,8 +18,10 @@ constexpr int64_t kLargeExtent = 1024;
 const std::map<std::string_view, Operator>& operators() {
   static const auto table = [] {
     std::map<std::string_view, Operator> all;
-    for (const auto family : {elementwise_operators, image_operators, matrix_operators,
-                              reduction_operators, shape_operators}) {
+    for (const auto family :
+         {attention_operators, einsum_operators, elementwise_operators, image_operators,
+          matrix_operators, quantized_operators, recurrent_operators, reduction_operators,
+          resize_operators, shape_operators, signal_operators}) {
       for (const Operator& entry : family()) all.emplace(entry.type, entry);
     }
     return all;
@@ -29,15 +31,16 @@ const std::map<std::string_view, Operator>& operators() {
 
 /// What is not supported about the node, or empty.
 std::string obstacle(const FileNode& node) {
+  if (!node.obstacle.empty()) return node.obstacle;
   const auto found = operators().find(node.type);
   if (found == operators().end()) return node.type.empty() ? "a node without a type" : node.type;
   const std::vector<std::string> taken = split(found->second.attributes, ' ');
   for (const auto& [name, value] : node.attributes) {
     if (std::find(taken.begin(), taken.end(), name) == taken.end())
-      return cat(node.type, " with ", name);
+      return cat(type_in_file(node), " with ", name);
   }
-  return node.outputs.size() > 1 && node.type != "Split" ? cat(node.type, " with several outputs")
-                                                         : "";
+  return node.outputs.size() > found->second.most_outputs ? cat(node.type, " with several outputs")
+                                                          : "";
 }
 
 void require_supported(const Excerpt& excerpt) {
@@ -158,18 +161,46 @@ void define_inputs(Import& import) {
   }
 }
 
-void import_node(Import& import, const FileNode& node) {
+/// The type of the codes, if the node only picks among some that have float32 twins.
+std::optional<DType> picked_codes(const Site& site) {
+  constexpr std::string_view kPicks =
+      " Clip Concat DepthToSpace Expand Flatten Gather GlobalMaxPool Identity Max MaxPool Min Pad"
+      " ReduceMax Relu Reshape Resize Slice SpaceToDepth Split Squeeze Tile Transpose Unsqueeze ";
+  if (!is_among(kPicks, site.node()) || !site.has(0)) return std::nullopt;
+  for (int k = 0; k < site.size(); ++k) {
+    if (site.has(k) && site.operand(k).codes && site.dtype(k) == site.dtype() &&
+        size_of(site.dtype()) <= 2)
+      return site.dtype();
+  }
+  // These have no kernels for integers.
+  const bool takes_bytes = is_among(" MaxPool Resize ", site.node()) && size_of(site.dtype()) == 1;
+  return takes_bytes ? std::optional(site.dtype()) : std::nullopt;
+}
+
+Results convert(Site& site) {
+  const std::optional<DType> code_type = picked_codes(site);
+  if (std::optional<Known> folded = code_type ? std::nullopt : fold(site))
+    return std::move(*folded);
+  Site on_codes(site.state(), site.node(), code_type);
+  Results results = operators().at(site.node().type).convert(on_codes);
+  for (Operand& result : results.operands) {
+    if (code_type && result.value && is_float(result.value.dtype()))
+      result.codes = std::exchange(result.value, cast(result.value, *code_type));
+  }
+  return results;
+}
+
+void import_node(Import& import, const FileNode& node, std::vector<LayerSummary>& rows) {
   Site site(import, node);
-  const std::optional<Known> folded = fold(site);
-  Results results = folded ? *folded : operators().at(node.type).convert(site);
-  if (results.operands.size() != node.outputs.size())
+  Results results = convert(site);
+  if (results.operands.size() < node.outputs.size())
     throw invalid("the node gives ", results.operands.size(), " results, not ",
                   node.outputs.size());
   Values operands;
   for (int k = 0; k < site.size(); ++k) {
     if (site.has(k) && site.operand(k).value) operands.push_back(site.operand(k).value);
   }
-  LayerSummary row{full_name(node), node.type, {}, {}};
+  LayerSummary row{full_name(node), type_in_file(node), {}, {}};
   for (size_t k = 0; k < node.outputs.size(); ++k) {
     const Value y = results.operands[k].value;
     if (y) import.batch.require_samples_kept(operands, {y});
@@ -178,7 +209,54 @@ void import_node(Import& import, const FileNode& node) {
     if (y && constant_of(import.find(node.outputs[k]).value) == nullptr)
       row.outputs.push_back(y.type());
   }
-  if (!row.outputs.empty()) import.scope.add_summary(std::move(row));
+  if (!row.outputs.empty() && !node.is_step) rows.push_back(std::move(row));
+}
+
+Values import_nodes(Import& import) {
+  Scope& scope = import.scope;
+  std::vector<LayerSummary> rows;
+  for (const FileNode& node : import.excerpt.nodes) {
+    scope.graph().set_origin({cat(scope.name(), " ", full_name(node))});
+    try {
+      import_node(import, node, rows);
+    } catch (const Error& error) {
+      throw Error(error.code(), type_in_file(node), " node ", full_name(node), ": ", error.what());
+    }
+  }
+  scope.graph().set_origin({scope.name()});
+
+  Values outputs;
+  for (const std::string& name : import.excerpt.outputs) {
+    const Value y = outputs.emplace_back(import.batch.with_batch_axis(import.value_of(name)));
+    if (y.rank() == 0 || y.dim(0) != Dim::symbol(kBatchSymbol)) {
+      throw invalid(name, " has the shape ", y.dims(),
+                    ", whose first axis is not the batch; set cut to a tensor where it is");
+    }
+    const bool feeds_layers = scope.outputs_read() > 0 && scope.word("pool") == "none";
+    if (feeds_layers && import.has_clamped && to_string(y.dims()).find("min(") != std::string::npos)
+      throw invalid("later layers may need the extents of ", name);
+  }
+  for (LayerSummary& row : rows) scope.add_summary(std::move(row));
+  return outputs;
+}
+
+/// `x[:, :8]` of a symbolic axis takes up to 8. Where later nodes or layers need to know how many,
+/// it takes 8, and a shorter input is an error.
+Values import_with_any_slices(Import& import) {
+  const FixedBatch batch = import.batch;
+  try {
+    return import_nodes(import);
+  } catch (const Error&) {
+    if (!import.has_clamped) throw;
+  }
+  for (const FileNode& node : import.excerpt.nodes) {
+    for (const std::string& name : node.outputs) {
+      if (!import.excerpt.tensors.contains(name)) import.operands.erase(name);
+    }
+  }
+  import.batch = batch;
+  import.clamps_slices = import.has_clamped = false;
+  return import_nodes(import);
 }
 
 }  // namespace
@@ -186,24 +264,11 @@ void import_node(Import& import, const FileNode& node) {
 Imported import_graph(Scope& scope, const Excerpt& excerpt) {
   require_supported(excerpt);
   Import import{scope, excerpt, FixedBatch(), {{std::string(kBatchSymbol), kLargeExtent}}};
+  import.rounds_activations = std::ranges::any_of(excerpt.nodes, [](const FileNode& node) {
+    return is_among(" DynamicQuantizeLinear QuantizeLinear nntrainer.Sums ", node);
+  });
   define_inputs(import);
-  for (const FileNode& node : excerpt.nodes) {
-    scope.graph().set_origin({cat(scope.name(), " ", full_name(node))});
-    try {
-      import_node(import, node);
-    } catch (const Error& error) {
-      throw Error(error.code(), node.type, " node ", full_name(node), ": ", error.what());
-    }
-  }
-  scope.graph().set_origin({scope.name()});
-  Values outputs;
-  for (const std::string& name : excerpt.outputs) {
-    const Value y = outputs.emplace_back(import.batch.with_batch_axis(import.value_of(name)));
-    if (y.rank() == 0 || y.dim(0) != Dim::symbol(kBatchSymbol)) {
-      throw invalid(name, " has the shape ", y.dims(),
-                    ", whose first axis is not the batch; set cut to a tensor where it is");
-    }
-  }
+  Values outputs = import_with_any_slices(import);
   Imported imported;
   if (!excerpt.mask.empty()) outputs.push_back(import.value_of(excerpt.mask));
   imported.outputs = recognise_composites(outputs);
@@ -216,9 +281,25 @@ Imported import_graph(Scope& scope, const Excerpt& excerpt) {
   return imported;
 }
 
+std::vector<std::vector<std::string>> list_nodes(const ModelFile& file) {
+  std::vector<std::vector<std::string>> rows;
+  std::map<std::string, std::string> obstacles;  // by name, since any step may have one
+  for (const FileNode& node : file.nodes) {
+    if (std::string found = obstacle(node); !found.empty())
+      obstacles[full_name(node)] = std::move(found);
+  }
+  for (const FileNode& node : file.nodes) {
+    if (!node.is_step && node.type != "Constant")
+      rows.push_back({full_name(node), type_in_file(node), obstacles[full_name(node)]});
+  }
+  return rows;
+}
+
 std::vector<std::string_view> supported_operators() {
   std::vector<std::string_view> types;
-  for (const auto& [type, entry] : operators()) types.push_back(type);
+  for (const auto& [type, entry] : operators()) {
+    if (!type.starts_with("nntrainer.")) types.push_back(type);
+  }
   return types;
 }
 

@@ -13,7 +13,7 @@ constexpr double kHidingScore = -100;
 
 constexpr std::string_view kMoves =
     " Concat Dropout Expand Flatten Gather GatherElements GatherND Identity Pad Reshape Slice Split"
-    " Squeeze Tile Transpose Trilu Unsqueeze ";
+    " Squeeze Tile Transpose Trilu Unsqueeze nntrainer.KeyMask ";
 constexpr std::string_view kComparisons = " Equal Greater GreaterOrEqual Less LessOrEqual ";
 constexpr std::string_view kArithmetic =
     " Add Cast CastLike Clip Div Max Min Mul Neg Sub Sum Where ";
@@ -121,6 +121,13 @@ class Tracer {
       use_.indexes = true;
       return std::nullopt;
     }
+    const bool gives_lengths = is_among(" GRU LSTM RNN ", node)
+                                   ? trace(node, 4) != nullptr
+                                   : node.type == "nntrainer.KeyMask" && first != nullptr &&
+                                         import_.operands.at(node.inputs[0]).value.rank() == 1;
+    use_.is_compared |= gives_lengths;
+    if (gives_lengths || (node.type == "nntrainer.KeyMask" && first == nullptr))
+      return std::nullopt;
     if (node.type == "Cast" || node.type == "CastLike") {
       if (first == nullptr) return std::nullopt;
       if (dtype(node.outputs[0]) != DType::kBool) return *first;

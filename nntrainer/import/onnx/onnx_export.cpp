@@ -6,6 +6,8 @@
 #include "import/graph/recognise.h"
 #include "import/onnx/export/translation.h"
 #include "import/onnx/importer.h"
+#include "import/onnx/spelling/read_model.h"
+#include "import/source/shared_file.h"
 #include "ops/elementwise.h"
 #include "ops/read.h"
 #include "ops/shape.h"
@@ -24,7 +26,8 @@ Value by_group(Value x, const std::vector<double>& numbers) {
   const Tensor tensor = Tensor::uninitialized({std::ssize(numbers)});
   std::copy(numbers.begin(), numbers.end(), tensor.data());
   const Value row = constant(x.graph(), tensor);
-  return x.rank() == 4 && x.dim(1) != 1 ? reshape(row, {row.dim(0), 1, 1}) : row;
+  const bool is_by_first_axis = x.rank() == 4 && x.dim(1) != 1 && x.dim(1) == row.dim(0);
+  return is_by_first_axis ? reshape(row, {row.dim(0), 1, 1}) : row;
 }
 
 Values with_scaled_inputs(const Network& network, const std::vector<Scaling>& scalings,
@@ -122,7 +125,7 @@ void export_onnx(const Trainer& trainer, const std::string& path, int quantized_
 }
 
 std::optional<Preprocessing> exported_preprocessing(const std::string& path) {
-  const Metadata metadata = onnx::read_file(path)->metadata;
+  const Metadata metadata = shared_file(path, onnx::read_model)->metadata;
   const auto found = metadata.find(kPreprocessingKey);
   if (found == metadata.end()) return std::nullopt;
   try {

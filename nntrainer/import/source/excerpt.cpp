@@ -14,11 +14,18 @@ std::vector<std::string> choose_outputs(const ModelFile& file, const std::vector
                                         const Properties& keys) {
   std::vector<std::string> outputs;
   for (const Pattern& pattern : patterns(keys, "cut")) {
+    const auto alias = file.aliases.find(pattern.text());
+    const std::string& name = alias != file.aliases.end() ? alias->second : pattern.text();
     const bool is_tensor = std::any_of(nodes.begin(), nodes.end(), [&](const FileNode& node) {
-      return std::count(node.outputs.begin(), node.outputs.end(), pattern.text()) > 0;
+      return std::count(node.outputs.begin(), node.outputs.end(), name) > 0;
     });
-    outputs.push_back(is_tensor ? pattern.text()
-                                : find_nodes(keys, "cut", pattern, nodes).back()->outputs[0]);
+    if (is_tensor) {
+      outputs.push_back(name);
+      continue;
+    }
+    std::vector<const FileNode*> found = find_nodes(keys, "cut", pattern, nodes);
+    while (found.size() > 1 && found.back()->is_step) found.pop_back();
+    outputs.push_back(found.back()->outputs[0]);
   }
   if (outputs.empty()) {
     for (const FilePort& port : file.outputs) outputs.push_back(port.name);

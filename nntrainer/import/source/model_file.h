@@ -10,8 +10,9 @@
 
 namespace nntrainer {
 
-// What a model file of any format says, before its nodes are given a meaning. Cutting works on
-// this, so that names are the file's own and a node past the cut need not be understood.
+// What a model file of any format says, in ONNX's operators, before its nodes are given a meaning.
+// Cutting works on this, so that names are the file's own and a node past the cut need not be
+// understood.
 
 /// Empty for the kinds that no supported operator takes, such as graphs.
 using Attribute = std::variant<std::monostate, int64_t, float, std::string, std::vector<int64_t>,
@@ -27,14 +28,32 @@ enum class NodeKind {
 };
 
 struct FileNode {
-  std::string type;                 // as the format names its operators
+  std::string type;
   std::vector<std::string> inputs;  // empty names stand for absent operands
   std::vector<std::string> outputs;
   Attributes attributes{};
   std::string name{};
   std::string module{};  // the PyTorch module that it came from, if the exporter noted that
   NodeKind kind = NodeKind::kOther;
+
+  // A node of the file may be spelt as several, which all have its name.
+  std::string spelt_from{};  // its type
+  bool is_step = false;      // of all but the one that stands for it in `cut` and in lists
+  int64_t opset = 0;         // if not the file's
+  std::string obstacle{};    // why it could not be spelt
 };
+
+template <typename T>
+T attribute_of(const FileNode& node, std::string_view name, T fallback) {
+  const auto found = node.attributes.find(name);
+  if (found == node.attributes.end()) return fallback;
+  if (const T* value = std::get_if<T>(&found->second)) return *value;
+  throw invalid("the attribute ", name, " has the wrong type");
+}
+
+inline const std::string& type_in_file(const FileNode& node) {
+  return node.spelt_from.empty() ? node.type : node.spelt_from;
+}
 
 /// The node's name, behind its module if the file notes one.
 inline std::string full_name(const FileNode& node) {
@@ -58,6 +77,10 @@ struct ModelFile {
   std::vector<FilePort> outputs;
   std::map<std::string, std::string> metadata;
   std::vector<InputFile> sources{};  // what the reader takes tensors from
+  /// Other names that `cut` takes for tensors.
+  std::map<std::string, std::string> aliases{};
+  bool is_channels_last = false;
+  std::map<std::string, std::vector<std::string>> words{};  // of the tensors of strings
 };
 
 }  // namespace nntrainer

@@ -19,7 +19,7 @@ Error no_match(const Properties& keys, std::string_view key, const Pattern& patt
   const std::string_view close = nearest(pattern.text(), names);
   return keys.error(key, "is wrong: ", pattern.text(), " names no ", wanted, "; ",
                     close.empty() ? "" : cat("did you mean ", close, "? "),
-                    "`nntrainer check` on the .onnx file lists its nodes");
+                    "`nntrainer check` on the backbone's file lists its nodes");
 }
 
 std::vector<const FileNode*> find_nodes(const Properties& keys, std::string_view key,

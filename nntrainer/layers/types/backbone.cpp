@@ -5,15 +5,14 @@
 namespace nntrainer {
 namespace {
 
-Values backbone_onnx(Scope& scope) {
+Values imported_backbone(Scope& scope, std::string_view type) {
   for (const std::string_view key : {"lora_rank", "lora_alpha"}) {
     if (scope.has(key) && !scope.has("lora"))
       throw scope.error(key, "needs lora, which names the matrices");
   }
   if (scope.has("mask") && scope.word("pool") == "none")
     throw scope.error("mask", "needs pool, which says what to make of the tokens");
-  scope.refuse_bin("a .bin file cannot hold an ONNX backbone; use .safetensors");
-  return optional_library<Importer>().build_onnx_backbone(scope);
+  return optional_library<Importer>().build_backbone(scope, type);
 }
 
 Values language_model(Scope& scope) {
@@ -68,7 +67,7 @@ Keys language_model_keys() {
 
 std::vector<LayerType> backbone_layers() {
   const Keys keys = {
-      {"model_path", Kind::kText, kRequired, "the .onnx file; backbone = FILE says the same"},
+      {"model_path", Kind::kText, kRequired, "the file; backbone = FILE says the same"},
       {"pool", Kind::kChoice, "none",
        "makes one vector of a sequence: the first or the mean of its tokens, without the padding",
        "none first mean"},
@@ -89,8 +88,11 @@ std::vector<LayerType> backbone_layers() {
       {"lora", Kind::kText, kOptional, "adds an adapter to the matrices that these patterns match"},
   };
   return {
-      {"backbone_onnx", "The graph and weights of an ONNX file, any part of which can train.", keys,
-       backbone_onnx, 0, kAnyNumber},
+      {std::string(kOnnxType),
+       "The graph and weights of an ONNX file, any part of which can train.", keys,
+       [](Scope& scope) { return imported_backbone(scope, kOnnxType); }, 0, kAnyNumber},
+      {std::string(kTfliteType), "The same for a TFLite file.", keys,
+       [](Scope& scope) { return imported_backbone(scope, kTfliteType); }, 0, kAnyNumber},
       {std::string(kTextEncoderType),
        "A pretrained BERT, DistilBERT or RoBERTa with its tokenizer. It makes a vector of a text.",
        text_encoder_keys(), text_encoder, 0, 0},
@@ -100,9 +102,9 @@ std::vector<LayerType> backbone_layers() {
 }
 
 std::string_view backbone_type(const std::string& path) {
-  if (extension_of(path) == ".gguf" || path.ends_with('/') || is_folder(path))
-    return kLanguageModelType;
-  return extension_of(path) == ".onnx" ? "backbone_onnx" : "";
+  const std::string extension = extension_of(path);
+  if (extension == ".gguf" || path.ends_with('/') || is_folder(path)) return kLanguageModelType;
+  return extension == ".onnx" ? kOnnxType : extension == ".tflite" ? kTfliteType : "";
 }
 
 Description describe_backbone(const std::string& path) {

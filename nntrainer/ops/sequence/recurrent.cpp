@@ -204,24 +204,13 @@ void split_steps(Value x, Values& steps) {
 }
 
 RecurrentResult run_unrolled(const RecurrentCell& cell, Value x, bool reverse, Value mask) {
-  const Dim& length = x.dim(0);
-  if (!can_unroll(length)) {
-    throw invalid("these activations allow a fixed number of steps from 1 to ", kMaxUnrolledSteps,
-                  ", but the input has ", length, "; tanh, sigmoid and relu take any number");
-  }
   Values steps;
-  split_steps(input_share(cell, x), steps);
-  Dims dims = steps.front().dims();
-  dims.back() = cell.units();
-  const Value zeros = broadcast_to(scalar_like(x, 0), dims);
-  CellState state{zeros, zeros};
-  for (int64_t done = 0; done < length.value(); ++done) {
-    const int64_t step = reverse ? length.value() - 1 - done : done;
-    state = cell_step(cell, steps[step], state);
+  const auto apply_mask = [&](CellState& state, int64_t step) {
     if (mask) state.hidden = state.hidden * stop_gradient(slice(mask, 0, step, 1));
-    steps[step] = state.hidden;
-  }
-  return {concat(steps, 0), state.hidden};
+  };
+  for (const CellState& state : unrolled_states(cell, x, {}, reverse, apply_mask))
+    steps.push_back(state.hidden);
+  return {concat(steps, 0), reverse ? steps.front() : steps.back()};
 }
 
 void check_operands(const RecurrentCell& cell, Value x, Value mask) {
@@ -234,6 +223,30 @@ void check_operands(const RecurrentCell& cell, Value x, Value mask) {
 }
 
 }  // namespace
+
+std::vector<CellState> unrolled_states(
+    const RecurrentCell& cell, Value x, CellState state, bool reverse,
+    const std::function<void(CellState& state, int64_t step)>& adjust) {
+  const Dim& length = x.dim(0);
+  if (!can_unroll(length)) {
+    throw invalid("these activations allow a fixed number of steps from 1 to ", kMaxUnrolledSteps,
+                  ", but the input has ", length, "; tanh, sigmoid and relu take any number");
+  }
+  Values shares;
+  split_steps(input_share(cell, x), shares);
+  Dims dims = shares.front().dims();
+  dims.back() = cell.units();
+  for (Value* part : {&state.hidden, &state.memory})
+    *part = broadcast_to(*part ? *part : scalar_like(x, 0), dims);
+  std::vector<CellState> states(shares.size());
+  for (int64_t done = 0; done < length.value(); ++done) {
+    const int64_t step = reverse ? length.value() - 1 - done : done;
+    state = cell_step(cell, shares[step], state);
+    adjust(state, step);
+    states[step] = state;
+  }
+  return states;
+}
 
 RecurrentResult recurrent(const RecurrentCell& cell, Value x, bool reverse, Value mask) {
   // Between two stacked layers these transposes cancel.

@@ -46,7 +46,7 @@ public final class Model implements AutoCloseable {
     }
   }
 
-  /** From an .ini, .onnx or .gguf file, or a Hugging Face folder. */
+  /** From an .ini, .onnx, .tflite or .gguf file, or a Hugging Face folder. */
   public static Model fromFile(File file) {
     return fromFile(file, Collections.<String, Object>emptyMap());
   }

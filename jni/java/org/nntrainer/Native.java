@@ -98,6 +98,10 @@ final class Native {
 
   static native void load(long model, byte[] path, boolean partial);
 
+  static native void attachFile(byte[] path, int descriptor, long offset, long length);
+
+  static native void detachFile(byte[] path);
+
   static native void loadFromDescriptor(
       long model, int descriptor, long offset, long length, byte[] name);
 }

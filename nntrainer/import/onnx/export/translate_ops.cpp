@@ -3,6 +3,7 @@
 #include <limits>
 #include <numbers>
 
+#include "import/graph/rounding.h"
 #include "import/onnx/export/translation.h"
 #include "ops/attention.h"
 #include "ops/convolution.h"
@@ -14,6 +15,7 @@
 #include "ops/layer_norm.h"
 #include "ops/matmul.h"
 #include "ops/pooling.h"
+#include "ops/recurrent.h"
 #include "ops/reduce.h"
 #include "ops/running_sum.h"
 #include "ops/shape.h"
@@ -78,6 +80,20 @@ Translated translate_elementwise(Translation& out, Value y, Function function) {
   return {out.add(type, operands_in(out, y, layout),
                   function == Function::kCast ? cast_to(y.dtype()) : Attributes()),
           layout};
+}
+
+/// Absent unless the codes fill a byte, which is how other engines know a quantised network.
+std::optional<Translated> translate_rounding(Translation& out, Value y) {
+  const auto rounding = rounded_to_grid(y);
+  if (!rounding) return std::nullopt;
+  const auto& [x, grid] = *rounding;
+  if (grid.high - grid.low != UINT8_MAX || grid.low > 0 || grid.high < 0) return std::nullopt;
+  const Translated real = out.translated(x);
+  const std::string scale = out.name_of(scalar(y.graph(), grid.scale));
+  const std::string zero = out.name_of(scalar(y.graph(), -grid.low, DType::kU8));
+  return Translated{out.add("DequantizeLinear",
+                            {out.add("QuantizeLinear", {real.name, scale, zero}), scale, zero}),
+                    real.layout};
 }
 
 Translated translate_transpose(Translation& out, Value y) {
@@ -263,6 +279,8 @@ Translated translate_distances(Translation& out, Value y) {
 
 Translated translate_op(Translation& out, Value y) {
   const Op& op = *y.node().op;
+  if (std::optional<Translated> rounded = translate_rounding(out, y)) return std::move(*rounded);
+  if (recurrent_settings(y)) return translate_recurrent(out, y);
   if (const auto function = elementwise_function(op))
     return translate_elementwise(out, y, *function);
   if (const auto call = convolution_call(y)) return translate_convolution(out, y, *call, false);

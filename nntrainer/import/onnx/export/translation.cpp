@@ -1,9 +1,10 @@
 #include "import/onnx/export/translation.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "import/graph/offset_codes.h"
 #include "import/graph/pieces.h"
-#include "ops/quantized.h"
 #include "ops/shape.h"
 
 namespace nntrainer::onnx {
@@ -62,6 +63,26 @@ size_t last_outside_brackets(std::string_view formula, std::string_view operator
 Quantization first_band(Quantization format) {
   format.rows = std::min(format.rows, round_up(format.block_rows, 2));
   return format;
+}
+
+bool are_codes(const Tensor& numbers, int bits) {
+  const auto limit = static_cast<float>(1 << (bits - 1));
+  return std::all_of(numbers.data(), numbers.data() + numbers.count(),
+                     [&](float x) { return x == std::floor(x) && x >= -limit && x < limit; });
+}
+
+/// One for each block, of the codes' type.
+TensorSource zero_points(const Tensor& zeros, const Quantization& format) {
+  const Shape shape = format.scale_shape();
+  const auto produce = [zeros, shape, bits = format.bits](const ByteSink& sink) {
+    std::vector<uint8_t> bytes(ceil_div(shape.count() * bits, 8));
+    for (int64_t i = 0; i < shape.count(); ++i) {
+      const auto zero = static_cast<int>(zeros.data()[zeros.count() == 1 ? 0 : i]);
+      bytes[i * bits / 8] |= (zero & ((1 << bits) - 1)) << (i * bits % 8);
+    }
+    sink(bytes.data(), std::ssize(bytes));
+  };
+  return {"zero_points", format.bits == 4 ? StoredType::kI4 : StoredType::kI8, shape, produce};
 }
 
 void stream_quantized(const Tensor& matrix, const Quantization& format, bool wants_codes,
@@ -189,6 +210,12 @@ std::string Translation::extent(std::string_view formula) {
       return add(types.at(formula[split]),
                  {extent(formula.substr(0, split)), extent(formula.substr(split + 1))});
     }
+    if (constexpr std::string_view kLeast = "min("; formula.starts_with(kLeast)) {
+      const std::string_view both =
+          formula.substr(kLeast.size(), formula.size() - kLeast.size() - 1);
+      const size_t comma = last_outside_brackets(both, ",");
+      return add("Min", {extent(both.substr(0, comma)), extent(both.substr(comma + 1))});
+    }
     if (formula.starts_with('(')) return extent(formula.substr(1, formula.size() - 2));
     const auto symbol = symbols_.find(std::string(formula));
     // Nothing stands before a leading minus.
@@ -224,8 +251,10 @@ TensorSource::Producer Translation::stream_of(Value fixed) {
 
 std::string Translation::store(Value fixed) {
   const Shape shape = bind_dims(fixed.dims(), {});
-  const std::optional<Quantization> format = quantization_of(fixed);
-  if (!format)
+  const std::optional<Quantization> format = code_format(fixed);
+  const Tensor* zeros =
+      format && fixed.node().inputs.size() > 2 ? constant_of(fixed.node().inputs[2]) : nullptr;
+  if (!format || (zeros != nullptr && !are_codes(*zeros, format->bits)))
     return store({stored_name(fixed), stored_type(fixed.dtype()), shape, stream_of(fixed)});
   Value scales = fixed.node().inputs[1];
   // DequantizeLinear has blocks along one axis only.
@@ -235,7 +264,8 @@ std::string Translation::store(Value fixed) {
     scales = broadcast_to(scales, to_dims(blocks.scale_shape()));
   }
   return dequantized({stored_name(fixed), {}, shape, stream_of(fixed.node().inputs[0])},
-                     store(scales), blocks);
+                     store(scales), blocks,
+                     zeros != nullptr ? store(zero_points(*zeros, blocks)) : "");
 }
 
 std::string Translation::store_quantized(Value fixed, int block_axis) {
@@ -258,11 +288,13 @@ std::string Translation::store_quantized(Value fixed, int block_axis) {
 }
 
 std::string Translation::dequantized(TensorSource codes, const std::string& scales,
-                                     const Quantization& format) {
+                                     const Quantization& format, const std::string& zeros) {
   require_opset(kOpsetWithBlocks);
   quantized_any_ = true;
   codes.type = format.bits == 4 ? StoredType::kI4 : StoredType::kI8;
-  return add("DequantizeLinear", {store(std::move(codes)), scales},
+  std::vector<std::string> inputs = {store(std::move(codes)), scales};
+  if (!zeros.empty()) inputs.push_back(zeros);
+  return add("DequantizeLinear", inputs,
              {{"axis", int64_t{format.block_rows > 1 ? 0 : 1}},
               {"block_size", std::max(format.block_rows, format.block_columns)}});
 }

@@ -52,7 +52,7 @@ class Translation {
   std::string store(Value fixed);
   TensorSource::Producer stream_of(Value fixed);
   std::string dequantized(TensorSource codes, const std::string& scales,
-                          const kernels::Quantization& format);
+                          const kernels::Quantization& format, const std::string& zeros = {});
   std::string store_quantized(Value fixed, int block_axis);
   std::string once(const std::string& description, const std::function<std::string()>& make);
   /// `formula` is a symbolic Dim as text.
@@ -74,5 +74,7 @@ class Translation {
 
 /// Throws if the op that made `y` has no counterpart.
 Translated translate_op(Translation& out, Value y);
+/// The same for a result of the fused recurrent op.
+Translated translate_recurrent(Translation& out, Value y);
 
 }  // namespace nntrainer::onnx

@@ -23,6 +23,12 @@ int64_t number_of(StoredType type) {
   return std::ranges::find(kTypesByNumber, type) - kTypesByNumber.begin();
 }
 
+NodeKind kind_of(const FileNode& node) {
+  if (node.type == "Identity") return NodeKind::kCopy;
+  if (is_among(" Gemm MatMul ", node)) return NodeKind::kProduct;
+  return is_among(" BatchNormalization Split ", node) ? NodeKind::kCountsResults : NodeKind::kOther;
+}
+
 bool is_among(std::string_view types, const FileNode& node) {
   return types.find(cat(" ", node.type, " ")) != std::string_view::npos;
 }

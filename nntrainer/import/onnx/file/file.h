@@ -15,13 +15,11 @@ int64_t number_of(StoredType type);
 
 /// Tensors in other files are looked for beside the path that is the file's name.
 ModelFile parse_file(const InputFile& file);
-/// While a result is alive and its files are unchanged, asking again gives the same one.
-std::shared_ptr<const ModelFile> read_file(const std::string& path);
-
 /// Hands the file to `sink` piece by piece.
 void write_file(const ModelFile& file, const ByteSink& sink);
 
 /// `types` has a space before and after each type.
 bool is_among(std::string_view types, const FileNode& node);
+NodeKind kind_of(const FileNode& node);
 
 }  // namespace nntrainer::onnx

@@ -1,16 +1,15 @@
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
-#include <mutex>
 #include <protozero/pbf_reader.hpp>
 
 #include "base/error.h"
 #include "base/keys/properties.h"
 #include "import/onnx/file/fields.h"
 #include "import/onnx/file/file.h"
+#include "import/source/narrow_codes.h"
+#include "import/source/shared_file.h"
 
 namespace nntrainer::onnx {
 namespace {
@@ -19,6 +18,8 @@ namespace fs = std::filesystem;
 using protozero::pbf_wire_type;
 
 constexpr size_t kMaxDataFiles = 400;  // each stays open
+/// For a file that uses no standard operator, and so names no version of them.
+constexpr int64_t kOpsetOfClassicalFiles = 13;
 
 Error damaged(std::string_view cause) {
   return invalid("this is not an ONNX model, or it is damaged or cut short: ", cause);
@@ -146,6 +147,7 @@ struct TensorData {
   std::vector<double> doubles;
   std::vector<int64_t> integers;  // also the bits of 16-bit floats, and pairs of 4-bit numbers
   std::map<std::string, std::string> external;
+  std::vector<std::string> words;
   bool is_external = false;
 };
 
@@ -221,12 +223,6 @@ Stream decoded_varints(const TensorSource& tensor, const InputFile& file, int64_
   };
 }
 
-NodeKind kind_of(const FileNode& node) {
-  if (node.type == "Identity") return NodeKind::kCopy;
-  if (is_among(" Gemm MatMul ", node)) return NodeKind::kProduct;
-  return is_among(" BatchNormalization Split ", node) ? NodeKind::kCountsResults : NodeKind::kOther;
-}
-
 class Parser {
  public:
   explicit Parser(const InputFile& file) : main_(file) { file_.sources = {file}; }
@@ -276,6 +272,7 @@ class Parser {
       if (message.field() == field::opset::kVersion) version = message.integer();
     }
     if (is_standard(domain)) file_.opset = version;
+    if (domain == "ai.onnx.ml" && file_.opset == 0) file_.opset = kOpsetOfClassicalFiles;
   }
 
   void read_graph(Message message) {
@@ -357,21 +354,18 @@ class Parser {
       if (!stays && number == f::kFloats) message.append_to(data.floats);
       if (!stays && number == f::kDoubles) message.append_to(data.doubles);
       if (!stays && lists_integers(number)) message.append_to(data.integers);
+      if (number == f::kStrings) add(data.words, message.text(), "strings in a tensor");
       if (number == f::kExternal) add_entry(data.external, message.message());
       if (number == f::kLocation) data.is_external = message.integer() == 1;
     }
     tensor.shape = Shape(extents);
     tensor.shape.count();
     // A type that we cannot read is an error only if something uses the tensor.
-    if (number_format(tensor.type) || tensor.type == StoredType::kI4) locate(tensor, data);
-    if (tensor.byte_count() >= TensorSource::kSmallestMapping) drop_pages();
+    if (number_format(tensor.type) || is_half_byte(tensor.type)) locate(tensor, data);
+    if (tensor.type == StoredType::kString) file_.words[tensor.name] = std::move(data.words);
+    if (tensor.byte_count() >= TensorSource::kSmallestMapping)
+      drop_pages(contents_.get(), main_.size());
     return tensor;
-  }
-
-  /// Reading a tensor's description brings the pages around it in, which would add up.
-  void drop_pages() const {
-    const size_t lead = reinterpret_cast<uintptr_t>(contents_.get()) % sysconf(_SC_PAGESIZE);
-    madvise(contents_.get() - lead, lead + main_.size(), MADV_DONTNEED);
   }
 
   int64_t offset_of(std::string_view bytes) const {
@@ -415,6 +409,7 @@ class Parser {
     };
     const fs::path relative = fs::path(location).lexically_normal();
     if (!relative.empty() && relative.is_relative() && *relative.begin() != "..") {
+      if (is_attached(folder / relative)) return folder / relative;
       const fs::path real = fs::canonical(folder / relative, error);
       if (error) {
         throw Error(Code::kIo, "cannot open its weights, ", (folder / relative).string(), ": ",
@@ -436,23 +431,6 @@ class Parser {
 
 }  // namespace
 
-ModelFile parse_file(const InputFile& file) {
-  try {
-    return Parser(file).parse();
-  } catch (const Error& error) {
-    throw error.at(file.name());
-  }
-}
-
-std::shared_ptr<const ModelFile> read_file(const std::string& path) {
-  static std::mutex mutex;
-  static std::map<std::string, std::weak_ptr<const ModelFile>> in_use;
-  const std::lock_guard lock(mutex);
-  std::erase_if(in_use, [](const auto& entry) { return entry.second.expired(); });
-  std::shared_ptr<const ModelFile> file = in_use[path].lock();
-  if (!file || !std::ranges::all_of(file->sources, &InputFile::is_current))
-    in_use[path] = file = std::make_shared<ModelFile>(parse_file(InputFile(path)));
-  return file;
-}
+ModelFile parse_file(const InputFile& file) { return Parser(file).parse(); }
 
 }  // namespace nntrainer::onnx

@@ -13,7 +13,7 @@ constexpr std::string_view kWithoutAxes =
     " Abs Add And Cast CastLike Ceil Clip Cos Div Dropout Elu Equal Erf Exp Floor Gelu Greater"
     " GreaterOrEqual HardSigmoid HardSwish Identity IsNaN LeakyRelu Less LessOrEqual Log MatMul Max"
     " Min Mish Mod Mul Neg Not Or Pow PRelu Reciprocal Relu Selu Sigmoid Sin Softplus Sqrt Sub Sum"
-    " Swish Tan Tanh Where Xor ";
+    " Swish Tan Tanh Where Xor Celu IsInf Mean Round Sign Softsign ThresholdedRelu ";
 constexpr std::string_view kAlongLastAxis =
     " LayerNormalization LogSoftmax LpNormalization RMSNormalization Softmax ";
 

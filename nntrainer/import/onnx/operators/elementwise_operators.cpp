@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
+#include "import/graph/rounding.h"
 #include "import/onnx/operators/operators.h"
 #include "layers/activation.h"
 #include "ops/elementwise.h"
@@ -47,6 +49,30 @@ Results modulo(Site& site) {
   if (site.integer("fmod", 0) != 0) return rest;
   const Value has_sign_of_b = equal(is_below_zero(rest), is_below_zero(b));
   return where(logical_or(has_sign_of_b, equal(rest, zero(rest))), rest, rest + b);
+}
+
+Results round_operator(Site& site) {
+  const Value x = site.in();
+  // From twice the limit of `nearest_whole` on, float32 has whole numbers only.
+  const Value size = abs(x);
+  const Value whole = where(less(size, scalar_like(x, 2 * kRoundingLimit)),
+                            (size + 2 * kRoundingLimit) - 2 * kRoundingLimit, size);
+  return stop_gradient(where(is_below_zero(x), -whole, whole));
+}
+
+Results sign(Site& site) {
+  const Value x = site.in();
+  const Value unit =
+      where(is_below_zero(x), scalar_like(x, 0) - scalar_like(x, 1), stop_gradient(x));
+  return where(less(zero(x), x), scalar_like(x, 1), unit);
+}
+
+Results is_infinite(Site& site) {
+  const Value x = site.in();
+  const auto is = [&](std::string_view attribute, double infinity) {
+    return equal(x, scalar_like(x, site.integer(attribute, 1) != 0 ? infinity : NAN));
+  };
+  return logical_or(is("detect_positive", INFINITY), is("detect_negative", -INFINITY));
 }
 
 Results power(Site& site) {
@@ -106,9 +132,9 @@ Value rounded(Value x, DType narrow) {
 }
 
 Results cast_operator(Site& site) {
-  const Value x = site.in();
   const auto to = type_numbered(site.integer("to", 0));
   const DType dtype = computed_type(to);
+  const Value x = to == StoredType::kF32 ? site.codes(0) : site.in();
   if (to == StoredType::kF64)
     return exact_float(x, cat("the Cast to double ", full_name(site.node())));
   if ((to == StoredType::kF16 || to == StoredType::kBF16) && is_only_cast_back(site))
@@ -147,10 +173,11 @@ Operators elementwise_operators() {
       {"Identity", [](Site& s) -> Results { return s.in(); }},
       {"Dropout", dropout_operator, "ratio seed"},
       {"Cast", cast_operator, "to saturate round_mode"},
-      {"CastLike", [](Site& s) -> Results { return cast(s.in(), s.in(1).dtype()); },
+      {"CastLike", [](Site& s) -> Results { return cast(s.in(), s.dtype(1)); },
        "saturate round_mode"},
       {"Add", add_operands},
       {"Sum", variadic<add>},
+      {"Mean", [](Site& s) -> Results { return variadic<add>(s).operands[0].value / s.size(); }},
       {"Sub", variadic<(operator-)>},
       {"Mul", variadic<(operator*)>},
       {"Div", variadic<(operator/)>},
@@ -162,6 +189,8 @@ Operators elementwise_operators() {
       {"Abs", unary<abs>},
       {"Floor", unary<floor>},
       {"Ceil", [](Site& s) -> Results { return -floor(-s.in()); }},
+      {"Round", round_operator},
+      {"Sign", sign},
       {"Reciprocal", [](Site& s) -> Results { return 1 / s.in(); }},
       {"Sqrt", unary<sqrt>},
       {"Exp", unary<exp>},
@@ -178,6 +207,7 @@ Operators elementwise_operators() {
       {"Greater", [](Site& s) -> Results { return less(s.in(1), s.in()); }},
       {"GreaterOrEqual", [](Site& s) -> Results { return less_equal(s.in(1), s.in()); }},
       {"IsNaN", [](Site& s) -> Results { return logical_not(equal(s.in(), s.in())); }},
+      {"IsInf", is_infinite, "detect_negative detect_positive"},
       {"Not", unary<logical_not>},
       {"And", variadic<logical_and>},
       {"Or", variadic<logical_or>},
@@ -188,6 +218,15 @@ Operators elementwise_operators() {
       {"Sigmoid", unary<sigmoid>},
       {"Tanh", unary<tanh>},
       {"Softplus", unary<softplus>},
+      {"Softsign", [](Site& s) -> Results { return s.in() / (1 + abs(s.in())); }},
+      {"ThresholdedRelu",
+       [](Site& s) -> Results {
+         return where(less(scalar_like(s.in(), s.real("alpha", 1)), s.in()), s.in(), zero(s.in()));
+       },
+       "alpha"},
+      {"Celu",
+       [](Site& s) -> Results { return s.real("alpha", 1) * elu(s.in() / s.real("alpha", 1), 1); },
+       "alpha"},
       {"Gelu", gelu_operator, "approximate"},
       {"Mish", [](Site& s) -> Results { return activate("mish", s.in()); }},
       {"Swish", [](Site& s) -> Results { return s.in() * sigmoid(s.in() * s.real("alpha", 1)); },

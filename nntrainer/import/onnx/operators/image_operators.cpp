@@ -16,9 +16,6 @@ namespace {
 
 using Integers = std::vector<int64_t>;
 
-/// Of a window, its padding or a resized axis; far above any real one.
-constexpr int64_t kLargestExtent = 65536;
-
 int spatial_rank(const Site& site) {
   const Value x = site.in();
   if (x.rank() != 3 && x.rank() != 4)
@@ -76,8 +73,10 @@ Window window(const Site& site, const Integers& sizes) {
   return {along(0), along(1)};
 }
 
-/// With the axes that ops/convolution.h asks for.
+/// With the axes that ops/convolution.h asks for. TFLite's nodes tell where they have those.
 Value filters(const Site& site) {
+  if (site.has("nntrainer.filter_axes"))
+    return site.weight(1, Role::kWeight, Axes(site.get("nntrainer.filter_axes", Integers())));
   if (spatial_rank(site) == 2) return site.weight(1, Role::kWeight, {2, 3, 1, 0});
   return with_rank(site.weight(1, Role::kWeight, {2, 1, 0}), 4);
 }
@@ -164,6 +163,8 @@ int64_t padded_source(const std::string& mode, int64_t position, int64_t extent)
   const auto wrapped = [&](int64_t period) { return (position % period + period) % period; };
   if (mode == "edge" || extent == 1) return std::clamp<int64_t>(position, 0, extent - 1);
   if (mode == "wrap") return wrapped(extent);
+  if (mode == "symmetric")
+    return std::min(wrapped(2 * extent), 2 * extent - 1 - wrapped(2 * extent));
   if (mode != "reflect") throw unsupported("mode = ", mode);
   return extent - 1 - std::abs(wrapped(2 * extent - 2) - (extent - 1));
 }
@@ -195,16 +196,6 @@ Value pad_axis(const Site& site, Value x, int axis, Dim before, Dim after) {
   return concat(parts, axis);
 }
 
-/// The axes that an operand or attribute lists, by default all.
-std::vector<int> listed_axes(const Site& site, int index) {
-  const int rank = site.in().rank();
-  std::vector<int> axes;
-  for (const int64_t axis : site.integers(index, "axes")) axes.push_back(resolve_axis(axis, rank));
-  const bool all = axes.empty();
-  for (int axis = 0; all && axis < rank; ++axis) axes.push_back(axis);
-  return axes;
-}
-
 Results pad_operator(Site& site) {
   Value x = site.in();
   const Dims pads = site.list(1, "pads");
@@ -220,98 +211,26 @@ Results pad_operator(Site& site) {
   return x;
 }
 
-struct Scaling {
-  int64_t from, to;
-  float factor;
-};
-
-std::string coordinate_mode(const Site& site) {
-  std::string mode = site.text("coordinate_transformation_mode", "half_pixel");
-  for (const std::string_view known : {"align_corners", "asymmetric", "half_pixel",
-                                       "half_pixel_symmetric", "pytorch_half_pixel"}) {
-    if (mode == known) return mode;
-  }
-  throw unsupported("the mode ", mode);
+Results space_to_depth(Site& site) {
+  const Value x = site.in();
+  const Dim side = site.integer("blocksize", 1);
+  const Dim rows = x.dim(2) / side;
+  const Dim columns = x.dim(3) / side;
+  const Value cells = reshape(x, {x.dim(0), x.dim(1), rows, side, columns, side});
+  return reshape(transpose(cells, {0, 3, 5, 1, 2, 4}),
+                 {x.dim(0), x.dim(1) * side * side, rows, columns});
 }
 
-float source_coordinate(const std::string& mode, const Scaling& scaling, int64_t position) {
-  const auto i = static_cast<float>(position);
-  const auto from = static_cast<float>(scaling.from);
-  const auto to = static_cast<float>(scaling.to);
-  if (mode == "asymmetric") return i / scaling.factor;
-  if (mode == "align_corners") return scaling.to == 1 ? 0 : i * (from - 1) / (to - 1);
-  if (mode == "pytorch_half_pixel" && scaling.to == 1) return 0;
-  if (mode != "half_pixel_symmetric") return (i + 0.5F) / scaling.factor - 0.5F;
-  const float shift = from / 2 * (1 - to / (scaling.factor * from));
-  return static_cast<float>(shift + (i + 0.5) / scaling.factor - 0.5);
-}
-
-float nearest_cell(const Site& site, float coordinate) {
-  const std::string mode = site.text("nearest_mode", "round_prefer_floor");
-  if (mode == "floor") return std::floor(coordinate);
-  if (mode == "ceil") return std::ceil(coordinate);
-  // A rounded factor puts a tie a little to either side.
-  constexpr float kTie = 1e-6F;
-  if (std::abs(coordinate - std::floor(coordinate) - 0.5F) > kTie) return std::round(coordinate);
-  return mode == "round_prefer_ceil" ? std::ceil(coordinate) : std::floor(coordinate);
-}
-
-Value resize_axis(const Site& site, Value x, int axis, const Scaling& scaling) {
-  if (scaling.from < 1 || scaling.to < 1 || scaling.to > kLargestExtent)
-    throw unsupported("resizing ", scaling.from, " cells to ", scaling.to);
-  const bool nearest = site.text("mode", "nearest") == "nearest";
-  const std::string coordinates = coordinate_mode(site);
-  Integers below;
-  Integers above;
-  std::vector<float> shares;
-  for (int64_t i = 0; i < scaling.to; ++i) {
-    const float at = std::clamp(source_coordinate(coordinates, scaling, i), 0.0F,
-                                static_cast<float>(scaling.from - 1));
-    below.push_back(static_cast<int64_t>(nearest ? nearest_cell(site, at) : at));
-    above.push_back(std::min(below.back() + 1, scaling.from - 1));
-    shares.push_back(at - std::floor(at));
-  }
-  const Value low = gather(x, vector_value(site.graph(), below), axis);
-  if (nearest) return low;
-  Dims column(x.rank() - axis, 1);
-  column[0] = scaling.to;
-  const Value share = reshape(vector_value(site.graph(), shares), column);
-  return low * (1 - share) + gather(x, vector_value(site.graph(), above), axis) * share;
-}
-
-Results resize(Site& site) {
-  const std::string mode = site.text("mode", "nearest");
-  if (mode != "nearest" && mode != "linear") throw unsupported("mode = ", mode);
-  if (site.opset() < 11 || site.integer("antialias", 0) != 0 ||
-      site.text("keep_aspect_ratio_policy", "stretch") != "stretch") {
-    throw unsupported("Resize with antialias, a kept aspect ratio or before operator set 11");
-  }
-  coordinate_mode(site);  // which may crop an axis even where it keeps its size
-  Value x = site.in();
-  const Dims dims = site.batch().as_exported(x.dims());
-  const std::vector<int> axes = listed_axes(site, site.size());
-  const std::vector<float> factors = site.reals(2);
-  const Dims sizes = factors.empty() ? site.list(3) : Dims();
-  if (factors.size() + sizes.size() != axes.size())
-    throw invalid("Resize needs a size for each axis");
-  bool changes_size = false;
-  for (size_t k = 0; k < axes.size(); ++k) {
-    if (factors.empty() ? sizes[k] == dims[axes[k]] : factors[k] == 1) continue;
-    const int64_t from = x.dim(axes[k]).value();
-    const float factor = factors.empty()
-                             ? static_cast<float>(sizes[k].value()) / static_cast<float>(from)
-                             : factors[k];
-    if (std::isnan(factor) || factor <= 0 || factor >= kLargestExtent)
-      throw unsupported("resizing by ", factor);
-    const int64_t to = factors.empty() ? sizes[k].value()
-                                       : static_cast<int64_t>(static_cast<float>(from) * factor);
-    x = edit_axis(x, axes[k], [&](Value source, int axis) {
-      return resize_axis(site, source, axis, {from, to, factor});
-    });
-    changes_size = changes_size || to != from;
-  }
-  // As in ONNX Runtime and PyTorch, factors that change no size change nothing.
-  return changes_size ? x : site.in();
+/// The mean over neighbouring channels is a pooling along them.
+Results local_response_norm(Site& site) {
+  const Value x = images(site);
+  const int64_t size = site.integer("size", 0);
+  if (size < 1 || size > kLargestExtent) throw invalid("size = ", size, " is out of range");
+  const Value squares = reshape(x * x, {x.dim(0), x.dim(1) * x.dim(2), x.dim(3), 1});
+  const Value means = average_pool(
+      squares, {{1, 1, 1, 0, 0}, {size, 1, 1, (size - 1) / 2, size / 2}}, {.count_padding = true});
+  const Value base = reshape(means, x.dims()) * site.real("alpha", 1e-4F) + site.real("bias", 1);
+  return like_input(site, x / pow(base, site.real("beta", 0.75F)));
 }
 
 Results depth_to_space(Site& site) {
@@ -331,9 +250,10 @@ Results depth_to_space(Site& site) {
 
 Operators image_operators() {
   return {
-      {"Conv", convolution_operator, "auto_pad dilations group kernel_shape pads strides"},
+      {"Conv", convolution_operator,
+       "auto_pad dilations group kernel_shape pads strides nntrainer.filter_axes"},
       {"ConvTranspose", transposed_convolution_operator,
-       "auto_pad dilations group kernel_shape output_padding pads strides"},
+       "auto_pad dilations group kernel_shape output_padding pads strides nntrainer.filter_axes"},
       {"MaxPool", pool<max_pool>,
        "auto_pad ceil_mode dilations kernel_shape pads storage_order strides"},
       {"AveragePool", pool<average_pool>,
@@ -347,9 +267,8 @@ Operators image_operators() {
        [](Site& s) -> Results { return normalize_groups(s, s.integer("num_groups", 1)); },
        "epsilon num_groups stash_type"},
       {"Pad", pad_operator, "mode pads value"},
-      {"Resize", resize,
-       "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
-       "extrapolation_value keep_aspect_ratio_policy mode nearest_mode"},
+      {"SpaceToDepth", space_to_depth, "blocksize"},
+      {"LRN", local_response_norm, "alpha beta bias size"},
       {"DepthToSpace", depth_to_space, "blocksize mode"},
   };
 }

@@ -19,19 +19,34 @@ struct Operator {
   Results (*convert)(Site& site);
   /// Space separated. A node with any other is refused, since that may change its meaning.
   std::string_view attributes{};
+  size_t most_outputs = 1;
 };
 
 using Operators = std::vector<Operator>;
 
 // Each is defined in the file of its name.
+Operators attention_operators();
+Operators einsum_operators();
 Operators elementwise_operators();
 Operators image_operators();
 Operators matrix_operators();
+Operators quantized_operators();
+Operators recurrent_operators();
 Operators reduction_operators();
+Operators resize_operators();
+Operators signal_operators();
 Operators shape_operators();
 
 /// The node's result, if it is shape arithmetic on known operands.
 std::optional<Known> fold(Site& site);
+
+/// Of a window, its padding or a resized axis; far above any real one.
+inline constexpr int64_t kLargestExtent = 65536;
+
+/// The axes that an operand or the attribute `axes` lists, by default all.
+std::vector<int> listed_axes(const Site& site, int index);
+/// 0, 1 and so on along `axis`, as i64 that broadcasts against `x`.
+Value positions_along(Value x, int axis);
 
 /// The positions `first + i * step`, for i below `count`, of one axis.
 struct Stretch {

@@ -50,6 +50,16 @@ Value length(Value x, const Axes& axes) {
   return is_float(x.dtype()) ? sqrt(sum(x * x, axes)) : accumulate(x, axes, Accumulation::kLength);
 }
 
+Value sum_of_squares(Value x, const Axes& axes) { return total(x * x, axes); }
+
+Value log_of_sum(Value x, const Axes& axes) { return log(total(x, axes)); }
+
+Value log_of_exponentials(Value x, const Axes& axes) {
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  const Value shift = stop_gradient(clamp(largest(x, axes), -kLargest, kLargest));
+  return log(total(exp(x - shift), axes)) + shift;
+}
+
 Value product_of_data(Value x, const Axes& axes) {
   if (axes.rank() > 0) throw unsupported("ReduceProd of data");
   return x;
@@ -75,7 +85,8 @@ Value neutral_element(const Site& site) {
   const bool is_extreme = type == "ReduceMax" || type == "ReduceMin";
   if (type == "ReduceMean" || (is_extreme && !is_float(dtype)))
     throw unsupported(type, " of an empty tensor of ", dtype);
-  if (is_extreme) return scalar(site.graph(), type == "ReduceMax" ? -kInfinity : kInfinity);
+  if (is_extreme || type.starts_with("ReduceLog"))
+    return scalar(site.graph(), type == "ReduceMin" ? kInfinity : -kInfinity);
   return scalar(site.graph(), int{type == "ReduceProd"}, dtype);
 }
 
@@ -94,6 +105,23 @@ Results reduce(Site& site) {
   Value y = kFunction(widened(x), axes);
   if (x.dtype() == DType::kI32) y = clamp(y, INT32_MIN, INT32_MAX);
   return reshape(cast(y, x.dtype()), dims);
+}
+
+/// As in NumPy, NaN wins.
+template <Value (*kExtreme)(Value, const Axes&)>
+Results position_of(Site& site) {
+  if (site.dtype() == DType::kU64) throw unsupported(site.node().type, " of uint64");
+  const Value x = stop_gradient(widened(site.in()));
+  const int axis = site.axis(x, 0);
+  site.batch().require_within_sample(x.dim(axis));
+  const Value wins = logical_or(equal(x, kExtreme(x, {axis})), logical_not(equal(x, x)));
+  const bool takes_last = site.integer("select_last_index", 0) != 0;
+  const Value loser = integer_value(site.graph(), takes_last ? 0 : x.dim(axis));
+  const Value y = accumulate(where(wins, positions_along(x, axis), loser), {axis},
+                             takes_last ? Accumulation::kLargest : Accumulation::kSmallest);
+  Dims dims = y.dims();
+  if (site.integer("keepdims", 1) == 0) dims.erase(dims.begin() + axis);
+  return reshape(y, dims);
 }
 
 Results running_sum_operator(Site& site) {
@@ -128,6 +156,11 @@ Operators reduction_operators() {
       {"ReduceL1", reduce<sum_of_magnitudes>, kReduction},
       {"ReduceL2", reduce<length>, kReduction},
       {"ReduceProd", reduce<product_of_data>, kReduction},
+      {"ReduceSumSquare", reduce<sum_of_squares>, kReduction},
+      {"ReduceLogSum", reduce<log_of_sum>, kReduction},
+      {"ReduceLogSumExp", reduce<log_of_exponentials>, kReduction},
+      {"ArgMax", position_of<largest>, "axis keepdims select_last_index"},
+      {"ArgMin", position_of<smallest>, "axis keepdims select_last_index"},
       {"CumSum", running_sum_operator, "exclusive reverse"},
       {"LpNormalization", normalize_length, "axis p"},
   };

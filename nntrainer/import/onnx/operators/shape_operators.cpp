@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "import/onnx/operators/axis_use.h"
@@ -71,7 +72,20 @@ Dim single(const Site& site, int index) {
   return numbers[0];
 }
 
+Results range_of_floats(Site& site) {
+  const auto number = [&](int k) -> double {
+    const std::vector<float> numbers = site.reals(k);
+    if (numbers.size() != 1) throw invalid("operand ", k, " must be one number");
+    return numbers[0];
+  };
+  const double count = std::ceil((number(1) - number(0)) / number(2));
+  if (!(count >= 1 && count <= kExactFloatLimit))
+    throw unsupported("a Range of ", count, " floats");
+  return cast(iota(site.graph(), static_cast<int64_t>(count)), DType::kF32) * number(2) + number(0);
+}
+
 Results range(Site& site) {
+  if (is_float(site.dtype())) return range_of_floats(site);
   const Dim first = single(site, 0);
   const int64_t step = single(site, 2).value();
   const Dim count = steps_between(first, single(site, 1), step);
@@ -236,6 +250,8 @@ Results split_operator(Site& site) {
     lengths.assign(count, (x.dim(axis) + count - 1) / count);
     lengths.back() = x.dim(axis) - lengths[0] * (count - 1);
   }
+  if (std::ssize(lengths) != count)
+    throw invalid("Split has ", lengths.size(), " lengths for ", count, " results");
   Values parts;
   Dim first = 0;
   for (const Dim& length : lengths) {
@@ -310,6 +326,22 @@ Results gather_nd(Site& site) {
   return look_up(site, site.batch().reshape(table, rows), flat, 0);
 }
 
+Results one_hot(Site& site) {
+  const std::vector<float> depth = site.reals(1);
+  if (depth.size() != 1 || !(depth[0] >= 1 && depth[0] <= kExactFloatLimit))
+    throw invalid("the depth must be one positive number");
+  const auto count = static_cast<int64_t>(depth[0]);
+  Value index = cast(site.in(), DType::kI64);
+  if (site.opset() >= 11)
+    index = where(less(index, scalar_like(index, 0)), index + integer_value(site.graph(), count),
+                  index);
+  const Value is_on =
+      equal(reshape(index, joined(index.dims(), {1})), positions(site.graph(), 0, count));
+  const Value values = site.in(2);
+  const Value y = where(is_on, slice(values, 0, 1, 1), slice(values, 0, 0, 1));
+  return move_axis(y, -1, site.axis(y, -1));
+}
+
 Results triangle(Site& site) {
   const Value x = site.in();
   const Value rows = reshape(positions(site.graph(), site.has(1) ? single(site, 1) : 0, x.dim(-2)),
@@ -320,12 +352,19 @@ Results triangle(Site& site) {
   return where(upper ? less_equal(rows, columns) : less_equal(columns, rows), x, scalar_like(x, 0));
 }
 
-/// A position as Slice takes it, within [low, high] where that can be told. A symbolic one that
-/// turns out to lie outside is an error when the plan is made.
-Dim slice_position(const Site& site, Dim position, const Dim& extent, int64_t low,
-                   const Dim& high) {
+/// A position as Slice takes it, within [low, high] where that can be told or `may_clamp`. Any
+/// other that turns out to lie outside is an error when the plan is made.
+Dim slice_position(const Site& site, Dim position, const Dim& extent, int64_t low, const Dim& high,
+                   bool may_clamp) {
   if (position.is_constant() && position.value() >= INT32_MAX) return high;
   if (position.is_constant() && position.value() <= -INT32_MAX) return low;
+  // One element is taken to be there, so that its axis can be dropped.
+  if (position.is_constant() && !extent.is_constant() && may_clamp &&
+      std::abs(position.value()) > 1) {
+    site.state().has_clamped = true;
+    return position.value() > 0 ? minimum(high, position)
+                                : extent - minimum(extent - low, 0 - position);
+  }
   if (site.is_negative(position)) position = position + extent;
   if (!position.is_constant() || !high.is_constant()) return position;
   return std::max(low, std::min(position.value(), high.value()));
@@ -350,14 +389,39 @@ std::vector<Stretch> stretches(const Site& site, const Dims& dims) {
     const int axis = resolve_axis(axes[k], static_cast<int>(dims.size()));
     const int64_t step = std::clamp<int64_t>(steps[k], -INT32_MAX, INT32_MAX);
     const Dim high = step > 0 ? dims[axis] : dims[axis] - 1;
-    const Dim first = slice_position(site, starts[k], dims[axis], 0, high);
+    // A bound that counts from the far side of the axis may lie past its near side, and the
+    // reverse.
+    const bool is_short = starts[k].is_constant() &&
+                          std::abs(static_cast<double>(starts[k].value())) < INT32_MAX &&
+                          ends[k] == starts[k] + (step > 0 ? 1 : -1);
+    const bool may_clamp = site.state().clamps_slices && !is_short;
+    const bool starts_far_out = starts[k].is_constant() && (starts[k].value() < 0) == (step > 0);
+    const bool ends_far_out = ends[k].is_constant() && (ends[k].value() < 0) != (step > 0);
+    const Dim first =
+        slice_position(site, starts[k], dims[axis], 0, high, may_clamp && starts_far_out);
     // ONNX Runtime takes the largest integer for "to the end" in either direction.
     const bool runs_out = step < 0 && (ends[k] == INT32_MAX || ends[k] == INT64_MAX);
-    const Dim end =
-        runs_out ? -1 : slice_position(site, ends[k], dims[axis], step > 0 ? 0 : -1, high);
+    const Dim end = runs_out ? -1
+                             : slice_position(site, ends[k], dims[axis], step > 0 ? 0 : -1, high,
+                                              may_clamp && ends_far_out);
     result.push_back({axis, first, dims[axis] == 0 ? 0 : steps_between(first, end, step), step});
   }
   return result;
+}
+
+std::vector<int> listed_axes(const Site& site, int index) {
+  const int rank = site.in().rank();
+  std::vector<int> axes;
+  for (const int64_t axis : site.integers(index, "axes")) axes.push_back(resolve_axis(axis, rank));
+  const bool all = axes.empty();
+  for (int axis = 0; all && axis < rank; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+Value positions_along(Value x, int axis) {
+  Dims column(x.rank() - axis, 1);
+  column[0] = x.dim(axis);
+  return reshape(cast(iota(x.graph(), x.dim(axis)), DType::kI64), column);
 }
 
 Value edit_axis(Value x, int axis, const std::function<Value(Value, int)>& edit) {
@@ -382,10 +446,11 @@ Operators shape_operators() {
       {"Tile", tile},
       {"Concat", concat_operator, "axis"},
       {"Slice", slice_operator, "starts ends axes"},
-      {"Split", split_operator, "axis split num_outputs"},
+      {"Split", split_operator, "axis split num_outputs", kMaxEntries},
       {"Gather", gather_operator, "axis"},
       {"GatherElements", gather_elements_operator, "axis"},
       {"GatherND", gather_nd, "batch_dims"},
+      {"OneHot", one_hot, "axis"},
       {"Trilu", triangle, "upper"},
   };
 }

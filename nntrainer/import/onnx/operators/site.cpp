@@ -5,6 +5,8 @@
 #include "base/numbers.h"
 #include "import/backbone/weights.h"
 #include "import/graph/evaluate.h"
+#include "import/source/narrow_codes.h"
+#include "layers/lora.h"
 #include "ops/elementwise.h"
 #include "ops/guard.h"
 #include "ops/shape.h"
@@ -60,9 +62,8 @@ Value integer_value(Graph& graph, const Dim& number) {
 Operand::Operand(const TensorSource& tensor) : stored(&tensor) {
   if (tensor.shape == Shape{0}) {
     known = Known{{}, false, computed_type(tensor.type)};
-  } else if (tensor.shape.count() > 0 && tensor.shape.count() <= kLargestKnown &&
-             tensor.type != StoredType::kI4) {
-    known = known_from(tensor.load());
+  } else if (tensor.shape.count() > 0 && tensor.shape.count() <= kLargestKnown) {
+    known = known_from(widened(tensor).load());
   }
 }
 
@@ -93,6 +94,7 @@ Operand& Import::find(const std::string& name) {
 Value Import::value_of(const std::string& name, std::optional<Role> role, const Axes& layout) {
   Operand& operand = find(name);
   if (operand.value) return operand.value;
+  if (operand.deferred) return operand.value = operand.deferred(layout);
   if (operand.known) return operand.value = known_value(*this, *operand.known);
   return operand.value = stored_value(scope, excerpt, name, role, layout);
 }
@@ -113,13 +115,40 @@ void Site::note_dividend(const Dim& number) const {
 Dims Site::dims(int index) const {
   const Operand& x = operand(index);
   if (x.known) return x.known->is_scalar ? Dims() : Dims{std::ssize(x.known->elements)};
-  return x.stored != nullptr ? to_dims(x.stored->shape) : x.value.dims();
+  return x.stored != nullptr ? to_dims(x.stored->shape)
+                             : import_.value_of(input_name(index)).dims();
 }
 
 DType Site::dtype(int index) const {
   const Operand& x = operand(index);
   if (x.known) return x.known->dtype;
-  return x.stored != nullptr ? computed_type(x.stored->type) : x.value.dtype();
+  return x.stored != nullptr ? computed_type(widened(*x.stored).type)
+                             : import_.value_of(input_name(index)).dtype();
+}
+
+Value Site::in(int index) const {
+  return code_type_ && dtype(index) == *code_type_ ? codes(index)
+                                                   : import_.value_of(input_name(index));
+}
+
+Value Site::codes(int index) const {
+  const Value twin = operand(index).codes;
+  return twin ? twin : cast(import_.value_of(input_name(index)), DType::kF32);
+}
+
+const Values& Site::once(const std::string& name, const std::function<Values()>& declare) const {
+  if (!import_.declared.contains(name)) import_.declared[name] = declare();
+  return import_.declared[name];
+}
+
+Value Site::with_adapter(Value x, Value y) const {
+  if (!is_adapted()) return y;
+  const Values& matrices = once(cat("the adapter of ", node_.outputs[0]), [&] {
+    const auto [down, up] = declare_adapter(scope(), x.dim(-1).value(), y.dim(-1).value(),
+                                            {.prefix = cat(full_name(node_), ".")});
+    return Values{down, up};
+  });
+  return y + low_rank_term(x, matrices[0], matrices[1], adapter_scale(scope()));
 }
 
 Value Site::weight(int index, Role role, const Axes& layout) const {
@@ -151,7 +180,7 @@ std::vector<float> Site::reals(int index) const {
   const Operand& given = operand(index);
   if (product(dims(index)) == 0) return {};
   const std::optional<Tensor> tensor =
-      given.stored != nullptr ? given.stored->load() : evaluate(in(index), kLargestKnown);
+      given.stored != nullptr ? widened(*given.stored).load() : evaluate(in(index), kLargestKnown);
   if (!tensor) throw unsupported(input_name(index), " depends on the data, which");
   std::vector<float> numbers(tensor->count());
   decode_numbers(NumberFormat::of(tensor->dtype()), tensor->raw(), tensor->count(), numbers.data());

@@ -27,6 +27,10 @@ struct Operand {
   Value value;
   std::optional<Known> known;
   const TensorSource* stored = nullptr;
+  /// Of a tensor of quantised codes: the same numbers as float32, which gradients can pass through.
+  Value codes{};
+  /// Makes `value` when it is first read, computing it with the axes in that order.
+  std::function<Value(const Axes& layout)> deferred{};
 };
 
 /// The state of one import.
@@ -38,6 +42,13 @@ struct Import {
   std::map<std::string, Operand> operands{};
   /// Symbolic numbers that were divided as if they were never negative.
   Dims dividends{};
+  /// Whether the file rounds activations to codes, so that it is computed as exactly as it can be.
+  bool rounds_activations = false;
+  /// Whether a Slice may stop at the end of a symbolic axis, and whether one has been made to.
+  bool clamps_slices = true;
+  bool has_clamped = false;
+  /// Parameters that are no operand, each of which can be declared only once.
+  std::map<std::string, Values> declared{};
 
   /// Gives the name its meaning. Whatever small result can be computed now is.
   void define(const std::string& name, Operand operand);
@@ -49,12 +60,15 @@ struct Import {
 /// One node while it is imported. The getters throw if the file lacks what they ask for.
 class Site {
  public:
-  Site(Import& import, const FileNode& node) : import_(import), node_(node) {}
+  /// `in` gives the operands of the type `code_type` as their `codes`.
+  Site(Import& import, const FileNode& node, std::optional<DType> code_type = {})
+      : import_(import), node_(node), code_type_(code_type) {}
 
   const FileNode& node() const { return node_; }
   Scope& scope() const { return import_.scope; }
   Graph& graph() const { return scope().graph(); }
-  int64_t opset() const { return import_.excerpt.file->opset; }
+  int64_t opset() const { return node_.opset > 0 ? node_.opset : import_.excerpt.file->opset; }
+  Import& state() const { return import_; }
   const Excerpt& excerpt() const { return import_.excerpt; }
   FixedBatch& batch() const { return import_.batch; }
   bool is_adapted() const { return import_.excerpt.adapted_nodes.contains(&node_); }
@@ -68,11 +82,18 @@ class Site {
   // These two make no parameter of a stored tensor, and also serve an empty one.
   Dims dims(int index = 0) const;
   DType dtype(int index = 0) const;
-  Value in(int index = 0) const { return import_.value_of(input_name(index)); }
+  Value in(int index = 0) const;
+  /// As float32.
+  Value codes(int index) const;
   /// The operand with its axes in the order `layout`. If it is stored, that is how it is kept.
   Value weight(int index, Role role, const Axes& layout = {}) const;
   /// Absent if the operand is.
   Value bias(int index) const { return has(index) ? weight(index, Role::kBias) : Value(); }
+
+  /// What `declare` gave when it was first asked for under that name.
+  const Values& once(const std::string& name, const std::function<Values()>& declare) const;
+  /// `y` is the node's product of `x`. Adds an adapter's term if the node has one.
+  Value with_adapter(Value x, Value y) const;
 
   // Operands that must not depend on the data.
   Dims list(int index) const;
@@ -84,10 +105,7 @@ class Site {
   bool has(std::string_view attribute) const { return node_.attributes.contains(attribute); }
   template <typename T>
   T get(std::string_view attribute, T fallback) const {
-    const auto found = node_.attributes.find(attribute);
-    if (found == node_.attributes.end()) return fallback;
-    if (const T* value = std::get_if<T>(&found->second)) return *value;
-    throw invalid("the attribute ", attribute, " has the wrong type");
+    return attribute_of(node_, attribute, std::move(fallback));
   }
   int64_t integer(std::string_view attribute, int64_t fallback) const {
     return get(attribute, fallback);
@@ -106,6 +124,7 @@ class Site {
 
   Import& import_;
   const FileNode& node_;
+  std::optional<DType> code_type_;
 };
 
 template <typename... Parts>
