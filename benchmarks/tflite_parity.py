@@ -21,17 +21,18 @@ CODES = {
 }
 
 
-def load(content: bytes) -> Any:
-    """With the builtin kernels, since the default delegate lacks some cases."""
-    kernels = interpreter.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+def load(content: bytes, delegated: bool = False) -> Any:
+    """With LiteRT's own kernels, or with XNNPACK's, which it uses by default."""
+    kinds = interpreter.OpResolverType
+    kernels = kinds.AUTO if delegated else kinds.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     runtime = interpreter.Interpreter(model_content=content, experimental_op_resolver_type=kernels)
     runtime.allocate_tensors()
     return runtime
 
 
-def run(content: bytes, inputs: list[Array]) -> Array:
+def run(content: bytes, inputs: list[Array], delegated: bool = False) -> Array:
     """Each output for all samples, end to end. Inputs and outputs are real numbers."""
-    runtime = load(content)
+    runtime = load(content, delegated)
     rows = []
     for sample in zip(*inputs, strict=True):
         runtime.reset_all_variables()
@@ -46,7 +47,9 @@ def run(content: bytes, inputs: list[Array]) -> Array:
         row = []
         for port in runtime.get_output_details():
             scale, zero = port["quantization"]
-            row.append((runtime.get_tensor(port["index"]).ravel().astype("f8") - zero) * (scale or 1))
+            row.append(
+                (runtime.get_tensor(port["index"]).ravel().astype("f8") - zero) * (scale or 1)
+            )
         rows.append(row)
     return np.concatenate([part for output in zip(*rows, strict=True) for part in output])
 
@@ -73,14 +76,19 @@ def unrounded(content: bytes) -> bytes | None:
             if along:
                 along[numbers.quantizedDimension if len(along) > 1 else 0] = -1
             codes = np.frombuffer(bytes(data), CODES[tensor.type]).reshape(tensor.shape)
-            reals = (codes - np.reshape(numbers.zeroPoint, along)) * np.reshape(numbers.scale, along)
+            reals = (codes - np.reshape(numbers.zeroPoint, along)) * np.reshape(
+                numbers.scale, along
+            )
             model.buffers.append(schema.BufferT())
             model.buffers[-1].data = np.frombuffer(reals.astype("f4").tobytes(), "u1")
             tensor.buffer = len(model.buffers) - 1
         tensor.type, tensor.quantization = schema.TensorType.FLOAT32, None
     for code in model.operatorCodes:
         builtin = schema.BuiltinOperator
-        if max(code.builtinCode, code.deprecatedBuiltinCode) in (builtin.QUANTIZE, builtin.DEQUANTIZE):
+        if max(code.builtinCode, code.deprecatedBuiltinCode) in (
+            builtin.QUANTIZE,
+            builtin.DEQUANTIZE,
+        ):
             code.builtinCode = code.deprecatedBuiltinCode = builtin.CAST
             code.version = 1
     for operator in graph.operators:

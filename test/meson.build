@@ -24,6 +24,7 @@ test_sources = files(
   'onnx/packing_test.cpp',
   'onnx/personalise_test.cpp',
   'onnx/streaming_test.cpp',
+  'onnx/tflite_test.cpp',
   'ops/accumulate_test.cpp',
   'ops/attention_test.cpp',
   'ops/batch_norm_test.cpp',

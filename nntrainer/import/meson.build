@@ -12,6 +12,7 @@ optional += {'import': {
     'backbone/backbone.cpp',
     'backbone/pooling.cpp',
     'backbone/weights.cpp',
+    'graph/each_sample.cpp',
     'graph/evaluate.cpp',
     'graph/exact_float.cpp',
     'graph/fixed_batch.cpp',

@@ -218,7 +218,7 @@ TEST(CurrentForm, MovesObsoleteKeys) {
            {"[model] optimizer=sgd [optimizer] type=adam", "ini:2.*optimizer = sgd is also set"},
            {"[model] learning_rate=1 [LearningRateScheduler]", "learning_rate = 1 is also set"},
            {"[dataset] traindata=a validdate=b", "did you mean validdata"},
-           {"[a] backbone=net.tflite", "ini:2 .a.*TFLite.*onnx"},
+           {"[a] backbone=net.pb", "ini:2 .a.*NNStreamer.*onnx"},
            {"[a] backbone=net.pb", "NNStreamer"},
        }) {
     expect_error([&] { current_form(ini(text)); }, pattern);

@@ -135,6 +135,7 @@ SEEDS = {
     "ini": files("examples/*/*.ini") + files("test/data/**/*.ini"),
     "bin": [bytes(44), bytes(44) + b"adam" + bytes(96)],
     "onnx": files("test/data/**/*.onnx"),
+    "tflite": files("test/data/tflite/*.tflite"),
     "gguf": [
         gguf({"model": "gpt2", "pre": "qwen2", "merges": ["a b"]}),
         gguf({"model": "llama", "scores": [0.0] * 4}),

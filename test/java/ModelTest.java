@@ -12,6 +12,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
+import org.nntrainer.AttachedFile;
 import org.nntrainer.Message;
 import org.nntrainer.Model;
 import org.nntrainer.NNTrainerException;
@@ -237,6 +238,27 @@ public final class ModelTest {
     }
   }
 
+  private static void aModelComesFromInsideAnotherFile() throws IOException {
+    File model = new File("test/data/tflite/smooth.tflite");
+    File apk = new File(folder, "models.apk");
+    try (OutputStream out = Files.newOutputStream(apk.toPath())) {
+      out.write(new byte[7]);
+      Files.copy(model.toPath(), out);
+    }
+    float[] x = new float[24];
+    Arrays.fill(x, 0.5f);
+    Samples sample = new Samples(1).input(x);
+    File path = new File("assets/smooth.tflite");
+    try (FileInputStream open = new FileInputStream(apk);
+        AttachedFile asset = new AttachedFile(path, descriptorOf(apk), 7, -1);
+        Model attached = Model.fromFile(asset.path());
+        Model plain = Model.fromFile(model)) {
+      check(open.available() == apk.length());
+      check(Arrays.equals(attached.predict(sample)[0], plain.predict(sample)[0]));
+    }
+    checkThrows(NNTrainerException.class, "cannot open", () -> Model.fromFile(path));
+  }
+
   public static void main(String[] arguments) throws Exception {
     folder = new File(arguments[0]);
     trainsSavesLoadsAndPredicts();
@@ -248,5 +270,6 @@ public final class ModelTest {
     aCancelledRunResumes();
     closingIsSafeAtAnyTime();
     weightsComeFromInsideAnotherFile();
+    aModelComesFromInsideAnotherFile();
   }
 }

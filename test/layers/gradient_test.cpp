@@ -114,6 +114,7 @@ std::vector<Row> rows() {
       {"preprocess_flip", "", "2:2:3"},
       {"preprocess_translate", "random_translate=0.6", "2:3:4"},
       {"backbone_onnx", "model_path=" + small_onnx_file(), "2:3:4"},
+      {"backbone_tflite", "model_path=test/data/tflite/smooth.tflite", "2:3:4"},
       {"preprocess_time_shift", "shift=0.5", "1:4:3"},
       {"preprocess_time_shift", "shift=0.5", "8"},
       {"preprocess_noise", "deviation=0.1", "4"},

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <filesystem>
 #include <fstream>
@@ -16,6 +17,8 @@
 #include "import/source/shared_file.h"
 #include "kernels/matrix/quantized.h"
 #include "model/model.h"
+#include "model/random_batch.h"
+#include "model/training/trainer.h"
 #include "ops/gather.h"
 #include "ops/matmul.h"
 #include "ops/quantized.h"
@@ -76,18 +79,34 @@ TEST_F(OnnxImport, WrongKeysNameTheCause) {
 
 TEST_F(OnnxImport, ListsAllUnsupportedOperatorsUnlessTheyAreCutOff) {
   ModelFile file = small_model();
-  file.nodes[2].type = file.nodes[4].type = "Einsum";
+  file.nodes[2].type = file.nodes[4].type = "Erfc";
   file.nodes[3].attributes["gamma"] = 1.0F;
   file.nodes[5].type = "Det";
   EXPECT_THAT(refusal(serialized(file)),
-              HasSubstr("Det (/last/MatMul), Einsum (/first/Tanh and 1 more), Gemm with gamma"));
+              HasSubstr("Det (/last/MatMul), Erfc (/first/Tanh and 1 more), Gemm with gamma"));
   EXPECT_EQ(refusal(serialized(file), "cut=b"), "nothing thrown");
+}
+
+TEST_F(OnnxImport, NodesMayComeInAnyOrderButNotInACycle) {
+  ModelFile file = small_model();
+  const Batch batch = RandomBatches(sample_layout(load(model).network()), 2, 1).next();
+  const Tensor expected = load(model).predict(batch)[0].clone();
+  for (size_t turn = 0; turn < file.nodes.size(); ++turn) {
+    std::ranges::reverse(file.nodes);
+    std::swap(file.nodes[turn], file.nodes[0]);
+    EXPECT_TRUE(same_bits(load(serialized(file)).predict(batch)[0].clone(), expected));
+  }
+  file = small_model();
+  file.nodes[0].inputs[0] = file.nodes[2].outputs[0];
+  EXPECT_THAT(refusal(serialized(file)), HasSubstr("is computed from itself"));
 }
 
 TEST_F(OnnxImport, TheReferenceListsEveryOperator) {
   const std::string page = file_bytes("docs/reference/onnx.md");
-  for (const std::string_view type : onnx::supported_operators())
-    EXPECT_THAT(page, HasSubstr(cat("`", type, "`")));
+  for (const auto list : {onnx::supported_operators, onnx::spelt_operators}) {
+    for (const std::string_view type : list())
+      EXPECT_THAT(page, HasSubstr(cat("`", type.substr(type.rfind('.') + 1), "`")));
+  }
 }
 
 TEST_F(OnnxImport, FrozenWeightsAreMappedAndPrivateToEachModel) {

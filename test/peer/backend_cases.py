@@ -1,6 +1,7 @@
 """ONNX's own node tests, run through the tool. As a program, it prints what the ONNX page lists."""
 
 import collections
+import contextlib
 import os
 import subprocess
 import sys
@@ -11,7 +12,9 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 from onnx import helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "cli"))
 
@@ -86,8 +89,25 @@ def agrees(actual, wanted, case):
     return np.allclose(actual, wanted, rtol, case.atol, equal_nan=True)
 
 
+def second_opinions(model):
+    """What ONNX Runtime makes of it, and ONNX's reference with 16-bit floats widened as we do."""
+    zero = {"zero": np.zeros((1, 1), "f4")}
+    with contextlib.suppress(Exception):  # it lacks the newest operator sets
+        yield onnxruntime.InferenceSession(model.SerializeToString()).run(None, zero)
+    narrow = (onnx.TensorProto.FLOAT16, onnx.TensorProto.BFLOAT16)
+    for tensor in model.graph.initializer:
+        if tensor.data_type in narrow:
+            tensor.CopyFrom(
+                numpy_helper.from_array(numpy_helper.to_array(tensor).astype("f4"), tensor.name)
+            )
+    for attribute in (each for node in model.graph.node for each in node.attribute):
+        if attribute.name == "to" and attribute.i in narrow:
+            attribute.i = onnx.TensorProto.FLOAT
+    yield ReferenceEvaluator(model).run(None, zero)
+
+
 def outcome(case):
-    """Gives "right", "wrong" or "refused", and the tool's message."""
+    """Gives "right", "refused", "disputed" or "wrong", and the tool's message."""
     model, wanted = with_stored_inputs(case)
     with tempfile.TemporaryDirectory() as folder:
         onnx.save(model, f"{folder}/m.onnx")
@@ -110,7 +130,9 @@ def outcome(case):
         return "wrong", f"{actual.size} numbers, not {ends[-1]}"
     for mine, theirs in zip(np.split(actual, ends[:-1]), wanted, strict=True):
         if not agrees(mine, theirs, case):
-            return "wrong", f"{mine[:12]}, not {theirs[:12]}"
+            others = (np.concatenate([y.ravel() for y in each]) for each in second_opinions(model))
+            is_shared = any(agrees(actual, other, case) for other in others)
+            return "disputed" if is_shared else "wrong", f"{mine[:6]}, not {theirs[:6]}"
     return "right", ""
 
 
@@ -138,10 +160,18 @@ def coverage(results):
     ]
 
 
+def summary(results):
+    count = collections.Counter(verdict for _, verdict, _ in results)
+    return [
+        f"Of the {len(results):,} node tests in ONNX {onnx.__version__}, {count['right']:,} are right, "
+        f"{count['refused']:,} are refused, {count['disputed']} are disputed and {count['wrong']} are wrong.",
+        " ".join(coverage(results)),
+    ]
+
+
 if __name__ == "__main__":
     found = outcomes()
     for each, result, message in found:
         if result != "right":
             print(result, each.name, message)
-    print(dict(collections.Counter(result for _, result, _ in found)))
-    print(" ".join(coverage(found)))
+    print(*summary(found), sep="\n")

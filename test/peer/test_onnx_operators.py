@@ -86,6 +86,20 @@ CASES = [
     case(op("ReduceMean", "x", axes=[2, 3], keepdims=0), opset=13),
     case(op("LpNormalization", "x", axis=1)),
     case(op("CumSum", "x", 2)),
+    *(
+        case(op(kind, op("Mul", "x", 4.0)))
+        for kind in ["Round", "Sign", "Softsign", "Celu", "ThresholdedRelu"]
+    ),
+    *(
+        case(op(f"Reduce{kind}", POSITIVE, [1, -1]))
+        for kind in ["SumSquare", "LogSum", "LogSumExp"]
+    ),
+    case(as_float(op("ArgMax", "x", axis=2, keepdims=0))),
+    case(as_float(op("ArgMin", op("Floor", "x"), axis=-1, select_last_index=1))),
+    case(op("OneHot", op("Div", INTEGERS, [5]), 4, np.float32([0, 2]), axis=1), ROW),
+    case(op("Einsum", "x", floats(9, 2, 3), equation="nchw,wab->nbca")),
+    case(op("Einsum", "x", POSITIVE, equation="...id,...jd->...ij")),
+    case(op("STFT", op("Unsqueeze", "x", [2]), 3, op("HannWindow", 8)), (21,)),
     # Shapes
     case(op("Reshape", "x", [0, -1, 3])),
     case(op("Reshape", "x", op("Concat", op("Shape", "x", end=1), [-1], axis=0))),
@@ -158,6 +172,14 @@ CASES = [
             coordinate_transformation_mode="align_corners",
         )
     ),
+    case(op("Resize", "x", None, None, [12, 4], axes=[2, 3], mode="cubic", exclude_outside=1)),
+    case(op("Resize", "x", None, None, [3, 4], axes=[2, 3], mode="linear", antialias=1)),
+    *(
+        case(op("Resize", "x", np.float32([1, 1, 2.5, 0.6]), mode=mode), opset=10)
+        for mode in ("nearest", "linear")
+    ),
+    case(op("SpaceToDepth", "x", blocksize=2), (3, 4, 6)),
+    case(op("LRN", "x", size=3, alpha=0.5)),
     # Matrices
     case(op("Add", op("MatMul", "x", floats(9, 5)), floats(5))),
     case(op("MatMul", "x", floats(9))),
@@ -205,9 +227,23 @@ def test_operator_matches_in_and_out(tool, tmp_path, expression, shape, opset):
         op("MatMul", "x", op("Transpose", "x")),
     ],
 )
-def test_a_fixed_batch_is_not_widened_where_samples_would_mix(tool, expression):
-    onnx.save(build(expression, MATRIX, 21, 1), "model.onnx")
+def test_a_fixed_batch_never_lets_samples_mix(tool, tmp_path, expression):
+    onnx.save(build(expression, MATRIX, 21, 2), "model.onnx")
     assert "export it with a dynamic batch axis" in tool.error("check", "model.onnx")
+    onnx.save(build(expression, MATRIX, 21, 1), "model.onnx")
+    assert_each_sample_alone("model.onnx", floats(3, *MATRIX), tmp_path)
+
+
+def assert_each_sample_alone(path, x, folder):
+    expected = np.stack([run_onnx(path, {"x": sample[None]})[0] for sample in x])
+    assert output_error(predict(path, {"x": x}, folder), expected) < 1e-5
+
+
+@pytest.mark.parametrize(("expression", "shape", "opset"), [each for each in CASES if each.id != "Attention"])
+def test_operator_runs_for_each_sample_apart(tool, tmp_path, expression, shape, opset):
+    """Only then can a result of a file for one sample be joined to itself along the batch."""
+    onnx.save(build(op("Concat", expression, expression, axis=0), shape, opset, 1), "model.onnx")
+    assert_each_sample_alone("model.onnx", floats(3, *shape), tmp_path)
 
 
 def test_eval_scores_a_bare_file(tool):

@@ -407,11 +407,12 @@ TEST(Dim, RandomFormulasBindToWhatIntegersGive) {
     for (int step = 0; step < 6; ++step) {
       const auto [a, x] = dice.pick(pool);
       const auto [b, y] = dice.pick(pool);
-      const int op = dice.below(y == 0 ? 3 : 4);
+      const int op = dice.below(y == 0 ? 4 : 5);
       if (op == 0) pool.emplace_back(a + b, x + y);
       if (op == 1) pool.emplace_back(a - b, x - y);
       if (op == 2) pool.emplace_back(a * b, x * y);
-      if (op == 3) pool.emplace_back(a / b, std::floor(x / y));
+      if (op == 3) pool.emplace_back(minimum(a, b), std::min(x, y));
+      if (op == 4) pool.emplace_back(a / b, std::floor(x / y));
       ASSERT_EQ(pool.back().first.bind(bindings), pool.back().second)
           << to_string(pool.back().first);
     }

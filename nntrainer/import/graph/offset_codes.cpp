@@ -48,11 +48,7 @@ class OffsetCoding final : public MatrixCoding {
 
 Value dequantize_with_zeros(Value codes, Value scales, Value zeros, const Quantization& format) {
   Values stored = dequantize(codes, scales, format).node().inputs;  // which checks their types
-  if (zeros) {
-    if (zeros.type() != scales.type())
-      throw invalid("there are ", zeros.dims(), " zero points for ", scales.dims(), " scales");
-    stored.push_back(zeros);
-  }
+  if (zeros) stored.push_back(zeros);
   return decoded_matrix(stored, std::make_shared<OffsetCoding>(format, static_cast<bool>(zeros)));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "import/graph/each_sample.h"
 #include "import/graph/recognise.h"
 #include "import/onnx/operators/operators.h"
 #include "ops/elementwise.h"
@@ -46,8 +47,9 @@ std::string obstacle(const FileNode& node) {
 void require_supported(const Excerpt& excerpt) {
   const int64_t opset = excerpt.file->opset;
   if (opset < kOldestOpset) {
-    throw Error(Code::kNotSupported, "the file has operator set ", opset, "; export it with ",
-                kOldestOpset, " or later");
+    throw Error(Code::kNotSupported, "the file has ",
+                excerpt.nodes.empty() ? "" : excerpt.nodes[0].type + " of ", "operator set ", opset,
+                "; export it with ", kOldestOpset, " or later");
   }
   std::map<std::string, std::vector<const FileNode*>> nodes;
   for (const FileNode& node : excerpt.nodes) nodes[obstacle(node)].push_back(&node);
@@ -140,6 +142,14 @@ void define_inputs(Import& import) {
   const std::vector<FilePort>& ports = import.excerpt.inputs;
   const Values& given = import.scope.inputs();
   if (ports.empty()) throw invalid("the result depends on no input");
+  for (const FilePort& port : ports) {
+    if (port.type != StoredType::kUnknown) continue;
+    for (const FileNode& node : import.excerpt.nodes) {
+      if (std::ranges::count(node.inputs, port.name) > 0)
+        throw unsupported("the input ", port.name, " of ", type_in_file(node),
+                          ", which is no tensor of numbers,");
+    }
+  }
   if (!given.empty() && given.size() != ports.size()) {
     throw invalid("the file takes ", ports.size(), " inputs, but ", given.size(),
                   " arrive; list one for each in input_layers, or make this the first layer");
@@ -212,9 +222,9 @@ void import_node(Import& import, const FileNode& node, std::vector<LayerSummary>
   if (!row.outputs.empty() && !node.is_step) rows.push_back(std::move(row));
 }
 
-Values import_nodes(Import& import) {
+/// The outputs, and then any mask.
+Values import_nodes(Import& import, std::vector<LayerSummary>& rows) {
   Scope& scope = import.scope;
-  std::vector<LayerSummary> rows;
   for (const FileNode& node : import.excerpt.nodes) {
     scope.graph().set_origin({cat(scope.name(), " ", full_name(node))});
     try {
@@ -224,10 +234,35 @@ Values import_nodes(Import& import) {
     }
   }
   scope.graph().set_origin({scope.name()});
+  Values results;
+  for (const std::string& name : import.excerpt.outputs)
+    results.push_back(import.batch.with_batch_axis(import.value_of(name)));
+  if (!import.excerpt.mask.empty()) results.push_back(import.value_of(import.excerpt.mask));
+  return results;
+}
 
-  Values outputs;
-  for (const std::string& name : import.excerpt.outputs) {
-    const Value y = outputs.emplace_back(import.batch.with_batch_axis(import.value_of(name)));
+/// The same, with the nodes seeing the one sample that the file was made for.
+Values import_for_one_sample(Import& import, std::vector<LayerSummary>& rows) {
+  import.batch = FixedBatch();
+  std::vector<std::pair<Value, Value>> inputs;
+  for (const FilePort& port : import.excerpt.inputs) {
+    Value& x = import.find(port.name).value;
+    Type sample = x.type();
+    sample.dims[0] = 1;
+    inputs.emplace_back(input(x.graph(), cat("a sample of ", port.name), sample), x);
+    x = inputs.back().first;
+  }
+  const Values results = import_nodes(import, rows);
+  for (size_t k = 0; k < inputs.size(); ++k)
+    import.find(import.excerpt.inputs[k].name).value = inputs[k].second;
+  return for_each_sample(results, inputs);
+}
+
+void check_outputs(const Import& import, const Values& results) {
+  const Scope& scope = import.scope;
+  for (size_t k = 0; k < import.excerpt.outputs.size(); ++k) {
+    const std::string& name = import.excerpt.outputs[k];
+    const Value y = results[k];
     if (y.rank() == 0 || y.dim(0) != Dim::symbol(kBatchSymbol)) {
       throw invalid(name, " has the shape ", y.dims(),
                     ", whose first axis is not the batch; set cut to a tensor where it is");
@@ -236,27 +271,37 @@ Values import_nodes(Import& import) {
     if (feeds_layers && import.has_clamped && to_string(y.dims()).find("min(") != std::string::npos)
       throw invalid("later layers may need the extents of ", name);
   }
-  for (LayerSummary& row : rows) scope.add_summary(std::move(row));
-  return outputs;
 }
 
-/// `x[:, :8]` of a symbolic axis takes up to 8. Where later nodes or layers need to know how many,
-/// it takes 8, and a shorter input is an error.
-Values import_with_any_slices(Import& import) {
+/// Two things show only by trying. `x[:, :8]` of a symbolic axis takes up to 8, unless later nodes
+/// or layers need to know how many. And a file for one sample may not bear the batch in its shapes.
+Values import_some_way(Import& import) {
   const FixedBatch batch = import.batch;
-  try {
-    return import_nodes(import);
-  } catch (const Error&) {
-    if (!import.has_clamped) throw;
-  }
-  for (const FileNode& node : import.excerpt.nodes) {
-    for (const std::string& name : node.outputs) {
-      if (!import.excerpt.tensors.contains(name)) import.operands.erase(name);
+  const std::map<std::string, Operand> inputs = import.operands;
+  std::optional<Error> refusal;
+  for (const bool by_sample : {false, true}) {
+    for (const bool clamps : {true, false}) {
+      if ((by_sample && !batch.is_single()) || (!clamps && !import.has_clamped)) continue;
+      std::erase_if(import.operands, [&](const auto& entry) {
+        return !import.excerpt.tensors.contains(entry.first);
+      });
+      import.operands.insert(inputs.begin(), inputs.end());
+      import.batch = batch;
+      import.clamps_slices = clamps;
+      import.has_clamped = false;
+      try {
+        std::vector<LayerSummary> rows;
+        Values results =
+            by_sample ? import_for_one_sample(import, rows) : import_nodes(import, rows);
+        check_outputs(import, results);
+        for (LayerSummary& row : rows) import.scope.add_summary(std::move(row));
+        return results;
+      } catch (const Error& error) {
+        if (!by_sample) refusal = error;
+      }
     }
   }
-  import.batch = batch;
-  import.clamps_slices = import.has_clamped = false;
-  return import_nodes(import);
+  throw Error(*refusal);
 }
 
 }  // namespace
@@ -264,14 +309,13 @@ Values import_with_any_slices(Import& import) {
 Imported import_graph(Scope& scope, const Excerpt& excerpt) {
   require_supported(excerpt);
   Import import{scope, excerpt, FixedBatch(), {{std::string(kBatchSymbol), kLargeExtent}}};
-  import.rounds_activations = std::ranges::any_of(excerpt.nodes, [](const FileNode& node) {
-    return is_among(" DynamicQuantizeLinear QuantizeLinear nntrainer.Sums ", node);
-  });
+  import.is_exact =
+      excerpt.file->is_exact || std::ranges::any_of(excerpt.nodes, [](const FileNode& node) {
+        return is_among(" DynamicQuantizeLinear QuantizeLinear nntrainer.Sums ", node);
+      });
   define_inputs(import);
-  Values outputs = import_with_any_slices(import);
   Imported imported;
-  if (!excerpt.mask.empty()) outputs.push_back(import.value_of(excerpt.mask));
-  imported.outputs = recognise_composites(outputs);
+  imported.outputs = recognise_composites(import_some_way(import));
   if (!excerpt.mask.empty()) {
     imported.named_mask = imported.outputs.back();
     imported.outputs.pop_back();

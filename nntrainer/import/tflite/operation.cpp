@@ -107,7 +107,7 @@ void Operation::finish_moved(const Name& y, size_t index) {
 
 Name rounded(onnx::Speller& s, const Name& x, const TensorEntry& tensor) {
   if (!tensor.obstacle.empty()) throw with(tensor.obstacle);
-  if (!holds_codes(tensor)) return x;
+  if (!holds_codes(tensor) || tensor.scales[0] == 0) return x;
   if (tensor.scales.size() != 1) throw with("a result that has a scale for each channel");
   const Name scale = s.real(tensor.scales[0]);
   const Name zero = s.integer_constant(tensor.zeros[0]);

@@ -70,7 +70,7 @@ class Reader {
       : graph_(graph), tensors_(read_tensors(input, model, graph)) {
     file_.opset = kOpset;
     file_.sources = {input};
-    file_.is_channels_last = true;
+    file_.is_channels_last = file_.is_exact = true;
     for (const Table& code : model.tables(kOperatorCodes)) types_.push_back(operator_name(code));
     for (const TensorEntry& tensor : tensors_) meanings_.push_back(&tensor);
   }

@@ -51,7 +51,9 @@ void read_quantization(TensorEntry& tensor, const Table& quantization) {
   tensor.scales = quantization.reals(kScales);
   tensor.zeros = quantization.integers<int64_t>(kZeros);
   tensor.scaled_axis = quantization.number<int32_t>(kScaledAxis);
-  if (tensor.scales == std::vector<float>{0}) tensor.scales.clear();
+  // The first converter wrote this for "none", and later ones do for a signed tensor of zeros.
+  if (tensor.scales == std::vector<float>{0} && tensor.type != kI8 && tensor.type != kI16)
+    tensor.scales.clear();
   if (tensor.zeros.size() <= 1)
     tensor.zeros.resize(tensor.scales.size(), tensor.zeros.empty() ? 0 : tensor.zeros[0]);
   if (tensor.zeros.size() != tensor.scales.size() ||

@@ -3,6 +3,7 @@
 #include <limits>
 #include <numbers>
 
+#include "import/graph/image_calls.h"
 #include "import/graph/rounding.h"
 #include "import/onnx/export/translation.h"
 #include "ops/attention.h"
@@ -211,14 +212,10 @@ Translated translate_convolution(Translation& out, Value y, const ConvolutionCal
                                  bool transposed) {
   Attributes attributes = window_attributes(call.window.rows, call.window.columns);
   attributes["group"] = call.groups;
-  const auto extra = [&](int axis, const WindowAxis& along) {
-    return (y.dim(axis) - (call.x.dim(axis) - 1) * along.stride - along.reach() + along.before +
-            along.after)
-        .value();
-  };
-  if (transposed)
-    attributes["output_padding"] =
-        Integers{extra(1, call.window.rows), extra(2, call.window.columns)};
+  if (transposed) {
+    const auto [rows, columns] = extra_cells(y, call);
+    attributes["output_padding"] = Integers{rows, columns};
+  }
   Names weights = {out.name_of(call.weight, {3, 2, 0, 1})};
   if (call.bias) weights.push_back(out.name_of(call.bias));
   return on_images(out, transposed ? "ConvTranspose" : "Conv", call.x, attributes, weights);
@@ -228,13 +225,9 @@ Translated translate_pooling(Translation& out, Value y, const PoolingCall& call)
   using Method = PoolingCall::Method;
   if (call.method == Method::kGlobalMax) return on_images(out, "GlobalMaxPool", in(y), {});
   const bool averages = call.method == Method::kAverage;
-  const auto padding = [](const Window& w) {
-    return w.rows.before + w.rows.after + w.columns.before + w.columns.after;
-  };
-  const bool counts_padding = averages && padding(call.counted) > 0;
-  const Window& window = counts_padding ? call.counted : call.window;
+  const Window& window = counts_padding(call) ? call.counted : call.window;
   Attributes attributes = window_attributes(window.rows, window.columns);
-  if (counts_padding) attributes["count_include_pad"] = int64_t{1};
+  if (counts_padding(call)) attributes["count_include_pad"] = int64_t{1};
   if (window != call.window) attributes["ceil_mode"] = int64_t{1};
   if (averages && attributes.contains("dilations")) out.require_opset(19);
   return on_images(out, averages ? "AveragePool" : "MaxPool", in(y), attributes);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "import/backbone/weights.h"
@@ -16,7 +17,7 @@ namespace nntrainer::onnx {
 namespace {
 
 Value scales_of(const Site& site) {
-  const bool is_number = site.state().rounds_activations && product(site.dims(1)) == 1;
+  const bool is_number = site.state().is_exact && product(site.dims(1)) == 1;
   return is_number ? site.in(1) : site.weight(1, Role::kStatistic);
 }
 
@@ -77,10 +78,11 @@ Results quantize_operator(Site& site) {
   const Value zero = zeros_of(site, x.dims());
   const std::optional<double> step = scalar_of(scale);
   const std::optional<double> offset = scalar_of(zero);
-  const Value centered =
-      step && offset && *step > 0 && std::isfinite(*step)
-          ? nearest_code(x, {static_cast<float>(*step), low - *offset, high - *offset})
-          : nearest_whole(minimum(maximum(x / scale, low - zero), high - zero));
+  // Plans take a subnormal step for 0.
+  const Value centered = step && offset && *step > 0 && std::isfinite(*step)
+                             ? nearest_code(x, {std::max(static_cast<float>(*step), FLT_MIN),
+                                                low - *offset, high - *offset})
+                             : nearest_whole(minimum(maximum(x / scale, low - zero), high - zero));
   const DType byte = is_signed ? DType::kI8 : DType::kU8;
   return with_twin(offset == 0 ? centered : centered + zero,
                    is_half_byte(type) ? byte : computed_type(type));
@@ -129,7 +131,7 @@ Value coded_matrix(const Site& site, const TensorSource& stored) {
   std::vector<float> zeros = site.has(2) ? site.reals(2) : std::vector<float>(1);
   for (float& zero : zeros) zero -= static_cast<float>(signed_offset(stored.type));
   const bool has_zeros = std::ranges::any_of(zeros, [](float zero) { return zero != 0; });
-  const bool is_exact = site.state().rounds_activations;
+  const bool is_exact = site.state().is_exact;
   if ((has_zeros || stored.type == StoredType::kU8) && format.bits == 8 && !is_exact &&
       site.integer("block_size", 0) == 0)
     return {};
@@ -141,9 +143,11 @@ Value coded_matrix(const Site& site, const TensorSource& stored) {
   const Value scales = reshape(scales_of(site), blocks);
   if (!has_zeros && !is_exact) return dequantize(codes, scales, format);
   if (zeros.size() == 1) zeros.resize(format.scale_shape().count(), zeros[0]);
+  if (std::ssize(zeros) != format.scale_shape().count())
+    throw invalid("there are ", zeros.size(), " zero points for ", blocks, " scales");
+  const Tensor points = Tensor::borrow(zeros.data(), format.scale_shape());
   return dequantize_with_zeros(
-      codes, scales, has_zeros ? reshape(vector_value(site.graph(), zeros), blocks) : Value(),
-      format);
+      codes, scales, has_zeros ? constant(site.graph(), points.clone()) : Value(), format);
 }
 
 /// The codes are put into the reader's layout once, so that no step moves the weights.
@@ -167,7 +171,7 @@ Operand coded_weight(const Site& site, const TensorSource& stored) {
 }
 
 bool is_bias(const Site& site, const TensorSource& stored) {
-  if (!site.state().rounds_activations || stored.shape.rank() != 1 || stored.shape.count() == 0 ||
+  if (!site.state().is_exact || stored.shape.rank() != 1 || stored.shape.count() == 0 ||
       (stored.type != StoredType::kI32 && stored.type != StoredType::kI64)) {
     return false;
   }

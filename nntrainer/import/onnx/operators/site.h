@@ -42,8 +42,9 @@ struct Import {
   std::map<std::string, Operand> operands{};
   /// Symbolic numbers that were divided as if they were never negative.
   Dims dividends{};
-  /// Whether the file rounds activations to codes, so that it is computed as exactly as it can be.
-  bool rounds_activations = false;
+  /// Whether products with codes must add no rounding to the file's own, as where it rounds
+  /// activations.
+  bool is_exact = false;
   /// Whether a Slice may stop at the end of a symbolic axis, and whether one has been made to.
   bool clamps_slices = true;
   bool has_clamped = false;

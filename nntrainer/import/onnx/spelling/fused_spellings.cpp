@@ -50,20 +50,6 @@ void skip_norm(Speller& s, const Connections& /*file*/) {
   s.give(sum, 3);
 }
 
-void embedding_norm(Speller& s, const Connections& /*file*/) {
-  const Name length = s.add("Gather", {s.add("Shape", {s.in()}), s.integer_constant(1)});
-  const Name positions =
-      s.has(8) ? s.in(8) : s.add("Range", {s.integer_constant(0), length, s.integer_constant(1)});
-  Name sum =
-      s.add("Add", {s.add("Gather", {s.in(2), s.in()}), s.add("Gather", {s.in(3), positions})});
-  if (s.has(1)) sum = s.add("Add", {sum, s.add("Gather", {s.in(4), s.in(1)})});
-  s.give(s.add("LayerNormalization", {sum, s.in(5), s.in(6)},
-               {{"epsilon", s.get("epsilon", kEpsilon)}}));
-  if (s.has(7))
-    s.give(s.add("ReduceSum", {s.in(7), s.integers({1})}, {{"keepdims", int64_t{0}}}), 1);
-  s.give(sum, 2);
-}
-
 Name activated(Speller& s, const Name& x, const std::vector<float>& parameters) {
   const std::string type = s.get<std::string>("activation", "");
   if (type == "Clip" && parameters.size() == 2)
@@ -110,6 +96,22 @@ void gelu(Speller& s, const Connections& /*file*/) {
 
 }  // namespace
 
+void spell_embedding_norm(Speller& s, const Names& weights, const Name& given_positions) {
+  const Name length = s.add("Gather", {s.add("Shape", {s.in()}), s.integer_constant(1)});
+  const Name positions =
+      !given_positions.empty()
+          ? given_positions
+          : s.add("Range", {s.integer_constant(0), length, s.integer_constant(1)});
+  Name sum = s.add(
+      "Add", {s.add("Gather", {weights[0], s.in()}), s.add("Gather", {weights[1], positions})});
+  if (s.has(1)) sum = s.add("Add", {sum, s.add("Gather", {weights[2], s.in(1)})});
+  s.give(s.add("LayerNormalization", {sum, weights[3], weights[4]},
+               {{"epsilon", s.get("epsilon", kEpsilon)}}));
+  if (s.has(7))
+    s.give(s.add("ReduceSum", {s.in(7), s.integers({1})}, {{"keepdims", int64_t{0}}}), 1);
+  s.give(sum, 2);
+}
+
 void spell_packed_attention(Speller& s, const Name& product, size_t bias, size_t mask,
                             const Name& score_bias) {
   if (s.integer("do_rotary", 0) != 0) throw with("do_rotary");
@@ -134,7 +136,11 @@ Spellings fused_spellings() {
          s.give(s.add("RMSNormalization", s.node().inputs, s.kept("axis epsilon")));
        },
        "axis epsilon stash_type"},
-      {"com.microsoft.EmbedLayerNormalization", embedding_norm, "epsilon mask_index_type"},
+      {"com.microsoft.EmbedLayerNormalization",
+       [](Speller& s, const Connections&) {
+         spell_embedding_norm(s, {s.in(2), s.in(3), s.in(4), s.in(5), s.in(6)}, s.in(8));
+       },
+       "epsilon mask_index_type"},
       {"com.microsoft.Gelu", gelu<false>},
       {"com.microsoft.BiasGelu", gelu<false>},
       {"com.microsoft.FastGelu", gelu<true>},

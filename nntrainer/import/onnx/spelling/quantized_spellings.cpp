@@ -119,6 +119,12 @@ void attention(Speller& s, const Connections& file) {
                          2, 5, "");
 }
 
+void embedding_norm(Speller& s, const Connections& file) {
+  Names weights;
+  for (size_t k = 2; k < 7; ++k) weights.push_back(s.has(k) ? real(s, file, k, k + 6, k + 11) : "");
+  spell_embedding_norm(s, weights, "");
+}
+
 /// The same bytes as another tensor, under a name of their own.
 Name restated(Speller& s, const Connections& file, size_t index,
               const std::function<void(TensorSource&)>& change) {
@@ -273,6 +279,7 @@ Spellings quantized_spellings() {
        "activation_alpha activation_beta activations direction hidden_size input_forget"},
       {"com.microsoft.QAttention", attention,
        "do_rotary mask_filter_value num_heads past_present_share_buffer scale unidirectional"},
+      {"com.microsoft.QEmbedLayerNormalization", embedding_norm, "epsilon mask_index_type"},
       {"com.microsoft.MatMulNBits", matmul_n_bits, "K N accuracy_level bits block_size"},
       {"com.microsoft.GatherBlockQuantized", gather_blocks,
        "bits block_size gather_axis quantize_axis"},

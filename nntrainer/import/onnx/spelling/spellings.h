@@ -24,6 +24,9 @@ Spellings quantized_spellings();
 void spell_packed_attention(Speller& s, const Name& product, size_t bias, size_t mask,
                             const Name& score_bias);
 
+/// A com.microsoft embedding node, given its three tables and the scale and shift of its norm.
+void spell_embedding_norm(Speller& s, const Names& weights, const Name& given_positions);
+
 /// Makes each integer product of dynamically quantised operands, with the nodes that scale its
 /// result, one node.
 void join_dynamic_products(ModelFile& file);
