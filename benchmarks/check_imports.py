@@ -42,7 +42,9 @@ def crops(name: str, size: tuple[int, int], count: int) -> parity.Array:
     from sklearn import datasets
 
     if name == "person":
-        photo = Image.open(str(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))).convert("RGB")
+        photo = Image.open(str(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))).convert(
+            "RGB"
+        )
     else:
         photo = Image.fromarray(datasets.load_sample_image("china.jpg"))
     margins = np.random.default_rng(0).integers(0, min(photo.size) // 6, (count, 4))
@@ -131,20 +133,37 @@ def check_minilm(folder: Path) -> bool:
     from huggingface_hub import hf_hub_download
 
     repository = "Xenova/all-MiniLM-L6-v2"
-    plain, path = (Path(hf_hub_download(repository, f"onnx/model{kind}.onnx")) for kind in ("", "_quantized"))
+    plain, path = (
+        Path(hf_hub_download(repository, f"onnx/model{kind}.onnx")) for kind in ("", "_quantized")
+    )
     texts = [
         f"{start} {thing}"
-        for things in ("an apple,some bread,the soup,rice and beans", "a bus,the train,my bicycle,a ferry to the island")
+        for things in (
+            "an apple,some bread,the soup,rice and beans",
+            "a bus,the train,my bicycle,a ferry to the island",
+        )
         for thing in things.split(",")
-        for start in ("I like", "Where do I find", "She paid for", "We waited all day for", "Here is")
+        for start in (
+            "I like",
+            "Where do I find",
+            "She paid for",
+            "We waited all day for",
+            "Here is",
+        )
     ]
     tokenizer = transformers.AutoTokenizer.from_pretrained(repository)
     encoded = tokenizer(texts, padding=True, return_tensors="np", return_token_type_ids=True)
     inputs = {name: encoded[name] for name in ("input_ids", "attention_mask", "token_type_ids")}
-    (expected,) = parity.run_onnx(path, inputs)
-    limit = 2 * parity.output_error(parity.run_onnx(plain, inputs)[0], expected)
-    error = parity.output_error(parity.predict(path, inputs, folder), expected)
-    return report("MiniLM, quantised", error, limit, head_accuracy(f"backbone = {path}\npool = mean", inputs, folder))
+    tokens = inputs["attention_mask"][..., None]  # what comes out at the padding means nothing
+    expected, unrounded = (parity.run_onnx(each, inputs)[0] * tokens for each in (path, plain))
+    limit = 2 * parity.output_error(unrounded, expected)
+    error = parity.output_error(parity.predict(path, inputs, folder) * tokens, expected)
+    return report(
+        "MiniLM, quantised",
+        error,
+        limit,
+        head_accuracy(f"backbone = {path}\npool = mean", inputs, folder),
+    )
 
 
 def main() -> int:

@@ -99,25 +99,20 @@ def unrounded(content: bytes) -> bytes | None:
 
 def allowance(content: bytes, inputs: list[Array], expected: Array) -> float:
     """The largest error that a right engine may have. For a quantised file, that is twice what
-    rounding costs LiteRT itself, since each of two engines may be that far off to its own side."""
+    rounding costs LiteRT itself, since each of two engines may be that far off to its own side.
+    For floats it is 1e-4, or twice what LiteRT's two sets of kernels differ by if that is more."""
     twin = unrounded(content)
-    noise = 0 if twin is None else 2 * np.abs(run(twin, inputs) - expected).max()
+    others = [run(twin, inputs)] if twin else [run(content, inputs, way) for way in (False, True)]
+    noise = 2 * max(np.abs(other - expected).max() for other in others)
     return float(max(noise, FLOAT_LIMIT * np.abs(expected).max()))
 
 
 def random_inputs(path: Path, count: int, seed: int = 0) -> list[Array]:
-    """Smooth along the first two axes, over the range of each input's codes, or else 0 to 1."""
+    """Normal, with a deviation of 1 or of 8 codes."""
     random = np.random.default_rng(seed)
-    inputs = []
-    for port in load(path.read_bytes()).get_input_details():
-        x = random.normal(size=(count, *port["shape"][1:]))
-        for axis in range(1, min(x.ndim - 1, 3)):
-            x = x.cumsum(axis)
-        low, high = x.min(), x.max()
-        x = (x - low) / (high - low)
-        scale, zero = port["quantization"]
-        if scale:
-            limits = np.iinfo(port["dtype"])
-            x = (limits.min + x * (int(limits.max) - limits.min) - zero) * scale
-        inputs.append(x.astype("f4"))
-    return inputs
+    return [
+        (
+            random.normal(size=(count, *port["shape"][1:])) * (8 * port["quantization"][0] or 1)
+        ).astype("f4")
+        for port in load(path.read_bytes()).get_input_details()
+    ]

@@ -52,7 +52,7 @@ The tensors, the compiler and the runtime.
 Summary:        Importer and decoders of nntrainer
 Requires:       nntrainer-core = %{version}-%{release}
 %description readers
-The libraries that the core loads for ONNX files and arrays.
+The libraries that the core loads for ONNX and TFLite files and arrays.
 
 %package devel
 Summary:        Headers of the nntrainer core

@@ -374,7 +374,8 @@ def test_blocks_of_few_bits_stay_small(tool, encoder, bits, block, symmetric):
     agree_in_and_out(tool, "model.onnx", encoder, 1e-4)
     adapters_learn(tool, "model.onnx", encoder, "up")
     small, large = (
-        tool.json("check", path, "--set", "backbone.typical_extent=9")[0]["weight_bytes"] for path in ("model.onnx", "plain.onnx")
+        tool.json("check", path, "--set", "backbone.typical_extent=9")[0]["weight_bytes"]
+        for path in ("model.onnx", "plain.onnx")
     )
     assert small < 0.6 * large
 

@@ -239,7 +239,9 @@ def assert_each_sample_alone(path, x, folder):
     assert output_error(predict(path, {"x": x}, folder), expected) < 1e-5
 
 
-@pytest.mark.parametrize(("expression", "shape", "opset"), [each for each in CASES if each.id != "Attention"])
+@pytest.mark.parametrize(
+    ("expression", "shape", "opset"), [each for each in CASES if each.id != "Attention"]
+)
 def test_operator_runs_for_each_sample_apart(tool, tmp_path, expression, shape, opset):
     """Only then can a result of a file for one sample be joined to itself along the batch."""
     onnx.save(build(op("Concat", expression, expression, axis=0), shape, opset, 1), "model.onnx")

@@ -36,11 +36,23 @@ constexpr std::array kTypesByNumber = {kF32,     kF16, kI32, kU8,  kI64,  kStrin
 
 /// The converter joins the names of all that it has fused with semicolons, which start a comment in
 /// an INI file. The first is the tensor's own; the others may be any layer's.
-std::string own_name(const std::string& full_name, size_t index, std::set<std::string>& taken) {
-  std::string name = full_name.substr(0, full_name.find(';'));
-  if (name.empty() || name.size() > kLongestName || !is_utf8(name)) name = cat("tensor_", index);
-  while (!taken.insert(name).second) name = cat(name, "_", index);
-  return name;
+std::string own_name(const std::string& full_name, size_t index) {
+  const std::string name = full_name.substr(0, full_name.find(';'));
+  return name.empty() || name.size() > kLongestName || !is_utf8(name) ? cat("tensor_", index)
+                                                                      : name;
+}
+
+/// A bias often has the name of its layer's result, which users cut at, so results choose first.
+void make_names_unique(std::vector<TensorEntry>& tensors) {
+  std::set<std::string> taken;
+  for (const bool stored : {false, true}) {
+    for (size_t index = 0; index < tensors.size(); ++index) {
+      TensorEntry& tensor = tensors[index];
+      if (tensor.stored.has_value() != stored) continue;
+      while (!taken.insert(tensor.name).second) tensor.name = cat(tensor.name, "_", index);
+      if (tensor.stored) tensor.stored->name = tensor.name;
+    }
+  }
 }
 
 void read_quantization(TensorEntry& tensor, const Table& quantization) {
@@ -97,11 +109,10 @@ std::vector<TensorEntry> read_tensors(const InputFile& file, const Table& model,
     throw invalid("it has over ", onnx::kMaxEntries, " tensors");
   const std::vector<Table> buffers = model.tables(kBuffers);
   std::vector<TensorEntry> tensors;
-  std::set<std::string> names;
   for (const Table& table : graph.tables(kTensors)) {
     const std::string full_name = table.text(kName);
     const size_t type = table.number<uint8_t>(kType);
-    TensorEntry tensor{.name = own_name(full_name, tensors.size(), names),
+    TensorEntry tensor{.name = own_name(full_name, tensors.size()),
                        .full_name = full_name,
                        .type = type < kTypesByNumber.size() ? kTypesByNumber[type] : kUnknown,
                        .shape = table.integers<int32_t>(kShape),
@@ -117,6 +128,7 @@ std::vector<TensorEntry> read_tensors(const InputFile& file, const Table& model,
     if (table.number<int32_t>(kExternalBuffer) != 0) tensor.obstacle = "weights in another file";
     tensors.push_back(std::move(tensor));
   }
+  make_names_unique(tensors);
   return tensors;
 }
 
