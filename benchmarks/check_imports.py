@@ -49,7 +49,7 @@ def crops(name: str, size: tuple[int, int], count: int) -> parity.Array:
         photo = Image.fromarray(datasets.load_sample_image("china.jpg"))
     margins = np.random.default_rng(0).integers(0, min(photo.size) // 6, (count, 4))
     cut = [ImageOps.crop(photo, tuple(each.tolist())).resize(size[::-1]) for each in margins]
-    return np.stack(cut).astype("f4") / 255
+    return np.asarray(np.array(cut) / 255, "f4")
 
 
 def head_accuracy(keys: str, inputs: dict[str, parity.Array], folder: Path) -> float:

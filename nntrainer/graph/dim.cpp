@@ -185,7 +185,7 @@ Dim operator/(const Dim& a, const Dim& b) {
 
 Dim minimum(const Dim& a, const Dim& b) {
   const Dim excess = a - b;
-  if (excess.unknown_) return excess;
+  if (excess.unknown_) return Dim::unknown();
   if (excess.is_constant()) return excess.constant_ < 0 ? a : b;
   Dim::Polynomial opaque;
   opaque.add({Factor{cat("min(", a, ",", b, ")"), std::pair(a, b), true}}, 1);

@@ -28,6 +28,7 @@ optional += {'import': {
     'onnx/file/writer.cpp',
     'onnx/importer.cpp',
     'onnx/input_use.cpp',
+    'onnx/inputs.cpp',
     'onnx/onnx_export.cpp',
     'onnx/operators/attention_operators.cpp',
     'onnx/operators/axis_use.cpp',

@@ -24,10 +24,10 @@ from support import PROGRAM
 def all_cases():
     from onnx.backend.test.case.node import collect_testcases
 
-    np.random.seed(0)  # noqa: NPY002 - the cases draw from this generator
+    np.random.seed(0)  # the cases draw from this generator
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return collect_testcases()
+        return collect_testcases(None)
 
 
 def as_array(value):
@@ -162,11 +162,12 @@ def coverage(results):
 
 def summary(results):
     count = collections.Counter(verdict for _, verdict, _ in results)
-    return [
-        f"Of the {len(results):,} node tests in ONNX {onnx.__version__}, {count['right']:,} are right, "
-        f"{count['refused']:,} are refused, {count['disputed']} are disputed and {count['wrong']} are wrong.",
-        " ".join(coverage(results)),
-    ]
+    totals = (
+        f"Of the {len(results):,} node tests in ONNX {onnx.__version__}, {count['right']:,} are "
+        f"right, {count['refused']:,} are refused, {count['disputed']} are disputed and "
+        f"{count['wrong']} are wrong."
+    )
+    return [totals, " ".join(coverage(results))]
 
 
 if __name__ == "__main__":

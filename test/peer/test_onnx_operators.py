@@ -58,6 +58,11 @@ HEADS = op("Reshape", "x", [0, 2, 3, 6])
 UNARY = """Abs Ceil Cos Dropout Elu Erf Exp Floor Gelu GlobalAveragePool GlobalMaxPool HardSigmoid
     HardSwish Identity LeakyRelu LogSoftmax Mish Neg Relu Selu Sigmoid Sin Softmax Softplus Tan
     Tanh Trilu"""
+STEPS, BOTH_WAYS = (
+    op("Transpose", "x", perm=[1, 0, 2]),
+    {"direction": "bidirectional", "hidden_size": 2},
+)
+GRID = 0.005, np.int8(-20)
 POOLING = {"kernel_shape": [3, 2], "strides": [2, 2], "pads": [1, 0, 0, 0]}
 
 CASES = [
@@ -193,6 +198,15 @@ CASES = [
         ROW,
         23,
     ),
+    case(
+        op(
+            "Transpose",
+            op("GRU", STEPS, floats(2, 6, 9), floats(2, 6, 2), floats(2, 12), **BOTH_WAYS),
+            perm=[2, 0, 1, 3],
+        ),
+        ROW,
+    ),
+    case(op("DequantizeLinear", op("QuantizeLinear", "x", *GRID), *GRID)),
     case(op("MatMul", "x", op("DequantizeLinear", CODES, 0.01)), MATRIX),
     case(op("MatMul", "x", op("DequantizeLinear", CODES, floats(5, low=0))), MATRIX),
     case(

@@ -81,7 +81,6 @@ struct ModelFile {
   std::map<std::string, std::string> aliases{};
   bool is_channels_last = false;
   bool is_exact = false;  // its runtime multiplies by the codes of weights as they are
-  std::map<std::string, std::vector<std::string>> words{};  // of the tensors of strings
 };
 
 }  // namespace nntrainer

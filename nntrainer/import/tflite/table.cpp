@@ -74,9 +74,9 @@ Table::Stretch Table::vector(int field, size_t width) const {
 
 Table::Stretch Table::taken(int field, size_t width) const {
   const Stretch stretch = vector(field, width);
-  if (stretch.count > 0 &&
-      (contents_->allowance -= stretch.count * static_cast<int64_t>(width)) < 0)
-    throw damaged("its tables describe far more than it holds");
+  if (stretch.count == 0) return stretch;
+  contents_->allowance -= stretch.count * static_cast<int64_t>(width);
+  if (contents_->allowance < 0) throw damaged("its tables describe far more than it holds");
   return stretch;
 }
 

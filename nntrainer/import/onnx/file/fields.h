@@ -49,7 +49,6 @@ enum : uint32_t {
   kElement = 2,
   kFloats = 4,
   kInt32s = 5,
-  kStrings = 6,
   kInt64s = 7,
   kName = 8,
   kRaw = 9,

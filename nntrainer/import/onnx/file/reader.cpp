@@ -147,7 +147,6 @@ struct TensorData {
   std::vector<double> doubles;
   std::vector<int64_t> integers;  // also the bits of 16-bit floats, and pairs of 4-bit numbers
   std::map<std::string, std::string> external;
-  std::vector<std::string> words;
   bool is_external = false;
 };
 
@@ -354,7 +353,6 @@ class Parser {
       if (!stays && number == f::kFloats) message.append_to(data.floats);
       if (!stays && number == f::kDoubles) message.append_to(data.doubles);
       if (!stays && lists_integers(number)) message.append_to(data.integers);
-      if (number == f::kStrings) add(data.words, message.text(), "strings in a tensor");
       if (number == f::kExternal) add_entry(data.external, message.message());
       if (number == f::kLocation) data.is_external = message.integer() == 1;
     }
@@ -362,7 +360,6 @@ class Parser {
     tensor.shape.count();
     // A type that we cannot read is an error only if something uses the tensor.
     if (number_format(tensor.type) || is_half_byte(tensor.type)) locate(tensor, data);
-    if (tensor.type == StoredType::kString) file_.words[tensor.name] = std::move(data.words);
     if (tensor.byte_count() >= TensorSource::kSmallestMapping)
       drop_pages(contents_.get(), main_.size());
     return tensor;

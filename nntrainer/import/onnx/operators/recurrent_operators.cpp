@@ -139,7 +139,7 @@ Run run(const Site& site, const RecurrentCell& cell, Value x, int64_t direction,
   const double bound = site.real("nntrainer.cell_clip", 0);
   const bool wants_memory = site.node().outputs.size() > 2;
   const bool may_reach_bound =
-      bound > 0 && !(x.dim(0).is_constant() && static_cast<double>(x.dim(0).value()) <= bound);
+      bound > 0 && (!x.dim(0).is_constant() || static_cast<double>(x.dim(0).value()) > bound);
   if (bound > 0 && bound < kSaturatedMemory && may_reach_bound)
     throw unsupported("a cell_clip of ", bound);
   if (!site.has(kHidden) && !site.has(kMemory) && !wants_memory && !may_reach_bound) {

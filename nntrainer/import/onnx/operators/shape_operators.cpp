@@ -79,7 +79,7 @@ Results range_of_floats(Site& site) {
     return numbers[0];
   };
   const double count = std::ceil((number(1) - number(0)) / number(2));
-  if (!(count >= 1 && count <= kExactFloatLimit))
+  if (std::isnan(count) || count < 1 || count > kExactFloatLimit)
     throw unsupported("a Range of ", count, " floats");
   return cast(iota(site.graph(), static_cast<int64_t>(count)), DType::kF32) * number(2) + number(0);
 }
@@ -328,7 +328,7 @@ Results gather_nd(Site& site) {
 
 Results one_hot(Site& site) {
   const std::vector<float> depth = site.reals(1);
-  if (depth.size() != 1 || !(depth[0] >= 1 && depth[0] <= kExactFloatLimit))
+  if (depth.size() != 1 || std::isnan(depth[0]) || depth[0] < 1 || depth[0] > kExactFloatLimit)
     throw invalid("the depth must be one positive number");
   const auto count = static_cast<int64_t>(depth[0]);
   Value index = cast(site.in(), DType::kI64);

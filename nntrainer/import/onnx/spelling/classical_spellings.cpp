@@ -1,8 +1,7 @@
 // What skl2onnx writes around a network, and the operators of old files.
 
-#include <numeric>
+#include <algorithm>
 
-#include "base/json.h"
 #include "import/onnx/spelling/spellings.h"
 
 namespace nntrainer::onnx {
@@ -82,32 +81,23 @@ void upsample(Speller& s, const Connections& /*file*/) {
 
 void number_labels(ModelFile& file) {
   const Connections connections(file);
-  for (const FileNode& node : file.nodes) {
-    Names words;
-    if (const auto listed = node.attributes.find("classlabels_strings");
-        listed != node.attributes.end() && node.type == "ai.onnx.ml.LinearClassifier") {
-      if (const auto* texts = std::get_if<Names>(&listed->second)) words = *texts;
-    } else if (node.type == "ai.onnx.ml.ArrayFeatureExtractor" && !node.inputs.empty() &&
-               file.words.contains(node.inputs[0]) &&
-               connections.only_reader(node.inputs[0], node.type) != nullptr) {
-      words = file.words[node.inputs[0]];
-    }
-    if (words.empty() || node.outputs.empty()) continue;
-    file.metadata["classes"] = to_json(words);
-    for (TensorSource& tensor : file.initializers) {
-      if (tensor.type != StoredType::kString || node.inputs.empty() ||
-          tensor.name != node.inputs[0])
-        continue;
-      const Tensor positions = Tensor::uninitialized({std::ssize(words)}, DType::kI64);
-      std::iota(positions.data<int64_t>(), positions.data<int64_t>() + positions.count(), 0);
-      tensor = TensorSource::of(tensor.name, positions);
-    }
+  for (TensorSource& words : file.initializers) {
+    const FileNode* last =
+        words.type == StoredType::kString
+            ? connections.only_reader(words.name, "ai.onnx.ml.ArrayFeatureExtractor")
+            : nullptr;
+    if (last == nullptr || last->outputs.empty() || words.shape.rank() != 1 ||
+        words.shape[0] > int64_t{kMaxEntries})
+      continue;
+    words.type = StoredType::kI64;
+    words.bytes = [count = words.shape[0]](const ByteSink& sink) {
+      for (int64_t position = 0; position < count; ++position) sink(&position, sizeof position);
+    };
     // The words may be cast to strings once more.
-    const FileNode* last = connections.only_reader(node.outputs[0], "Reshape");
-    if (last == nullptr || last->outputs.empty()) last = &node;
+    const FileNode* flat = connections.only_reader(last->outputs[0], "Reshape");
+    if (flat != nullptr && !flat->outputs.empty()) last = flat;
     if (FileNode* cast = connections.only_reader(last->outputs[0], "Cast"))
       cast->attributes["to"] = number_of(StoredType::kI64);
-    return;
   }
 }
 

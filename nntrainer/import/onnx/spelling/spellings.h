@@ -30,8 +30,7 @@ void spell_embedding_norm(Speller& s, const Names& weights, const Name& given_po
 /// Makes each integer product of dynamically quantised operands, with the nodes that scale its
 /// result, one node.
 void join_dynamic_products(ModelFile& file);
-/// Makes a classifier that picks its label from a list of words give the word's position, and the
-/// words the file's classes.
+/// Makes a classifier that picks its label from a list of words give the word's position.
 void number_labels(ModelFile& file);
 
 }  // namespace nntrainer::onnx
