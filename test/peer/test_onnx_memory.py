@@ -1,5 +1,6 @@
 """Importing and exporting hold each weight once."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 from onnx_parity import output_error, run_onnx
-from support import PROGRAM, write_safetensors
+from support import PROGRAM, write_ini, write_safetensors
 
 MIB = 1 << 20
 WEIGHT_BYTES = 36 * MIB
@@ -135,3 +136,44 @@ def test_bytes_with_an_offset_are_multiplied_in_8_bits_within_any_budget(tool):
     assert 1e-4 < error() < 2**0.5 * 5 / 127 / 12**0.5
     least = tool.error("predict", "model.onnx", "--data", "x.npy", "--memory-budget", "1M")
     assert error("--memory-budget", least.split()[-1]) == error()
+
+
+def test_the_codes_of_quantised_convolutions_train_within_the_smallest_budget(tool):
+    random = np.random.default_rng(0)
+    tensors = [
+        numpy_helper.from_array(np.float32(0.02), "step"),
+        numpy_helper.from_array(np.float32(1e-4), "fine"),
+    ]
+    nodes = []
+    for k in range(16):
+        codes = random.integers(-127, 128, (256, 256, 3, 3)).astype("i1")
+        tensors += [
+            numpy_helper.from_array(codes, f"c{k}"),
+            numpy_helper.from_array(np.ones(256, "f4"), f"b{k}"),
+        ]
+        nodes += [
+            helper.make_node("DequantizeLinear", [f"c{k}", "fine"], [f"w{k}"]),
+            helper.make_node("Conv", [f"x{k}", f"w{k}", f"b{k}"], [f"y{k}"], pads=[1] * 4),
+            helper.make_node("QuantizeLinear", [f"y{k}", "step"], [f"q{k}"]),
+            helper.make_node("DequantizeLinear", [f"q{k}", "step"], [f"x{k + 1}"]),
+        ]
+    ports = [
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["N", 256, 2, 2])]
+        for name in ("x0", "x16")
+    ]
+    graph = helper.make_graph(nodes, "net", *ports, tensors)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)]), "model.onnx")
+    np.save("x.npy", np.ones((2, 256, 2, 2), "f4"))
+    write_ini(model="loss=mse batch_size=2", net="backbone=model.onnx train_biases=true")
+    command = [
+        "train",
+        "model.ini",
+        "--data",
+        "x.npy",
+        "--labels",
+        "x.npy",
+        "--save-delta",
+        "d.safetensors",
+    ]
+    (budget,) = re.findall(r"(\d+)K", tool.error(*command, "--memory-budget", "12M"))
+    assert peak_bytes(*command, "--memory-budget", f"{budget}K") <= int(budget) * 1024

@@ -22,6 +22,22 @@ std::shared_ptr<const TensorSource> hold(const Excerpt& excerpt, const std::stri
   return {excerpt.file, excerpt.tensors.at(name)};
 }
 
+/// Declares the tensor, stored as `transpose(tensor, layout)`, and gives it with its own axes.
+Value declared(Scope& scope, Parameter parameter, const std::shared_ptr<const TensorSource>& tensor,
+               const Axes& layout, bool trains) {
+  const bool is_moved = layout.rank() > 0;
+  if (is_moved) check_permutation(layout, tensor->shape.rank());
+  parameter.shape = is_moved ? permuted(tensor->shape, layout) : tensor->shape;
+  parameter.dtype = computed_type(tensor->type);
+  if (is_moved) parameter.torch_axes = inverse_permutation(layout);
+  parameter.stored = [tensor, layout, is_moved, trains] {
+    return is_moved || trains ? tensor->copy(layout) : tensor->load();
+  };
+  parameter.on_file = file_tensor(tensor, {parameter.dtype, parameter.shape}, layout);
+  const Value kept = scope.parameter(std::move(parameter), trains);
+  return is_moved ? transpose(kept, inverse_permutation(layout)) : kept;
+}
+
 }  // namespace
 
 Value stored_value(Scope& scope, const Excerpt& excerpt, const std::string& name,
@@ -29,21 +45,17 @@ Value stored_value(Scope& scope, const Excerpt& excerpt, const std::string& name
   const std::shared_ptr<const TensorSource> tensor = hold(excerpt, name);
   if (is_half_byte(tensor->type)) return constant(scope.graph(), widened(*tensor).load());
   if (is_constant(name, *tensor, role)) return constant(scope.graph(), tensor->load_constant());
+  const Role kind = role.value_or(tensor->shape.rank() > 1 ? Role::kWeight : Role::kScale);
+  const bool trains =
+      excerpt.trained_tensors.contains(name) || (excerpt.trains_biases && kind == Role::kBias);
+  return declared(scope, {name, kind, {}}, tensor, layout, trains);
+}
 
-  const Shape& shape = tensor->shape;
-  const bool is_moved = layout.rank() > 0;
-  if (is_moved) check_permutation(layout, shape.rank());
-  Parameter parameter{name, role.value_or(shape.rank() > 1 ? Role::kWeight : Role::kScale),
-                      is_moved ? permuted(shape, layout) : shape};
-  if (is_moved) parameter.torch_axes = inverse_permutation(layout);
-  const bool trains = excerpt.trained_tensors.contains(name) ||
-                      (excerpt.trains_biases && parameter.role == Role::kBias);
-  parameter.stored = [tensor, layout, is_moved, trains] {
-    return is_moved || trains ? tensor->copy(layout) : tensor->load();
-  };
-  parameter.on_file = file_tensor(tensor, {DType::kF32, parameter.shape}, layout);
-  const Value kept = scope.parameter(std::move(parameter), trains);
-  return is_moved ? transpose(kept, inverse_permutation(layout)) : kept;
+Value frozen_integers(Scope& scope, const Excerpt& excerpt, const std::string& name,
+                      const Axes& layout) {
+  std::shared_ptr<const TensorSource> tensor = hold(excerpt, name);
+  if (is_half_byte(tensor->type)) tensor = std::make_shared<TensorSource>(widened(*tensor));
+  return declared(scope, {name, Role::kStatistic, {}}, tensor, layout, false);
 }
 
 Value stored_codes(Scope& scope, const Excerpt& excerpt, const std::string& name) {

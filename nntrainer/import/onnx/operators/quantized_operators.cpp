@@ -155,17 +155,22 @@ Operand coded_weight(const Site& site, const TensorSource& stored) {
   const Dims dims = site.dims();
   const Value scale = spread(site, scales_of(site), dims);
   const Value zero = zeros_of(site, dims);
+  // Other files' codes are constants, since the weights that users have saved for them lack the
+  // codes.
+  if ((!site.state().is_exact && !is_half_byte(stored.type)) || stored.shape.count() <= 1)
+    return less_zeros(site.codes(0), zero) * scale;
   Operand weight;
-  weight.deferred = [codes = widened(stored), scale, zero](const Axes& layout) {
-    if (layout.rank() == 0)
-      return less_zeros(cast(constant(scale.graph(), codes.load_constant()), DType::kF32), zero) *
-             scale;
-    check_permutation(layout, codes.shape.rank());
+  weight.deferred = [site, scale, zero](const Axes& layout) {
+    const std::string& name = site.node().inputs[0];
+    const Value codes = site.once(name, [&] {
+      return Values{frozen_integers(site.scope(), site.excerpt(), name, layout)};
+    })[0];
     const auto moved = [&](Value x) {
-      return x.rank() == 0 ? x : transpose(with_rank(x, layout.rank()), layout);
+      return x.rank() == 0 || layout.rank() == 0 ? x
+                                                 : transpose(with_rank(x, codes.rank()), layout);
     };
-    const Value numbers = cast(constant(scale.graph(), codes.copy(layout)), DType::kF32);
-    return transpose(less_zeros(numbers, moved(zero)) * moved(scale), inverse_permutation(layout));
+    const Value y = less_zeros(cast(moved(codes), DType::kF32), moved(zero)) * moved(scale);
+    return layout.rank() == 0 ? y : transpose(y, inverse_permutation(layout));
   };
   return weight;
 }
