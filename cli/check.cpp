@@ -1,14 +1,13 @@
+#include <filesystem>
+
 #include "arena_plot.h"
 #include "base/json.h"
 #include "base/system/file.h"
-#include "command.h"
-
-#include "model/model.h"
-
-#include <filesystem>
 #include "base/system/optional_library.h"
+#include "command.h"
 #include "compat/current_form.h"
 #include "layers/types/backbone.h"
+#include "model/model.h"
 #include "model/trained.h"
 #include "output.h"
 

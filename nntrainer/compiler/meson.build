@@ -2,13 +2,13 @@ core_sources += files(
   'memory/arena.cpp',
   'memory/recompute.cpp',
   'memory/verify.cpp',
-  'passes/elementwise_fusion.cpp',
 )
 # Planning spends little of its time in these.
 small_sources += files(
   'batch_split.cpp',
   'memory/streaming.cpp',
   'memory/updates.cpp',
+  'passes/elementwise_fusion.cpp',
   'passes/fold_batch_norms.cpp',
   'passes/fuse_convolution_sums.cpp',
   'passes/fuse_update.cpp',

@@ -1,4 +1,5 @@
 #include "model/sample_layout.h"
+#include "layers/types/backbone.h"
 #include "model/language_model.h"
 
 #include <algorithm>
@@ -51,11 +52,14 @@ SampleLayout sample_layout(const Network& network) {
             {{"the label" + layer, DType::kF32, {kUnknown}, tokens}}};
   }
   std::map<std::string, int64_t> limits = index_limits(network);
+  const bool has_imported_layer = std::ranges::any_of(
+      network.layers, [](const LayerSummary& layer) { return is_imported(layer.type); });
   SampleLayout layout;
   for (const Port& port : network.inputs) {
     layout.inputs.push_back(field_of(port, "input"));
     layout.inputs.back().index_limit = limits[port.layer];
     layout.inputs.back().is_mask = port.is_mask;
+    layout.inputs.back().has_any_layout = has_imported_layer;
     layout.inputs.back().is_padded = port.is_padded;
     layout.inputs.back().pad_token = port.pad_token;
   }

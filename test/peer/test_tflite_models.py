@@ -140,6 +140,21 @@ def test_photos_and_arrays_reach_a_channels_last_input(tool):
     )
 
 
+def test_our_own_layers_do_not_take_rows_for_channels(tool):
+    write_ini(
+        train_set="resize=true", net="type=conv2d input_shape=8:6:3 filters=2 kernel_size=1,1"
+    )
+    tool.run("export", "model.ini", "--initial", "--output", "w.safetensors")
+    Image.fromarray(PIXELS[0]).save("photo.png")
+    np.save("planes.npy", PIXELS[:1, :5].transpose(0, 3, 1, 2))
+    assert "1:H:W or 3:H:W" in tool.error(
+        "predict", "model.ini", "--weights", "w.safetensors", "--data", "photo.png"
+    )
+    assert "channels:height:width" in tool.error(
+        "predict", "model.ini", "--weights", "w.safetensors", "--data", "planes.npy"
+    )
+
+
 def test_a_custom_operator_is_named_and_matters_only_before_the_cut(tool):
     model = schema.ModelT.InitFromPackedBuf(saved("float32"), 0)
     code = model.operatorCodes[-1]

@@ -25,9 +25,9 @@ class Images final : public FileSamples {
  public:
   Images(const std::vector<std::string>& paths, const SampleRequest& request)
       : shape_(request.layout.inputs.front().shape), memory_limit_(request.memory_limit) {
-    if (shape_.rank() != 3 || !is_known(shape_) ||
-        (shape_[0] != 1 && shape_[0] != 3 && !is_channels_last(shape_))) {
-      throw invalid("images need an input_shape of 1:H:W, 3:H:W, H:W:1 or H:W:3, but ",
+    const bool is_last = is_channels_last(shape_) && request.layout.inputs.front().has_any_layout;
+    if (shape_.rank() != 3 || !is_known(shape_) || (shape_[0] != 1 && shape_[0] != 3 && !is_last)) {
+      throw invalid("images need an input_shape of 1:H:W or 3:H:W, but ",
                     request.layout.inputs.front().name,
                     is_known(shape_) ? cat(" takes ", shape_) : " has no fixed one");
     }

@@ -139,6 +139,8 @@ void InputAdapter::arrange(bool resize) {
   std::optional<ImageLayout> layout = image_layout(from_.shape);
   if (squeezed(from_.shape) == squeezed(last)) {
     layout = ImageLayout::channels_last(to[0], to[1], to[2]);
+  } else if (layout && layout->shape[0] != to[0] && is_channels_last(to) && !to_.has_any_layout) {
+    throw misfit(from_, to_, "; layers take images as channels:height:width");
   } else if (!layout || !resize) {
     throw misfit(from_, to_,
                  layout ? "; if they are images, set resize = true under [train_set]" : "");

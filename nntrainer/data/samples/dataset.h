@@ -36,6 +36,8 @@ struct Field {
   /// Of a model's input or label whose samples differ in length; see `Port`.
   bool is_padded = false;
   int32_t pad_token = 0;
+  /// Of a model's input that a file's graph may read. Our own layers take no H:W:C images.
+  bool has_any_layout = false;
 
   static Field of_doubles(std::string name, const Shape& shape) {
     return {.name = std::move(name), .dtype = DType::kU64, .shape = shape, .holds_doubles = true};
