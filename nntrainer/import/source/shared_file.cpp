@@ -1,8 +1,5 @@
 #include "import/source/shared_file.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <mutex>
 
@@ -23,11 +20,6 @@ std::shared_ptr<const ModelFile> shared_file(const std::string& path, FileReader
     throw error.at(path);
   }
   return file;
-}
-
-void drop_pages(std::byte* mapping, int64_t bytes) {
-  const size_t lead = reinterpret_cast<uintptr_t>(mapping) % sysconf(_SC_PAGESIZE);
-  madvise(mapping - lead, lead + bytes, MADV_DONTNEED);
 }
 
 }  // namespace nntrainer

@@ -106,9 +106,7 @@ void reduce_truths(Operation& op, std::string_view type) {
 }
 
 void position(Operation& op, std::string_view type) {
-  const Integers axis = op.stored_integers(1);
-  if (axis.size() != 1) throw with(axis.size(), " axes");
-  op.finish(op.cast(op.add(type, {op.x()}, {{"axis", axis[0]}, {"keepdims", int64_t{0}}}),
+  op.finish(op.cast(op.add(type, {op.x()}, {{"axis", op.axis(1)}, {"keepdims", int64_t{0}}}),
                     op.result().type));
 }
 

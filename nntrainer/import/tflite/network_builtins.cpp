@@ -11,13 +11,6 @@ namespace {
 
 constexpr int64_t kLargestExtent = 65536;
 
-/// ONNX's images are N:C:H:W. Our graph drops both transposes again.
-Name on_images(Operation& op, std::string_view type, Names operands, Attributes attributes) {
-  operands[0] = op.add("Transpose", {operands[0]}, {{"perm", Integers{0, 3, 1, 2}}});
-  return op.add("Transpose", {op.add(type, operands, std::move(attributes))},
-                {{"perm", Integers{0, 2, 3, 1}}});
-}
-
 /// Each table of options starts with the padding and the strides.
 Attributes window(const Operation& op) {
   return {{"auto_pad", op.byte_option(0) == 0 ? "SAME_UPPER" : "VALID"},
@@ -29,8 +22,8 @@ void convolve(Operation& op, Integers filter_axes, int64_t groups, int activatio
   attributes["dilations"] = Integers{op.option(activation + 2, 1), op.option(activation + 1, 1)};
   attributes["group"] = groups;
   attributes["nntrainer.filter_axes"] = std::move(filter_axes);
-  op.finish(op.activated(on_images(op, "Conv", {op.x(), op.weights(1), op.bias(2)}, attributes),
-                         activation));
+  op.finish(op.activated(
+      op.on_channels_last("Conv", {op.x(), op.weights(1), op.bias(2)}, attributes), activation));
 }
 
 int64_t channels(const Operation& op) {
@@ -55,14 +48,14 @@ void transposed_convolution(Operation& op) {
                                  {"pads", pads},
                                  {"output_padding", extra},
                                  {"nntrainer.filter_axes", Integers{1, 2, 0, 3}}};
-  op.finish(
-      op.activated(on_images(op, "ConvTranspose", {op.x(2), op.x(1), op.bias(3)}, attributes), 3));
+  op.finish(op.activated(
+      op.on_channels_last("ConvTranspose", {op.x(2), op.x(1), op.bias(3)}, attributes), 3));
 }
 
 Name pooled(Operation& op, std::string_view type) {
   Attributes attributes = window(op);
   attributes["kernel_shape"] = Integers{op.option(4), op.option(3)};
-  return op.activated(on_images(op, type, {op.x()}, attributes), 5);
+  return op.activated(op.on_channels_last(type, {op.x()}, attributes), 5);
 }
 
 void resize_bilinear(Operation& op) {
@@ -114,8 +107,7 @@ void fully_connected(Operation& op) {
 void batch_matmul(Operation& op) {
   Names operands = op.all();
   for (size_t k = 0; k < std::min<size_t>(operands.size(), 2); ++k) {
-    if (op.byte_option(static_cast<int>(k)) != 0)
-      operands[k] = op.add("Einsum", {operands[k]}, {{"equation", "...ij->...ji"}});
+    if (op.byte_option(static_cast<int>(k)) != 0) operands[k] = op.transposed(operands[k]);
   }
   op.finish(op.add("MatMul", operands));
 }
@@ -163,12 +155,14 @@ Builtins network_builtins() {
        kPoolOptions},
       {"DEPTH_TO_SPACE",
        [](Operation& op) {
-         op.finish_moved(on_images(op, "DepthToSpace", {op.x()}, {{"blocksize", op.option(0)}}));
+         op.finish_moved(
+             op.on_channels_last("DepthToSpace", {op.x()}, {{"blocksize", op.option(0)}}));
        },
        94},
       {"SPACE_TO_DEPTH",
        [](Operation& op) {
-         op.finish_moved(on_images(op, "SpaceToDepth", {op.x()}, {{"blocksize", op.option(0)}}));
+         op.finish_moved(
+             op.on_channels_last("SpaceToDepth", {op.x()}, {{"blocksize", op.option(0)}}));
        },
        19},
       {"RESIZE_BILINEAR", resize_bilinear, 15},

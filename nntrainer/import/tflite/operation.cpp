@@ -78,6 +78,12 @@ Integers Operation::stored_integers(size_t index) const {
   return numbers;
 }
 
+int64_t Operation::axis(size_t index) const {
+  const Integers numbers = stored_integers(index);
+  if (numbers.size() != 1) throw with(numbers.size(), " axes");
+  return numbers[0];
+}
+
 Name Operation::activated(const Name& y, int field) {
   enum Activation : uint8_t { kNone, kRelu, kWithinOne, kRelu6 };
   switch (byte_option(field)) {

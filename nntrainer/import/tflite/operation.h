@@ -44,6 +44,8 @@ class Operation : public onnx::Speller {
   Name indices(size_t index) { return cast(x(index), StoredType::kI64); }
   /// The numbers of an operand that must be stored.
   Integers stored_integers(size_t index) const;
+  /// The same for one that is a single axis.
+  int64_t axis(size_t index) const;
 
   // By the field's id in the operator's table of options.
   int64_t option(int field, int32_t fallback = 0) const {

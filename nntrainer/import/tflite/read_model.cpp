@@ -1,7 +1,6 @@
 #include "import/tflite/read_model.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/text.h"
 #include "import/tflite/operation.h"
@@ -85,9 +84,7 @@ class Reader {
       file_.outputs.push_back({tensor->name, tensor->type});
     if (file_.outputs.empty()) throw damaged("it has no outputs");
 
-    std::set<std::string> names;  // operators that share a weight each store their view of it
-    std::erase_if(file_.initializers,
-                  [&](const TensorSource& tensor) { return !names.insert(tensor.name).second; });
+    onnx::add_each_once(file_, std::move(views_));
     for (const TensorEntry& tensor : tensors_) {
       if (tensor.stored) file_.initializers.push_back(*tensor.stored);
       if (tensor.full_name.find(';') != std::string::npos)
@@ -123,8 +120,7 @@ class Reader {
       port.type = StoredType::kF32;
       const FileNode node{"QUANTIZE", {port.name}, {tensor.name}, {}, tensor.name};
       onnx::Speller speller(node);
-      speller.run([&] { speller.give(rounded(speller, port.name, tensor)); }, file_.nodes,
-                  file_.initializers);
+      speller.run([&] { speller.give(rounded(speller, port.name, tensor)); }, file_.nodes, views_);
     }
     file_.inputs.push_back(std::move(port));
   }
@@ -159,7 +155,7 @@ class Reader {
       if (found == builtins().end()) throw Error(Code::kNotSupported, "");
       found->second.spell(operation);
     };
-    operation.run(spell, file_.nodes, file_.initializers);
+    operation.run(spell, file_.nodes, views_);
     if (file_.nodes.size() > kMostSteps)
       throw invalid("its operators take over ", kMostSteps, " steps");
   }
@@ -172,6 +168,7 @@ class Reader {
       meanings_;                    // by index: each tensor itself, or the weight that it is
   std::vector<std::string> types_;  // by operator code
   Partners partners_;
+  std::vector<TensorSource> views_;  // that operators have stored
   ModelFile file_;
 };
 

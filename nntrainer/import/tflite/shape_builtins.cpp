@@ -9,12 +9,6 @@ namespace {
 
 constexpr int64_t kToTheEnd = INT32_MAX;
 
-int64_t single(const Operation& op, size_t index) {
-  const Integers numbers = op.stored_integers(index);
-  if (numbers.size() != 1) throw with(numbers.size(), " axes");
-  return numbers[0];
-}
-
 void reshape(Operation& op) {
   const bool has_shape = op.has(1) && op.rank(1) == 1;
   op.finish_moved(
@@ -51,7 +45,7 @@ void unpack(Operation& op) {
 
 void split(Operation& op, size_t data, size_t axis, const Name& lengths) {
   const Names parts =
-      op.add_several(op.results(), "Split", {op.x(data), lengths}, {{"axis", single(op, axis)}});
+      op.add_several(op.results(), "Split", {op.x(data), lengths}, {{"axis", op.axis(axis)}});
   for (size_t k = 0; k < parts.size(); ++k) op.finish(parts[k], k);
 }
 
@@ -60,8 +54,7 @@ void split_unevenly(Operation& op) {
   Integers lengths = op.stored_integers(1);
   if (const auto open = std::ranges::find(lengths, -1); open != lengths.end()) {
     int64_t rest =
-        Operation::extent(op.tensor(), resolve_axis(single(op, 2), static_cast<int>(op.rank()))) -
-        1;
+        Operation::extent(op.tensor(), resolve_axis(op.axis(2), static_cast<int>(op.rank()))) - 1;
     for (const int64_t length : lengths) rest -= std::clamp<int64_t>(length, -1, kToTheEnd);
     *open = rest;
   }
@@ -210,7 +203,7 @@ Builtins shape_builtins() {
       {"SQUEEZE", squeeze, 30},
       {"EXPAND_DIMS",
        [](Operation& op) {
-         op.finish_moved(op.add("Unsqueeze", {op.x(), op.integers({single(op, 1)})}));
+         op.finish_moved(op.add("Unsqueeze", {op.x(), op.integers({op.axis(1)})}));
        }},
       {"TRANSPOSE",
        [](Operation& op) {

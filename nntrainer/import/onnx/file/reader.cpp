@@ -1,4 +1,7 @@
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
@@ -9,7 +12,6 @@
 #include "import/onnx/file/fields.h"
 #include "import/onnx/file/file.h"
 #include "import/source/narrow_codes.h"
-#include "import/source/shared_file.h"
 
 namespace nntrainer::onnx {
 namespace {
@@ -360,9 +362,14 @@ class Parser {
     tensor.shape.count();
     // A type that we cannot read is an error only if something uses the tensor.
     if (number_format(tensor.type) || is_half_byte(tensor.type)) locate(tensor, data);
-    if (tensor.byte_count() >= TensorSource::kSmallestMapping)
-      drop_pages(contents_.get(), main_.size());
+    if (tensor.byte_count() >= TensorSource::kSmallestMapping) drop_pages();
     return tensor;
+  }
+
+  /// Reading a tensor's description brings the pages around it in, which would add up.
+  void drop_pages() const {
+    const size_t lead = reinterpret_cast<uintptr_t>(contents_.get()) % sysconf(_SC_PAGESIZE);
+    madvise(contents_.get() - lead, lead + main_.size(), MADV_DONTNEED);
   }
 
   int64_t offset_of(std::string_view bytes) const {

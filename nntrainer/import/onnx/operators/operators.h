@@ -45,6 +45,10 @@ inline constexpr int64_t kLargestExtent = 65536;
 
 /// The axes that an operand or the attribute `axes` lists, by default all.
 std::vector<int> listed_axes(const Site& site, int index);
+/// A vector, so that it broadcasts along that axis of a tensor of that rank.
+Value as_column(Value vector, int axis, int rank);
+/// `first + i * step`, for i below `count`, as i64.
+Value positions(Graph& graph, const Dim& first, const Dim& count, int64_t step = 1);
 /// 0, 1 and so on along `axis`, as i64 that broadcasts against `x`.
 Value positions_along(Value x, int axis);
 

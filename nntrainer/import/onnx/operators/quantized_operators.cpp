@@ -31,9 +31,7 @@ Value spread(const Site& site, Value numbers, const Dims& dims) {
     const Value position = cast(iota(site.graph(), dims[axis]), DType::kI64);
     numbers = gather(numbers, position / integer_value(site.graph(), block), axis);
   } else if (numbers.rank() == 1) {
-    Dims column(rank - axis, 1);
-    column[0] = numbers.dim(0);
-    numbers = reshape(numbers, column);
+    numbers = as_column(numbers, axis, rank);
   }
   if (broadcast_dims(site.node().type, dims, numbers.dims()) != dims)
     throw invalid("scales of the shape ", numbers.dims(), " do not suit ", dims);

@@ -4,7 +4,6 @@
 #include "import/onnx/operators/operators.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
-#include "ops/shape.h"
 
 namespace nntrainer::onnx {
 namespace {
@@ -56,10 +55,8 @@ float nearest_cell(const Site& site, float coordinate, const Scaling& scaling) {
 
 /// Cell i of the result reads `cells[i]` with `weights[i]`.
 Value weighted_cells(Value x, int axis, const Integers& cells, const std::vector<float>& weights) {
-  Dims column(x.rank() - axis, 1);
-  column[0] = std::ssize(cells);
   return gather(x, vector_value(x.graph(), cells), axis) *
-         reshape(vector_value(x.graph(), weights), column);
+         as_column(vector_value(x.graph(), weights), axis, x.rank());
 }
 
 /// Keys' cubic convolution, which is 0 from a distance of 2 on.
@@ -118,9 +115,7 @@ Value resize_axis(const Site& site, Value x, int axis, const Scaling& scaling) {
   }
   const Value low = gather(x, vector_value(site.graph(), below), axis);
   if (nearest) return low;
-  Dims column(x.rank() - axis, 1);
-  column[0] = scaling.to;
-  const Value share = reshape(vector_value(site.graph(), shares), column);
+  const Value share = as_column(vector_value(site.graph(), shares), axis, x.rank());
   return low * (1 - share) + gather(x, vector_value(site.graph(), above), axis) * share;
 }
 

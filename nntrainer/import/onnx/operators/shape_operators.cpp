@@ -61,11 +61,6 @@ Dim steps_between(const Dim& first, const Dim& end, int64_t step) {
   return count.is_constant() ? std::max<int64_t>(count.value(), 0) : count;
 }
 
-Value positions(Graph& graph, const Dim& first, const Dim& count, int64_t step = 1) {
-  return cast(iota(graph, count), DType::kI64) * integer_value(graph, step) +
-         integer_value(graph, first);
-}
-
 Dim single(const Site& site, int index) {
   const Dims numbers = site.list(index);
   if (numbers.size() != 1) throw invalid("operand ", index, " must be one number");
@@ -418,10 +413,19 @@ std::vector<int> listed_axes(const Site& site, int index) {
   return axes;
 }
 
+Value as_column(Value vector, int axis, int rank) {
+  Dims column(rank - axis, 1);
+  column[0] = vector.dim(0);
+  return reshape(vector, column);
+}
+
+Value positions(Graph& graph, const Dim& first, const Dim& count, int64_t step) {
+  return cast(iota(graph, count), DType::kI64) * integer_value(graph, step) +
+         integer_value(graph, first);
+}
+
 Value positions_along(Value x, int axis) {
-  Dims column(x.rank() - axis, 1);
-  column[0] = x.dim(axis);
-  return reshape(cast(iota(x.graph(), x.dim(axis)), DType::kI64), column);
+  return as_column(cast(iota(x.graph(), x.dim(axis)), DType::kI64), axis, x.rank());
 }
 
 Value edit_axis(Value x, int axis, const std::function<Value(Value, int)>& edit) {

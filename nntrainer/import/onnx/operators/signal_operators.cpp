@@ -43,8 +43,7 @@ Results short_time_transform(Site& site) {
   const Dim count = (x.dim(1) - length) / step + 1;
   if (count.is_constant() && count.value() < 1)
     throw invalid("the signal is shorter than a frame of ", length);
-  const Value starts = reshape(cast(iota(site.graph(), count), DType::kI64), {count, 1}) *
-                       integer_value(site.graph(), step);
+  const Value starts = as_column(positions(site.graph(), 0, count, step), 0, 2);
   Value frames = gather(x, starts + cast(iota(site.graph(), length), DType::kI64), 1);
   if (site.has(2)) frames = frames * site.weight(2, Role::kStatistic);
   const int64_t frequencies = site.integer("onesided", 1) != 0 ? length / 2 + 1 : length;

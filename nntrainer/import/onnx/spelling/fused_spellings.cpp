@@ -81,8 +81,7 @@ void fused_matmul(Speller& s, const Connections& /*file*/) {
   if (s.integer("transBatchA", 0) != 0 || s.integer("transBatchB", 0) != 0)
     throw with("transposed batches");
   const auto oriented = [&](size_t k, std::string_view attribute) {
-    return s.integer(attribute, 0) != 0 ? s.add("Einsum", {s.in(k)}, {{"equation", "...ij->...ji"}})
-                                        : s.in(k);
+    return s.integer(attribute, 0) != 0 ? s.transposed(s.in(k)) : s.in(k);
   };
   const Name a = oriented(0, "transA");
   s.give(s.add("Mul", {s.add("MatMul", {a, oriented(1, "transB")}), s.real(s.get("alpha", 1.0F))}));

@@ -96,9 +96,7 @@ void concatenation(Speller& s, const Connections& file) {
 }
 
 void channels_last_pool(Speller& s, const Connections& /*file*/) {
-  const Name x = s.add("Transpose", {s.in()}, {{"perm", Integers{0, 3, 1, 2}}});
-  s.give(s.add("Transpose", {s.add("MaxPool", {x}, s.node().attributes)},
-               {{"perm", Integers{0, 2, 3, 1}}}));
+  s.give(s.on_channels_last("MaxPool", {s.in()}, s.node().attributes));
 }
 
 /// Its operands are the codes of both sides, and then their scales if `kScaled`, and their zero

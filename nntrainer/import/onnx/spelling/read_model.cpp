@@ -1,7 +1,6 @@
 #include "import/onnx/spelling/read_model.h"
 
 #include <algorithm>
-#include <set>
 
 #include "import/onnx/spelling/spellings.h"
 
@@ -86,10 +85,7 @@ void spell_nodes(ModelFile& file) {
     speller.run(spell, nodes, tensors);
   }
   file.nodes = std::move(nodes);
-  std::set<std::string> names;  // nodes that share a weight each store their view of it
-  for (TensorSource& tensor : tensors) {
-    if (names.insert(tensor.name).second) file.initializers.push_back(std::move(tensor));
-  }
+  add_each_once(file, std::move(tensors));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "import/onnx/spelling/speller.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace nntrainer::onnx {
@@ -62,6 +63,16 @@ Name Speller::cast(const Name& x, StoredType type) {
 
 Name Speller::plus(const Name& x, const Name& y) { return y.empty() ? x : add("Add", {x, y}); }
 
+Name Speller::transposed(const Name& x) {
+  return add("Einsum", {x}, {{"equation", "...ij->...ji"}});
+}
+
+Name Speller::on_channels_last(std::string_view type, Names operands, Attributes attributes) {
+  operands[0] = add("Transpose", {operands[0]}, {{"perm", Integers{0, 3, 1, 2}}});
+  return add("Transpose", {add(type, std::move(operands), std::move(attributes))},
+             {{"perm", Integers{0, 2, 3, 1}}});
+}
+
 Name Speller::store(TensorSource tensor) { return tensors_.emplace_back(std::move(tensor)).name; }
 
 Name Speller::show(const Name& x) {
@@ -102,6 +113,13 @@ void Speller::run(const std::function<void()>& spell, std::vector<FileNode>& nod
   }
   std::ranges::move(steps_, std::back_inserter(nodes));
   std::ranges::move(tensors_, std::back_inserter(tensors));
+}
+
+void add_each_once(ModelFile& file, std::vector<TensorSource> tensors) {
+  std::set<std::string> names;
+  for (TensorSource& tensor : tensors) {
+    if (names.insert(tensor.name).second) file.initializers.push_back(std::move(tensor));
+  }
 }
 
 void keep_probabilities(ModelFile& file) {

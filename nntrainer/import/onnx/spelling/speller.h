@@ -42,6 +42,11 @@ class Speller {
   Name cast(const Name& x, StoredType type);
   /// x + y, or x alone if y is absent.
   Name plus(const Name& x, const Name& y);
+  /// With its last two axes swapped.
+  Name transposed(const Name& x);
+  /// An operator for N:C:H:W, whose first operand and result are N:H:W:C. Our graph drops both
+  /// transposes again.
+  Name on_channels_last(std::string_view type, Names operands, Attributes attributes);
   /// Adds a tensor to the file, under its name.
   Name store(TensorSource tensor);
 
@@ -70,6 +75,10 @@ template <typename... Parts>
 Error with(const Parts&... parts) {
   return Error(Code::kNotSupported, " with ", parts...);
 }
+
+/// Adds what spellers have stored to the file. Nodes that share a weight each store their view of
+/// it.
+void add_each_once(ModelFile& file, std::vector<TensorSource> tensors);
 
 /// Takes the rounding off the probabilities that a quantised file ends in, so that they are known
 /// for what they are, and add up to 1.
