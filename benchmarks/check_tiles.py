@@ -46,7 +46,7 @@ TILES = [
 
 def assembly(architecture: str, compiler: list[str]) -> list[str]:
     source = (
-        ROOT / f"nntrainer/kernels/int8/tiles_{'x86' if architecture == 'x86_64' else 'arm'}.cpp"
+        ROOT / f"nntrainer/kernels/tiles/tiles_{'x86' if architecture == 'x86_64' else 'arm'}.cpp"
     )
     flags = ["-std=c++20", "-O2", "-fPIC", "-S", "-o", "-", f"-I{ROOT / 'nntrainer'}"]
     text = subprocess.check_output([*compiler, *flags, source], text=True)

@@ -15,6 +15,7 @@ folders = [
   ['formats', false],
   ['compat', false],
   ['model', false],
+  ['inference', false],
   ['precision', false],
   ['classes', false],
   ['spectrogram', false],

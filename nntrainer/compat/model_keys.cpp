@@ -19,7 +19,8 @@ void refuse_other_tensor_formats(const Properties& settings) {
   for (const std::string_view key : {"model_tensor_type", "tensor_type"}) {
     if (settings.word(key) == "fp32" || settings.word(key) == "fp32-fp32") continue;
     throw Error(Code::kNotSupported, key, " = ", settings.text(key),
-                " is not supported; use FP32-FP32, and set memory_budget to save memory")
+                " is not supported; use FP32-FP32, with precision = bf16 for 16-bit products and "
+                "activations")
         .at(settings.section().place(key));
   }
   if (settings.word("tensor_format") != "nchw") {

@@ -1,11 +1,11 @@
 core_sources += files(
-  'memory/arena.cpp',
   'memory/recompute.cpp',
   'memory/verify.cpp',
 )
 # Planning spends little of its time in these.
 small_sources += files(
   'batch_split.cpp',
+  'memory/arena.cpp',
   'memory/streaming.cpp',
   'memory/updates.cpp',
   'passes/elementwise_fusion.cpp',

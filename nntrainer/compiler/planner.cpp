@@ -28,6 +28,12 @@ Kernel prepare(const Schedule& schedule, const Instruction& instruction) {
   }
 }
 
+void prepare_steps(Plan& plan) {
+  plan.steps.clear();
+  for (const Instruction& instruction : plan.schedule.instructions)
+    plan.steps.push_back({prepare(plan.schedule, instruction)});
+}
+
 }  // namespace
 
 double Plan::cost() const {
@@ -44,14 +50,18 @@ Planner::Planner(const Program& program, const Bindings& bindings, const Compile
   Schedule& schedule = draft_.schedule;
   schedule = lower(program, bindings);
   schedule.frugal = options.frugal;
+  if (options.mixed != nullptr) schedule.narrow = options.mixed->products;
   if (optimize_) {
     fuse_schedule(schedule);
     hoist_updates(schedule);
   }
   if (options.streamed != nullptr) stream_states(schedule, *options.streamed);
-  for (const Instruction& instruction : schedule.instructions) {
-    draft_.steps.push_back({prepare(schedule, instruction)});
-  }
+  prepare_steps(draft_);
+  if (options.mixed == nullptr) return;
+  // Before any budget is looked at, so that all plans round the same values.
+  if (optimize_) draft_ = Recomputer(draft_).drop_cheap();
+  options.mixed->revise(draft_);
+  prepare_steps(draft_);
 }
 
 Plan Planner::fastest() const {

@@ -6,6 +6,13 @@
 
 namespace nntrainer {
 
+/// Training and answering with fewer bits than float32.
+struct MixedPrecision {
+  const kernels::NarrowProducts* products;
+  /// Edits the schedule once it is fused and its cheap values are recomputed.
+  void (*revise)(Plan& draft);
+};
+
 struct CompileOptions {
   int threads = 1;  // sizes the scratch, and changes nothing else
   /// False gives the plain path, which tests compare with: no fusion, no early updates and
@@ -13,6 +20,7 @@ struct CompileOptions {
   bool optimize = true;
   bool frugal = false;                // as in Signature
   const Recipes* streamed = nullptr;  // states that the plan makes as it goes
+  const MixedPrecision* mixed = nullptr;
 };
 
 /// Binds shapes, fuses and orders a program, and then makes plans for it: placed and verified.

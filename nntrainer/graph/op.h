@@ -14,6 +14,10 @@
 
 namespace nntrainer {
 
+namespace kernels {
+struct NarrowProducts;
+}
+
 /// A type whose symbols have been given values.
 struct BoundType {
   DType dtype;
@@ -30,6 +34,8 @@ struct Signature {
   Bindings bindings;
   /// Set when a memory budget is tight: choose the kernel with the least scratch, even if slower.
   bool frugal = false;
+  /// Not null under `precision = bf16`: what matrix products should use.
+  const kernels::NarrowProducts* narrow = nullptr;
 
   const Shape& in(int index) const { return inputs[index].shape; }
   const Shape& out(int index = 0) const { return outputs[index].shape; }

@@ -18,6 +18,9 @@ struct Update {
 /// files or from other states.
 using Recipes = std::map<std::string, Value>;
 
+/// Gets a recipe, and gives the state that holds its result.
+using KeepPacked = std::function<Value(Value recipe)>;
+
 /// Of a value whose extents are constant.
 inline int64_t bytes_of(Value x) { return product(x.dims()).value() * size_of(x.dtype()); }
 

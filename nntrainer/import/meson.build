@@ -18,7 +18,6 @@ optional += {'import': {
     'graph/fixed_batch.cpp',
     'graph/pieces.cpp',
     'graph/recognise.cpp',
-    'graph/rounding.cpp',
     'library.cpp',
     'onnx/export/translate_ops.cpp',
     'onnx/export/translate_recurrent.cpp',

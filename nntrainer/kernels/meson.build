@@ -24,7 +24,6 @@ core_sources += files(
   'matrix/blas.cpp',
   'matrix/gemm.cpp',
   'matrix/gemm_blocks.cpp',
-  'matrix/gemm_prepacked.cpp',
   'matrix/gemm_tiles.cpp',
   'matrix/quantized.cpp',
   'operands/strided.cpp',

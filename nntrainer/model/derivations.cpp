@@ -8,7 +8,9 @@
 #include "graph/leaf.h"
 #include "graph/rewrite.h"
 #include "model/derived_states.h"
+#include "model/inference.h"
 #include "model/precision.h"
+#include "ops/elementwise/rounding.h"
 #include "ops/matmul.h"
 #include "ops/quantized.h"
 #include "ops/shape.h"
@@ -60,6 +62,13 @@ bool is_recipe(Value y, const NodeSet& leaves, int& nodes) {
   return std::ranges::all_of(node.inputs, [&](Value x) { return is_recipe(x, leaves, nodes); });
 }
 
+std::function<bool(Value)> follows_from(const NodeSet& leaves) {
+  return [&leaves](Value y) {
+    int nodes = kMostRecipeNodes;
+    return is_recipe(y, leaves, nodes);
+  };
+}
+
 /// Of a recipe: as our codes, or as a matrix of bytes that plain ops shift and scale.
 bool is_stored_in_8_bits(Value matrix) {
   if (const auto format = quantization_of(matrix)) return format->bits == 8;
@@ -69,12 +78,29 @@ bool is_stored_in_8_bits(Value matrix) {
   return !matrix.node().inputs.empty() && is_stored_in_8_bits(matrix.node().inputs[0]);
 }
 
+/// Networks whose activations are rounded to codes can be run on those.
+Values with_codes(std::span<const Value> roots, const Network& network, const Properties& settings,
+                  Recipes& recipes) {
+  const auto is_rounded = [](const Node* node) {
+    return rounded_to_grid(node->output()).has_value();
+  };
+  const bool suits = (!settings.has("precision") || settings.word("precision") == "int8") &&
+                     std::ranges::any_of(reachable_nodes(roots), is_rounded);
+  const auto* library = suits ? library_if_present<PrecisionLibrary>() : nullptr;
+  if (library == nullptr) return {roots.begin(), roots.end()};
+  Values trained;
+  for (const Parameter& parameter : network.parameters) {
+    if (parameter.trainable) trained.push_back(parameter.value);
+  }
+  return library->with_coded_layers(roots, trained, follows_from(frozen_leaves(network, false)),
+                                    keeper(recipes));
+}
+
 Values with_precision(std::span<const Value> roots, const Network& network,
                       const Properties& settings, Recipes& recipes) {
   const NodeSet frozen = frozen_leaves(network, false);
   const auto chosen = [&](Value matrix) {
-    int nodes = kMostRecipeNodes;
-    if (!is_recipe(matrix, frozen, nodes)) return false;
+    if (!follows_from(frozen)(matrix)) return false;
     return settings.has("precision") ? settings.word("precision") == "int8"
                                      : is_stored_in_8_bits(matrix);
   };
@@ -91,29 +117,30 @@ Values with_derived_states(std::span<const Value> roots, const Network& network,
                            const Properties& settings, Recipes& recipes) {
   if (!network.graph->simplifies()) return {roots.begin(), roots.end()};
   const NodeSet stored = frozen_leaves(network, true);
-  return rewrite(with_precision(roots, network, settings, recipes),
-                 [&](const Node& node, const HasOneReader&) -> Values {
-                   int nodes = 2;
-                   if (!slice_call(node.output()) || !stored.contains(&node.inputs[0].node()) ||
-                       !is_recipe(node.output(), stored, nodes))
-                     return {};
-                   return {keeper(recipes)(node.output())};
-                 });
+  return rewrite(
+      with_precision(with_codes(roots, network, settings, recipes), network, settings, recipes),
+      [&](const Node& node, const HasOneReader&) -> Values {
+        int nodes = 2;
+        if (!slice_call(node.output()) || !stored.contains(&node.inputs[0].node()) ||
+            !is_recipe(node.output(), stored, nodes))
+          return {};
+        return {keeper(recipes)(node.output())};
+      });
 }
 
 Program with_packed_weights(const Program& program, const Network& network,
-                            const Bindings& bindings, Recipes& recipes) {
-  // One that is in memory anyway would be held twice.
-  const NodeSet stored = frozen_leaves(network, true);
+                            const Bindings& bindings, const std::set<std::string>& lent,
+                            Recipes& recipes) {
+  const auto* library = library_if_present<InferenceLibrary>();
   const auto is_computed = [](Value x) { return x.made_by<Leaf>() == nullptr; };
-  if (stored.empty() || std::ranges::any_of(program.inputs, is_computed)) return program;
-
+  if (library == nullptr || std::ranges::any_of(program.inputs, is_computed)) return program;
+  NodeSet fixed;
+  for (const Parameter& parameter : network.parameters) {
+    if (!lent.contains(parameter.name)) fixed.insert(&parameter.value.node());
+  }
   Program packed = program;
-  packed.outputs = rewrite(program.outputs, [&](const Node& node, const HasOneReader&) -> Values {
-    if (node.inputs.size() < 2 || !stored.contains(&node.inputs[1].node())) return {};
-    const Value y = packed_product(node.output(), bindings, keeper(recipes));
-    return y ? Values{y} : Values();
-  });
+  packed.outputs =
+      library->with_packed_weights(program.outputs, bindings, follows_from(fixed), keeper(recipes));
   return packed;
 }
 

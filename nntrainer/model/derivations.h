@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include "base/keys/properties.h"
 #include "graph/program.h"
 #include "layers/network.h"
@@ -14,9 +15,10 @@ namespace nntrainer {
 Values with_derived_states(std::span<const Value> roots, const Network& network,
                            const Properties& settings, Recipes& recipes);
 
-/// The program with the frozen matrices that come from a file packed ahead, where that pays at
-/// these extents. It gives the same bits.
+/// The program with its weights packed ahead, where that pays at these extents and the inference
+/// library is there. It gives the same bits while no parameter changes but those that are `lent`.
 Program with_packed_weights(const Program& program, const Network& network,
-                            const Bindings& bindings, Recipes& recipes);
+                            const Bindings& bindings, const std::set<std::string>& lent,
+                            Recipes& recipes);
 
 }  // namespace nntrainer

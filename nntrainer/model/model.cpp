@@ -225,24 +225,29 @@ class Model::Impl {
   std::shared_ptr<void> memo;
 
  private:
-  /// A model that trains needs its float32 weights as they are stored, and would hold them twice.
+  /// A model that trains changes its weights, or needs them as they are and would hold them twice.
   bool is_usable(const PlanCache::Entry* entry, int64_t limit, bool trains) const {
     return entry != nullptr && entry->bytes <= limit && !(trains && entry->is_packed_ahead) &&
            entry->plan_generation == shared->plan_generation;
   }
 
   Residence residence(const Program& program, const Bindings& bindings) const {
-    return {
-        program, bindings, {shared->threads, !shared->checks.plain_path}, recipes_, shared->states};
+    return {program,
+            bindings,
+            {.threads = shared->threads,
+             .optimize = !shared->checks.plain_path,
+             .mixed = shared->mixed},
+            recipes_,
+            shared->states};
   }
 
   /// Nothing unless packing ahead pays and the budget has room for it. Other plans pack a block of
   /// a matrix at a time, in every run.
   std::optional<ResidentPlan> packed_plan(const Program& plain, const Bindings& bindings,
                                           int64_t limit) {
-    if (shared->checks.plain_path) return std::nullopt;
+    if (shared->checks.plain_path || shared->mixed != nullptr) return std::nullopt;
     Recipes packs;
-    const Program packed = with_packed_weights(plain, network, bindings, packs);
+    const Program packed = with_packed_weights(plain, network, bindings, shared->lent, packs);
     if (packs.empty() || bytes_of(packs) >= limit) return std::nullopt;
     recipes_.merge(packs);
     ResidentPlan plan = residence(packed, bindings).fastest();
@@ -358,6 +363,9 @@ const Tensor& Model::tensor(const std::string& name) {
   impl_->shared->require_files_unchanged();
   impl_->shared->derived.forget_source(name);
   impl_->memo.reset();
+  // Only a plan that has packed ahead needs making again.
+  if (impl_->shared->lent.insert(name).second && !impl_->shared->trains)
+    ++impl_->shared->plan_generation;
   return impl_->shared->states.get(name);
 }
 
@@ -472,6 +480,7 @@ Model Model::resized(Description description) const {
   fresh->shared->states.share(before.states);
   before.require_same_files(fresh->network);
   fresh->shared->trains = before.trains;
+  fresh->shared->lent = before.lent;
   fresh->shared->reserved_bytes = before.reserved_bytes;
   fresh->shared->step = before.step;
   fresh->shared->expected_extents = before.expected_extents;

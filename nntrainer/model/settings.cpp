@@ -61,9 +61,9 @@ Keys model_keys() {
       {"seed", Kind::kInteger, "0",
        "decides the initial weights, the order of samples and dropout"},
       {"precision", Kind::kChoice, kOptional,
-       "of products with frozen matrices; by default int8 in a language model and for matrices "
-       "stored in 8 bits",
-       "float32 int8"},
+       "int8 for products with frozen matrices, the default in a language model and for matrices "
+       "stored in 8 bits; bf16 for all products and saved activations",
+       "float32 bf16 int8"},
       {"threads", Kind::kCount, kOptional,
        "by default one for each core, up to 8; results depend on it only under a tight budget"},
   };

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "base/system/optional_library.h"
 #include "compat/current_form.h"
 #include "compat/model_keys.h"
 #include "graph/leaf.h"
 #include "layers/types/backbone.h"
+#include "model/precision.h"
 #include "model/programs.h"
 #include "model/settings.h"
 
@@ -97,7 +99,10 @@ SharedModel::SharedModel(Description source, const Checks& test_checks)
       seed(settings.integer("seed")),
       optimizer(find_optimizer(description)),
       budget(settings),
-      states(seed) {}
+      states(seed) {
+  if (settings.has("precision") && settings.word("precision") == "bf16")
+    mixed = optional_library<PrecisionLibrary>().bf16;
+}
 
 Network SharedModel::build(Mode mode, bool simplify, std::string_view head) const {
   Network network = build_network(description, settings, mode, simplify, head);

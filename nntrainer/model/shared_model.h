@@ -41,6 +41,7 @@ struct SharedModel {
   std::optional<Optimizer> optimizer;
   Budget budget;
   bool bounded = settings.has("memory_budget");
+  const MixedPrecision* mixed = nullptr;
   StateStore states;
   std::vector<InputFile> files;  // that the states come from
   int64_t step = 0;
@@ -55,6 +56,8 @@ struct SharedModel {
   /// Rises when a parameter leaves its file, which outdates the plans.
   int64_t plan_generation = 0;
   bool is_packed_ahead = false;  // whether `derived` may hold what only inference has a use for
+  /// Parameters whose live storage a caller has had, and so may change unseen.
+  std::set<std::string> lent;
   std::optional<ThreadPool> pool;
   Profile* profile = nullptr;
 };

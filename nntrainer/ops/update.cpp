@@ -79,26 +79,28 @@ class ProductUpdate final : public Op {
     const int64_t m = signature.out()[0];
     const int64_t n = signature.out()[1];
     const int64_t k = signature.in(1)[0];
+    const kernels::NarrowProducts* narrow = signature.narrow;
     const int64_t band = round_up(ceil_div(kElementsPerTask / 4, n), kernels::kTileRows);
     const auto run = [=, this](const Call& call) {
       const kernels::Workspace& workspace = call.workspace;
       const kernels::MatrixView a{call.in(1), 1, m};
       const kernels::MatrixView b{call.inputs.back().data(), n, 1};
-      kernels::pack(b, k, n, workspace.shared());
+      kernels::pack(b, k, n, workspace.shared(), narrow);
       std::atomic<bool> finite = true;
       workspace.pool.for_ranges(m, band, [&](int64_t row, int64_t end, int thread) {
         float* gradient = workspace.local(thread);
         kernels::Gemm product{end - row, n, k, a.from(row, 0), b, gradient, n};
-        if (n >= kLeastColumnsToGather) product.a = gathered(product, gradient + band * n);
-        multiply_and_fetch(product, workspace.shared(), slots_to_fetch(call), row * n);
+        if (n >= kLeastColumnsToGather && narrow == nullptr)
+          product.a = gathered(product, gradient + band * n);
+        multiply_and_fetch(product.in(narrow), workspace.shared(), slots_to_fetch(call), row * n);
         if (!apply_rule(rule_, call, gradient, row * n, (end - row) * n)) finite = false;
       });
       if (!finite) throw diverged("a weight's update");
     };
-    return {
-        run,
-        {kernels::float_bytes(kernels::packed_floats(k, n)), kernels::float_bytes(band * (n + k))},
-        2 * m * n * k};
+    return {run,
+            {kernels::float_bytes(kernels::packed_floats(k, n, narrow)),
+             kernels::float_bytes(band * (n + k))},
+            2 * m * n * k};
   }
 
  private:
@@ -119,11 +121,10 @@ class ProductUpdate final : public Op {
   /// Each share of the columns hides the fetching of one slot's band, from element `first`.
   static void multiply_and_fetch(const kernels::Gemm& p, const float* packed,
                                  std::span<const Tensor> slots, int64_t first) {
-    const int64_t share =
-        round_up(ceil_div(p.n, std::ssize(slots)), kernels::gemm_tiles().panel_width);
+    const int64_t share = round_up(ceil_div(p.n, std::ssize(slots)), kernels::kWidestPanel);
     for (int64_t slot = 0, column = 0; column < p.n; ++slot, column += share) {
       kernels::gemm_packed(p.block(0, p.m, column, std::min(share, p.n - column)),
-                           packed + kernels::packed_floats(p.k, column),
+                           packed + kernels::packed_floats(p.k, column, p.narrow),
                            std::span(slots[slot].data() + first, p.m * p.n));
     }
   }

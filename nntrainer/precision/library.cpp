@@ -3,11 +3,13 @@
 
 #include "graph/op.h"
 #include "graph/rewrite.h"
-#include "kernels/int8/tile.h"
+#include "kernels/tiles/tile.h"
 #include "model/precision.h"
 #include "ops/elementwise.h"
 #include "ops/matmul.h"
 #include "ops/shape.h"
+#include "precision/bf16.h"
+#include "precision/coded_layers.h"
 #include "precision/int8.h"
 
 namespace nntrainer {
@@ -83,6 +85,7 @@ Values with_int8_products(std::span<const Value> roots, const std::function<bool
 }  // namespace nntrainer
 
 extern "C" const void* nntrainer_precision() {
-  static constexpr nntrainer::PrecisionLibrary kCalls{nntrainer::with_int8_products};
+  static constexpr nntrainer::PrecisionLibrary kCalls{
+      nntrainer::with_int8_products, nntrainer::with_coded_layers, &nntrainer::kBf16};
   return &kCalls;
 }

@@ -11,11 +11,11 @@
 namespace nntrainer::test {
 namespace {
 
-using kernels::Int8Tile;
 using kernels::kPanelWidth;
+using kernels::Tile;
 
 /// `code(i)` gives the weights by column and depth, and then x.
-void expect_exact_sums(const Int8Tile& tile, int rows, int64_t depth, int columns,
+void expect_exact_sums(const Tile& tile, int rows, int64_t depth, int columns,
                        const std::function<int(int64_t)>& code) {
   std::vector<int8_t> codes((kPanelWidth + rows) * depth);
   for (size_t i = 0; i < codes.size(); ++i)
@@ -44,7 +44,7 @@ void expect_exact_sums(const Int8Tile& tile, int rows, int64_t depth, int column
 }
 
 TEST(Int8Ops, EachTileEqualsTheScalarSums) {
-  for (const Int8Tile& tile : kernels::int8_tiles()) {
+  for (const Tile& tile : kernels::int8_tiles()) {
     SCOPED_TRACE(tile.name);
     std::cout << "comparing the tile " << tile.name << "\n";
     EXPECT_TRUE(kernels::passes_comparison(tile));
@@ -63,8 +63,8 @@ TEST(Int8Ops, EachTileEqualsTheScalarSums) {
 }
 
 TEST(Int8Ops, ATileWithOneWrongSumFailsTheComparison) {
-  static const Int8Tile kRight = kernels::int8_tiles().front();
-  Int8Tile wrong = kRight;
+  static const Tile kRight = kernels::int8_tiles().front();
+  Tile wrong = kRight;
   wrong.multiply = [](const int8_t* x, int rows, const int8_t* panel, int64_t depth,
                       int32_t* sums) {
     kRight.multiply(x, rows, panel, depth, sums);
@@ -94,7 +94,7 @@ struct Case {
 
   int64_t n() const { return w.shape()[reversed ? 1 : 0]; }
 
-  Tensor run(int threads, const Int8Tile& tile = kernels::int8_tile()) const {
+  Tensor run(int threads, const Tile& tile = kernels::int8_tile()) const {
     ThreadPool pool(threads);
     const auto with_scratch = [&](const kernels::ScratchSize& size, const auto& body) {
       const int64_t shared = round_up(size.shared, 64);
@@ -185,7 +185,7 @@ TEST(Int8Ops, NoBitDependsOnTheTileTheThreadsOrTheOtherRows) {
     Case c = random_case(seed);
     c.x = random_tensor({110, c.x.shape()[1]}, seed);
     const Tensor y = c.run(1);
-    for (const Int8Tile& tile : kernels::int8_tiles())
+    for (const Tile& tile : kernels::int8_tiles())
       EXPECT_TRUE(same_bits(c.run(3, tile), y)) << tile.name;
     c.x = c.x.slice(0, 57, 1);
     EXPECT_TRUE(same_bits(c.run(2), y.slice(0, 57, 1)));

@@ -1,6 +1,8 @@
 #include "compiler/memory/arena.h"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 namespace nntrainer {
 namespace {
@@ -34,6 +36,74 @@ int overwritable_buffer(const Plan& plan, int step, int output) {
   return kNone;
 }
 
+/// Ranges of bytes, in order, of which none touches another.
+class Taken {
+ public:
+  void add(int64_t begin, int64_t end) {
+    const auto first = std::ranges::lower_bound(ranges_, begin, {}, &Range::end);
+    auto last = first;
+    for (; last != ranges_.end() && last->begin <= end; ++last) {
+      begin = std::min(begin, last->begin);
+      end = std::max(end, last->end);
+    }
+    ranges_.insert(ranges_.erase(first, last), {begin, end});
+  }
+
+  /// The lowest room for `bytes` from `offset` on.
+  int64_t room(int64_t offset, int64_t bytes) const {
+    auto next = std::ranges::upper_bound(ranges_, offset, {}, &Range::end);
+    for (; next != ranges_.end() && next->begin < offset + bytes; ++next) offset = next->end;
+    return offset;
+  }
+
+ private:
+  struct Range {
+    int64_t begin, end;
+  };
+
+  std::vector<Range> ranges_;
+};
+
+/// Which bytes are taken when, as a binary tree over the steps. A lifetime is a few of its nodes,
+/// so placing a buffer looks at those and the ones above, however many buffers live with it.
+class Timeline {
+ public:
+  explicit Timeline(int steps)
+      : leaves_(std::bit_ceil(static_cast<size_t>(steps))), nodes_(2 * leaves_) {}
+
+  void place(Buffer& buffer) {
+    rivals_.clear();
+    joined_.clear();
+    collect(buffer, 1, 0, leaves_);
+    buffer.offset = 0;
+    for (int64_t tried = -1; std::exchange(tried, buffer.offset) != buffer.offset;) {
+      for (const Taken* taken : rivals_) buffer.offset = taken->room(buffer.offset, buffer.bytes);
+    }
+    for (Taken* taken : joined_) taken->add(buffer.offset, buffer.offset + buffer.bytes);
+  }
+
+ private:
+  struct Node {
+    Taken throughout;  // by buffers whose lifetimes have this node
+    Taken at_times;    // by those, and those of the nodes below
+  };
+
+  void collect(const Buffer& buffer, size_t index, int64_t first, int64_t steps) {
+    if (first > buffer.last || first + steps <= buffer.first) return;
+    Node& node = nodes_[index];
+    const bool is_covered = buffer.first <= first && first + steps <= buffer.last + 1;
+    rivals_.push_back(is_covered ? &node.at_times : &node.throughout);
+    joined_.push_back(&node.at_times);
+    if (is_covered) return joined_.push_back(&node.throughout);
+    collect(buffer, 2 * index, first, steps / 2);
+    collect(buffer, 2 * index + 1, first + steps / 2, steps / 2);
+  }
+
+  int64_t leaves_;
+  std::vector<Node> nodes_;
+  std::vector<Taken*> rivals_, joined_;
+};
+
 }  // namespace
 
 void assign_buffers(Plan& plan, bool in_place) {
@@ -66,21 +136,13 @@ int64_t place_buffers(std::span<Buffer> buffers) {
   for (Buffer& buffer : buffers) order.push_back(&buffer);
   std::stable_sort(order.begin(), order.end(),
                    [](Buffer* a, Buffer* b) { return a->bytes > b->bytes; });
-  std::vector<Buffer> placed;  // by offset
+  int steps = 1;
+  for (const Buffer& buffer : buffers) steps = std::max(steps, buffer.last + 1);
+  Timeline timeline(steps);
   int64_t total = 0;
   for (Buffer* buffer : order) {
-    const auto [bytes, first, last, unplaced] = *buffer;
-    int64_t offset = 0;
-    for (const Buffer& other : placed) {
-      if (other.offset >= offset + bytes) break;
-      if (other.last >= first && other.first <= last)
-        offset = std::max(offset, other.offset + other.bytes);
-    }
-    buffer->offset = offset;
-    placed.insert(std::partition_point(placed.begin(), placed.end(),
-                                       [&](const Buffer& other) { return other.offset <= offset; }),
-                  *buffer);
-    total = std::max(total, offset + bytes);
+    timeline.place(*buffer);
+    total = std::max(total, buffer->offset + buffer->bytes);
   }
   return total;
 }

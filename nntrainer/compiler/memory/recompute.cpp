@@ -19,15 +19,6 @@ constexpr double kMostWork = 3;
 // Rebuilding recurses through dropped values, and an app's threads have small stacks.
 constexpr int kDeepestChain = 500;
 
-/// Stands for any chain of views.
-class View final : public Op {
- public:
-  std::string_view name() const override { return "view"; }
-  std::vector<Type> infer(std::span<const Type> inputs) const override { return {inputs[0]}; }
-  bool is_view(const Signature& /*signature*/) const override { return true; }
-  Kernel prepare(const Signature& /*signature*/) const override { return {}; }
-};
-
 }  // namespace
 
 /// Decides the order in which instructions run, some more than once, and then writes it down.
@@ -56,17 +47,17 @@ class Recomputer::Playthrough {
     result = {schedule_.values,   {},
               schedule_.inputs,   schedule_.outputs,
               schedule_.updates,  schedule_.guard,
-              schedule_.bindings, schedule_.frugal};
+              schedule_.bindings, schedule_.frugal,
+              schedule_.narrow};
     result.instructions.reserve(runs_.size() + schedule_.instructions.size());
     plan.steps.reserve(result.instructions.capacity());
     std::vector<ValueId> current(facts_.size());
     std::iota(current.begin(), current.end(), 0);
-    const auto view = std::make_shared<const View>();
+
     const auto latest = [&](ValueId& id, const Origin& origin) {
       const ValueId whole = current[owner_.root_[id]];
       if (owner_.root_[id] != id) {
-        id = result.add_value_like(schedule_.values[id]);
-        result.instructions.push_back({view, {whole}, {id}, origin, true});
+        id = result.add_view(whole, id, origin);
         plan.steps.emplace_back();
       } else {
         id = whole;

@@ -35,7 +35,7 @@ class Streamer {
 
   bool streams(int position, Pass pass) const {
     const auto* op = old_[position].as<Convolution>();
-    return op != nullptr && op->pass() == pass && op->tail().plain() &&
+    return op != nullptr && op->pass() == pass && op->tail().plain() && !op->geometry().is_packed &&
            can_stream(shape_at(position));
   }
 

@@ -5,6 +5,19 @@
 
 namespace nntrainer {
 
+namespace {
+
+/// Stands for any chain of views.
+class View final : public Op {
+ public:
+  std::string_view name() const override { return "view"; }
+  std::vector<Type> infer(std::span<const Type> inputs) const override { return {inputs[0]}; }
+  bool is_view(const Signature& /*signature*/) const override { return true; }
+  Kernel prepare(const Signature& /*signature*/) const override { return {}; }
+};
+
+}  // namespace
+
 void ScheduledValue::become(const Leaf& leaf) {
   home = leaf.home();
   name = leaf.id();
@@ -16,8 +29,14 @@ ValueId Schedule::add_value(BoundType type, const Dims* dims) {
   return static_cast<ValueId>(values.size()) - 1;
 }
 
+ValueId Schedule::add_view(ValueId whole, ValueId like, const Origin& origin) {
+  static const auto kView = std::make_shared<const View>();
+  instructions.push_back({kView, {whole}, {add_value_like(values[like])}, origin, true});
+  return instructions.back().outputs[0];
+}
+
 Signature Schedule::signature(const Instruction& instruction) const {
-  Signature signature{{}, {}, bindings, frugal};
+  Signature signature{{}, {}, bindings, frugal, narrow};
   signature.inputs.reserve(instruction.inputs.size());
   signature.outputs.reserve(instruction.outputs.size());
   for (const ValueId id : instruction.inputs) signature.inputs.push_back(values[id].type);

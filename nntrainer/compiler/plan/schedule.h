@@ -51,10 +51,14 @@ struct Schedule {
   std::vector<ScheduledUpdate> updates;
   ValueId guard = kNone;
   Bindings bindings;
-  bool frugal = false;  // as in Signature
+  // As in Signature.
+  bool frugal = false;
+  const kernels::NarrowProducts* narrow = nullptr;
 
   ValueId add_value(BoundType type, const Dims* dims = nullptr);
   ValueId add_value_like(const ScheduledValue& other) { return add_value(other.type, other.dims); }
+  /// Appends an instruction that views `whole` with the type of `like`, and gives its result.
+  ValueId add_view(ValueId whole, ValueId like, const Origin& origin);
   Signature signature(const Instruction& instruction) const;
 
   /// The values that must exist at the end: outputs, new states and the guard.

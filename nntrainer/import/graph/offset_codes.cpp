@@ -13,6 +13,7 @@ class OffsetCoding final : public MatrixCoding {
       : MatrixCoding(format.rows, format.columns), format_(format), has_zeros_(has_zeros) {}
 
   const Quantization& format() const { return format_; }
+  const Quantization* signed_format() const override { return has_zeros_ ? nullptr : &format_; }
 
   std::string attributes() const override {
     return cat("offset ", Shape{format_.bits, rows(), columns(), format_.block_rows,

@@ -35,7 +35,13 @@ LoopSequence::LoopSequence(const Formula& formula) : inputs_(formula.inputs()) {
     }
     const DType dtype = formula.dtype(count);
     Held& result = values[count++];
-    result = {add_step(loop_of(formula, term, dtype), term.function, operands), false};
+    // Unpacking or packing is all that a cast between floats takes.
+    const bool is_done = term.function == Function::kCast && is_float(dtype) &&
+                         is_float(formula.dtype(term.operands[0])) &&
+                         (is_packed(dtype) || (size_ > 0 && operands[0] == inputs_ + size_ - 1));
+    result = {
+        is_done ? operands[0] : add_step(loop_of(formula, term, dtype), term.function, operands),
+        false};
     // Packing rounds a 16-bit float, so it happens also between terms.
     if (is_packed(dtype) && (dtype != DType::kBool || &term == &formula.terms().back())) {
       convert(result, pack_loop(dtype));

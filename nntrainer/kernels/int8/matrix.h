@@ -2,8 +2,8 @@
 
 #include "base/shape.h"
 #include "kernels/int8/steps.h"
-#include "kernels/int8/tile.h"
 #include "kernels/operands/workspace.h"
+#include "kernels/tiles/tile.h"
 
 namespace nntrainer::kernels {
 
@@ -18,7 +18,7 @@ namespace nntrainer::kernels {
 struct Int8Matrix {
   int64_t rows, columns;
   /// What is packed for one tile suits no other.
-  const Int8Tile& tile = int8_tile();
+  const Tile& tile = best_tile(Factors::kInt8);
 
   int64_t padded_rows() const { return round_up(rows, kPanelWidth); }
   int64_t padded_columns() const { return round_up(columns, kPanelWidth); }

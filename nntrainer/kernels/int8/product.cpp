@@ -74,7 +74,8 @@ class Driver {
       }
       for (const int64_t last = std::min(line + share, depth_); line < last; ++line)
         __builtin_prefetch(next + (line >> 6) * next_stride + (line & 63) * kLineBytes, 0, 2);
-      tile_.multiply(codes_ + row * depth_, rows, panel, depth_, sums);
+      tile_.multiply(
+          {codes_ + row * depth_, depth_, rows, panel, depth_, kPanelWidth, sums, kPanelWidth});
       steps_.finish(sums, rows, out);
     }
   }
@@ -111,7 +112,7 @@ class Driver {
 
   const Int8Product& p_;
   const Int8Operands& in_;
-  const Int8Tile& tile_ = p_.matrix.tile;
+  const Tile& tile_ = p_.matrix.tile;
   const Int8Steps& steps_ = int8_steps();
   int64_t depth_;
   int8_t* codes_;

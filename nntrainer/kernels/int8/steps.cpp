@@ -6,7 +6,7 @@
 #include <cstring>
 #include <limits>
 
-#include "kernels/int8/tile.h"
+#include "kernels/tiles/tile.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/int8/steps.cpp"

@@ -37,6 +37,7 @@ Gemm Gemm::block(int64_t row, int64_t rows, int64_t column, int64_t columns) con
 
 Gemm Gemm::part(int64_t first, int64_t depth) const {
   Gemm part{m, n, depth, a.from(0, first), b.from(first, 0), c, c_stride, accumulate || first > 0};
+  part.narrow = narrow;
   if (first == 0) part.bias = bias;
   if (first + depth == k) {
     part.addend = addend;
@@ -80,13 +81,17 @@ void gemm(const Gemm& product, const Workspace& workspace) {
   });
 }
 
-int64_t packed_floats(int64_t k, int64_t n) { return k * round_up(n, gemm_tiles().panel_width); }
+int64_t packed_floats(int64_t k, int64_t n, const NarrowProducts* narrow) {
+  if (narrow != nullptr) return narrow->packed_floats(k, n);
+  return k * round_up(n, gemm_tiles().panel_width);
+}
 
-void pack(const MatrixView& b, int64_t k, int64_t n, float* packed) {
-  gemm_tiles().pack(b, k, n, packed);
+void pack(const MatrixView& b, int64_t k, int64_t n, float* packed, const NarrowProducts* narrow) {
+  (narrow != nullptr ? narrow->pack : gemm_tiles().pack)(b, k, n, packed);
 }
 
 void gemm_packed(const Gemm& product, const float* packed, std::span<const float> next) {
+  if (product.narrow != nullptr) return product.narrow->gemm_packed(product, packed, next);
   const int64_t width = gemm_tiles().panel_width;
   multiply_cached(product, {packed, width, width * product.k}, next);
 }
@@ -95,9 +100,10 @@ void gemm_in_place(const Gemm& product, std::span<const float> next) {
   multiply_cached(product, {product.b.data, product.b.row_stride, gemm_tiles().panel_width}, next);
 }
 
-ScratchSize deep_gemm_scratch(int64_t m, int64_t n, int64_t k) {
+ScratchSize deep_gemm_scratch(int64_t m, int64_t n, int64_t k, const NarrowProducts* narrow) {
   const int64_t parts = deep_parts(m, n, k);
-  return {parts == 1 ? 0 : float_bytes(parts * m * n), float_bytes(gemm_scratch_floats(m, n, k))};
+  return {parts == 1 ? 0 : float_bytes(parts * m * n),
+          float_bytes(gemm_scratch_floats(m, n, k, narrow))};
 }
 
 void deep_gemm(const Gemm& product, const Workspace& workspace) {

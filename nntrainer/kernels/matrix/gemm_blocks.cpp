@@ -200,7 +200,7 @@ Blocking choose_blocking(const Gemm& p) {
     return {kStreamed, kStreamedDepth, p.n};
   if (p.m <= 2 * kFewRows && b_in_rows && p.k * p.n >= kUncachedFloats)
     return blocking(a_in_rows ? kPackedInPassing : kPrefetched, kShallowDepth, kWideColumns);
-  const int64_t idle_lanes = round_up(p.m, gemm_tiles().panel_width) - p.m;
+  const int64_t idle_lanes = round_up(p.m, 2 * gemm_tiles().lanes) - p.m;
   if (p.m <= kFewRows && p.b.row_stride == 1 && idle_lanes <= kPackingRows && !p.accumulate &&
       !p.finishes() &&
       std::min(p.k, kBlockDepth) * std::min(p.n, kWideColumns) >= kUncachedFloats) {
@@ -213,6 +213,7 @@ Blocking choose_blocking(const Gemm& p) {
 }
 
 void multiply_in_blocks(const Gemm& product, const Blocking& blocking, float* scratch) {
+  if (product.narrow != nullptr) return product.narrow->gemm(product, scratch);
   if (blocking.form == kSwapped) return multiply_swapped(product, blocking, scratch);
   multiply_blocks(product, blocking, scratch);
 }
@@ -223,7 +224,8 @@ void multiply_cached(const Gemm& product, const Panels& panels, std::span<const 
   gemm_tiles().multiply(product, panels, {.other = &prefetcher});
 }
 
-int64_t gemm_scratch_floats(int64_t m, int64_t n, int64_t k) {
+int64_t gemm_scratch_floats(int64_t m, int64_t n, int64_t k, const NarrowProducts* narrow) {
+  if (narrow != nullptr) return narrow->scratch_floats(k, n);
   const int64_t depth = std::min(k, kGreatestDepth);
   return round_up(std::min(m, kGatheredRows) * depth, 16) +
          std::min(kBlockFloats, packed_floats(depth, std::min(n, kWideColumns)));

@@ -41,9 +41,45 @@ HWY_INLINE void for_strips(int64_t rows, int64_t channels, const Body& body) {
   for (; row < rows; ++row) sweep<1>(row, channels, body);
 }
 
-HWY_INLINE Vec unless_clamped(Vec dy, Vec y, Vec low, Vec high) {
-  return hn::IfThenZeroElse(hn::Or(y <= low, y >= high), dy);
-}
+// An activation gives its result, passes a gradient back, and walks rows in the way that suits it.
+
+class Clamped {
+ public:
+  HWY_INLINE explicit Clamped(const Clamp& clamp)
+      : low_(splat(clamp.low)), high_(splat(clamp.high)) {}
+
+  HWY_INLINE Vec apply(Vec x) const { return at_most(at_least(x, low_), high_); }
+  /// It may be given its result in place of x.
+  HWY_INLINE Vec pass(Vec dy, Vec x) const {
+    return hn::IfThenZeroElse(hn::Or(x <= low_, x >= high_), dy);
+  }
+
+  template <typename Body>
+  static HWY_INLINE void walk(int64_t rows, int64_t channels, const Body& body) {
+    for_strips(rows, channels, body);
+  }
+
+ private:
+  Vec low_, high_;
+};
+
+struct Swish {
+  static HWY_INLINE Vec apply(Vec x) { return x * sigmoid(x); }
+
+  static HWY_INLINE Vec pass(Vec dy, Vec x) {
+    const Vec gate = sigmoid(x);
+    return dy * hn::MulAdd(x * gate, splat(1) - gate, gate);
+  }
+
+  /// The arithmetic outweighs the loop, so one copy of it serves.
+  template <typename Body>
+  static HWY_INLINE void walk(int64_t rows, int64_t channels, const Body& body) {
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t c = 0; c < channels; c += kLanes)
+        body(Strip<1>{row * channels + c, channels, c, channels - c});
+    }
+  }
+};
 
 /// The mean of the first few rows. Differences from it are of the order of the deviation, however
 /// large the mean is, so their squares can be summed in one pass.
@@ -58,28 +94,24 @@ HWY_FLATTEN void guess_mean(int64_t channels, int64_t rows, const float* x, floa
 }
 
 template <bool kResidual>
-HWY_INLINE void normalize_rows(const Normalization& norm, int64_t rows, const float* x,
-                               const float* residual, float* y) {
-  const Vec low = splat(norm.clamp.low);
-  const Vec high = splat(norm.clamp.high);
-  for_strips(rows, norm.channels, [&](auto strip) HWY_ATTR {
+HWY_INLINE void normalize_rows(const auto& activation, const Normalization& norm, int64_t rows,
+                               const float* x, const float* residual, float* y) {
+  activation.walk(rows, norm.channels, [&](auto strip) HWY_ATTR {
     const Vec mean = strip.get(norm.mean);
     const Vec scale = strip.get(norm.scale);
     const Vec bias = strip.get(norm.bias);
     strip.for_rows([&](int64_t i) HWY_ATTR {
       Vec value = hn::MulAdd(load(x + i, strip.lanes) - mean, scale, bias);
       if (kResidual) value += load(residual + i, strip.lanes);
-      store(at_most(at_least(value, low), high), y + i, strip.lanes);
+      store(activation.apply(value), y + i, strip.lanes);
     });
   });
 }
 
 template <bool kReadsY>
-HWY_INLINE void sum_rows(const Normalization& norm, int64_t rows, const float* x, const float* dy,
-                         float* share, const float* y, float* g) {
-  const Vec low = splat(norm.clamp.low);
-  const Vec high = splat(norm.clamp.high);
-  for_strips(rows, norm.channels, [&](auto strip) HWY_ATTR {
+HWY_INLINE void sum_rows(const auto& activation, const Normalization& norm, int64_t rows,
+                         const float* x, const float* dy, float* share, const float* y, float* g) {
+  activation.walk(rows, norm.channels, [&](auto strip) HWY_ATTR {
     const int64_t lanes = strip.lanes;
     const Vec mean = strip.get(norm.mean);
     const Vec scale = strip.get(norm.scale);
@@ -89,7 +121,7 @@ HWY_INLINE void sum_rows(const Normalization& norm, int64_t rows, const float* x
     strip.for_rows([&](int64_t i) HWY_ATTR {
       const Vec centred = load(x + i, lanes) - mean;
       const Vec value = kReadsY ? load(y + i, lanes) : hn::MulAdd(centred, scale, bias);
-      const Vec passed = unless_clamped(load(dy + i, lanes), value, low, high);
+      const Vec passed = activation.pass(load(dy + i, lanes), value);
       if (kReadsY) store(passed, g + i, lanes);
       dscale = hn::MulAdd(passed, centred, dscale);
       dbias += passed;
@@ -103,8 +135,10 @@ HWY_INLINE void sum_rows(const Normalization& norm, int64_t rows, const float* x
 
 HWY_FLATTEN void normalize(Normalization norm, int64_t rows, const float* x, const float* residual,
                            float* y) {
-  if (residual != nullptr) return normalize_rows<true>(norm, rows, x, residual, y);
-  normalize_rows<false>(norm, rows, x, residual, y);
+  if (norm.clamp.is_swish) return normalize_rows<false>(Swish(), norm, rows, x, residual, y);
+  if (residual != nullptr)
+    return normalize_rows<true>(Clamped(norm.clamp), norm, rows, x, residual, y);
+  normalize_rows<false>(Clamped(norm.clamp), norm, rows, x, residual, y);
 }
 
 HWY_FLATTEN void add_moments(int64_t channels, int64_t rows, const float* x, float* share) {
@@ -158,8 +192,9 @@ HWY_FLATTEN void merge_moments(int64_t channels, int64_t blocks, const float* sh
 
 HWY_FLATTEN void add_gradients(Normalization norm, int64_t rows, const float* x, const float* dy,
                                float* share, const float* y, float* g) {
-  if (y != nullptr) return sum_rows<true>(norm, rows, x, dy, share, y, g);
-  sum_rows<false>(norm, rows, x, dy, share, y, g);
+  if (norm.clamp.is_swish) return sum_rows<false>(Swish(), norm, rows, x, dy, share, y, g);
+  if (y != nullptr) return sum_rows<true>(Clamped(norm.clamp), norm, rows, x, dy, share, y, g);
+  sum_rows<false>(Clamped(norm.clamp), norm, rows, x, dy, share, y, g);
 }
 
 HWY_FLATTEN void sum_shares(int64_t width, int64_t blocks, int64_t stride, const float* shares,
@@ -172,11 +207,10 @@ HWY_FLATTEN void sum_shares(int64_t width, int64_t blocks, int64_t stride, const
   }
 }
 
-HWY_FLATTEN void normalize_gradient(Normalization norm, Correction correction, int64_t rows,
-                                    const float* x, const float* dy, float* dx) {
-  const Vec low = splat(norm.clamp.low);
-  const Vec high = splat(norm.clamp.high);
-  for_strips(rows, norm.channels, [&](auto strip) HWY_ATTR {
+HWY_INLINE void differentiate_rows(const auto& activation, const Normalization& norm,
+                                   const Correction& correction, int64_t rows, const float* x,
+                                   const float* dy, float* dx) {
+  activation.walk(rows, norm.channels, [&](auto strip) HWY_ATTR {
     const Vec mean = strip.get(norm.mean);
     const Vec scale = strip.get(norm.scale);
     const Vec bias = strip.get(norm.bias);
@@ -185,10 +219,16 @@ HWY_FLATTEN void normalize_gradient(Normalization norm, Correction correction, i
     strip.for_rows([&](int64_t i) HWY_ATTR {
       const Vec centred = load(x + i, strip.lanes) - mean;
       const Vec passed =
-          unless_clamped(load(dy + i, strip.lanes), hn::MulAdd(centred, scale, bias), low, high);
+          activation.pass(load(dy + i, strip.lanes), hn::MulAdd(centred, scale, bias));
       store(scale * hn::NegMulAdd(centred, slope, passed - offset), dx + i, strip.lanes);
     });
   });
+}
+
+HWY_FLATTEN void normalize_gradient(Normalization norm, Correction correction, int64_t rows,
+                                    const float* x, const float* dy, float* dx) {
+  if (norm.clamp.is_swish) return differentiate_rows(Swish(), norm, correction, rows, x, dy, dx);
+  differentiate_rows(Clamped(norm.clamp), norm, correction, rows, x, dy, dx);
 }
 
 }  // namespace nntrainer::kernels::HWY_NAMESPACE

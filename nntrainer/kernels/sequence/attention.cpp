@@ -32,7 +32,7 @@ int64_t key_floats(const Attention& a, int64_t width) {
 /// What the products that give the gradients of k and v need.
 int64_t product_floats(const Attention& a) {
   return gemm_scratch_floats(a.keys, std::max(a.key_width, a.value_width),
-                             std::min(a.block_rows, a.queries));
+                             std::min(a.block_rows, a.queries), a.narrow);
 }
 
 int64_t grain(const Attention& a, int64_t rows) {
@@ -96,8 +96,10 @@ class HeadCopy {
   enum Form { kRows, kColumns };
 
   static int64_t floats(const Attention& a, int64_t width, Form form) {
+    const int64_t rows =
+        a.narrow != nullptr ? packed_floats(a.keys, width, a.narrow) : a.keys * width;
     return kFloatsPerLine +
-           round_up(form == kColumns ? packed_floats(width, a.keys) : a.keys * width,
+           round_up(form == kColumns ? packed_floats(width, a.keys, a.narrow) : rows,
                     kFloatsPerLine);
   }
 
@@ -112,7 +114,8 @@ class HeadCopy {
   void load(const HeadRows<const float>& x, int64_t pair) const {
     const float* first = x.data + pair / a_.heads * a_.keys * x.stride +
                          pair % a_.heads / (a_.heads / a_.key_heads) * width_;
-    if (form_ == kColumns) return pack({first, 1, x.stride}, width_, a_.keys, data_);
+    if (form_ == kColumns) return pack({first, 1, x.stride}, width_, a_.keys, data_, a_.narrow);
+    if (a_.narrow != nullptr) return pack({first, x.stride, 1}, a_.keys, width_, data_, a_.narrow);
     for (int64_t row = 0; row < a_.keys; ++row)
       std::copy_n(first + row * x.stride, width_, data_ + row * width_);
   }
@@ -121,8 +124,10 @@ class HeadCopy {
   void combine(const Block& block, const MatrixView& weights, float* y, int64_t y_stride) const {
     const MatrixView rows{data_ + block.first_key() * width_, width_, 1};
     block.for_strips([&](int64_t row, int64_t count, int64_t keys) {
-      gemm_in_place({count, width_, keys, weights.from(row, 0), rows, y + row * y_stride, y_stride},
-                    {});
+      const Gemm product{count,   width_, keys, weights.from(row, 0), rows, y + row * y_stride,
+                         y_stride};
+      if (a_.narrow != nullptr) return gemm_packed(product.in(a_.narrow), data_);
+      gemm_in_place(product, {});
     });
   }
 
@@ -135,8 +140,10 @@ class HeadCopy {
       const auto run = [&](int64_t done, int64_t count) {
         const int64_t key = block.first_key() + done;
         if (count == 0) return;
-        gemm_packed({rows, count, width_, x.from(row, 0), {}, scores + row * stride + done, stride},
-                    data_ + key / panel * panel * width_ + key % panel);
+        gemm_packed(
+            Gemm{rows, count, width_, x.from(row, 0), {}, scores + row * stride + done, stride}.in(
+                a_.narrow),
+            data_ + key / panel * panel * width_ + key % panel);
       };
       const int64_t lead = std::min(keys, to_next_panel);
       run(0, lead);
@@ -223,10 +230,13 @@ void differentiate_block(const Attention& a, const Block& block, const MatrixVie
   float* dv = s.dv + block.first_key() * a.value_width;
   const MatrixView weights = find_weights(a, block, q, s.key_columns, s.weights);
   const MatrixView dscores{s.dscores, weights.row_stride, 1};
-  gemm({keys, a.value_width, rows, weights.transposed(), dy, dv, a.value_width, true}, s.product);
+  gemm(Gemm{keys, a.value_width, rows, weights.transposed(), dy, dv, a.value_width, true}.in(
+           a.narrow),
+       s.product);
   s.value_columns.score(block, dy, s.dscores);
   find_score_gradients(a, block, s, dmask);
-  gemm({keys, a.key_width, rows, dscores.transposed(), q, dk, a.key_width, true}, s.product);
+  gemm(Gemm{keys, a.key_width, rows, dscores.transposed(), q, dk, a.key_width, true}.in(a.narrow),
+       s.product);
   s.key_rows.combine(block, dscores, block.query_rows(dq, a.key_width), dq.stride);
 }
 

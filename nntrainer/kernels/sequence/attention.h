@@ -6,6 +6,8 @@
 
 namespace nntrainer::kernels {
 
+struct NarrowProducts;
+
 /// softmax(scale * q k^T + mask) v, for each head of each sample.
 ///
 /// Queries are taken a block at a time against all the keys that they may see, so the weights exist
@@ -19,6 +21,7 @@ struct Attention {
   int64_t block_rows;
   int64_t key_heads = heads;  // each serves that many consecutive heads of the queries
   int64_t window = 0;         // if above 0, a causal query sees only so many keys, its own included
+  const NarrowProducts* narrow = nullptr;  // as in Gemm; only where it is not causal
 };
 
 /// The rows of all samples in turn. In each row the heads lie side by side.

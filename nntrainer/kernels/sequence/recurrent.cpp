@@ -10,8 +10,8 @@ namespace nntrainer::kernels {
 namespace {
 
 /// Units are taken in blocks, so that a tile's gates are still in the first-level cache when they
-/// are activated. A whole number of panels on every target.
-constexpr int64_t kBlockUnits = 64;
+/// are activated.
+constexpr int64_t kBlockUnits = kWidestPanel;
 constexpr int64_t kMostGroupSamples = 48;
 constexpr int kGruCandidate = 2;
 
@@ -81,7 +81,7 @@ class Pass {
       for (int gate = 0; gate < gate_count(r.cell); ++gate) {
         const MatrixView square{x.weight + gate * r.units, gate_columns(r), 1};
         pack((transposed ? square.transposed() : square).from(0, block * kBlockUnits), r.units,
-             width(block), packed(gate, block));
+             width(block), packed(gate, block), r.narrow);
       }
     });
   }
@@ -135,19 +135,27 @@ class Pass {
   /// gates at `next_step`: the elementwise passes are too short to hide their own cache misses.
   void multiply(const Gemm& product, int gate, const Tile& tile, int64_t next_step) const {
     const float* next = gates(std::min(next_step, r_.steps - 1), tile);
+    if (r_.narrow != nullptr) {
+      const int64_t share = tile.samples * r_.units;
+      return gemm_packed(product.in(r_.narrow), packed(gate, tile.block),
+                         std::span(next + gate * share + unit(tile) * tile.samples,
+                                   width(tile.block) * tile.samples));
+    }
     tiles_.multiply(product,
                     {packed(gate, tile.block), tiles_.panel_width, tiles_.panel_width * r_.units},
                     {{next + gate * tile.samples * r_.units, r_.units, 1}});
   }
 
  private:
-  static int64_t gate_floats(const Recurrence& r) { return packed_floats(r.units, r.units); }
+  static int64_t gate_floats(const Recurrence& r) {
+    return packed_floats(r.units, r.units, r.narrow);
+  }
   static int64_t unit(const Tile& tile) { return tile.block * kBlockUnits; }
   int64_t width(int64_t block) const {
     return std::min(kBlockUnits, r_.units - block * kBlockUnits);
   }
   float* packed(int gate, int64_t block) const {
-    return memory_ + gate * gate_floats_ + block * kBlockUnits * r_.units;
+    return memory_ + gate * gate_floats_ + block * block_floats_;
   }
   float* gates(int64_t step, const Tile& tile) const {
     return x_.gates + (position(r_, step) * r_.samples + tile.sample) * gate_columns(r_);
@@ -158,6 +166,7 @@ class Pass {
   float* memory_;
   const GemmTiles& tiles_ = gemm_tiles();
   int64_t gate_floats_ = gate_floats(r_);
+  int64_t block_floats_ = packed_floats(r_.units, kBlockUnits, r_.narrow);
 };
 
 /// The gates whose sums are just the input's share plus the state times the weight.
@@ -174,8 +183,10 @@ void find_weight_gradient(const Recurrence& r, const RecurrentOperands& x, float
     return MatrixView{sequence + row * r.units, r.units, 1};
   };
   const auto multiply = [&](const MatrixView& a, const MatrixView& b, int64_t first, int64_t n) {
-    gemm({r.units, n, (r.steps - 1) * r.samples, a.transposed(), b, dweight + first, columns},
-         workspace);
+    gemm(
+        Gemm{r.units, n, (r.steps - 1) * r.samples, a.transposed(), b, dweight + first, columns}.in(
+            r.narrow),
+        workspace);
   };
   const MatrixView dgates{x.gates + later * columns, columns, 1};
   multiply(states(x.hidden, earlier), dgates, 0, plain);
@@ -214,8 +225,9 @@ void recurrent(const Recurrence& r, const RecurrentOperands& x, const float* can
 }
 
 ScratchSize recurrent_gradient_scratch(const Recurrence& r) {
-  return {Pass::scratch(r, 4).shared,
-          float_bytes(gemm_scratch_floats(r.units, gate_columns(r), r.steps * r.samples))};
+  return {
+      Pass::scratch(r, 4).shared,
+      float_bytes(gemm_scratch_floats(r.units, gate_columns(r), r.steps * r.samples, r.narrow))};
 }
 
 void recurrent_gradient(const Recurrence& r, const RecurrentOperands& x,

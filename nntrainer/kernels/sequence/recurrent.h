@@ -6,6 +6,8 @@
 
 namespace nntrainer::kernels {
 
+struct NarrowProducts;
+
 /// Gates are blocks of columns in PyTorch's order.
 enum class Cell : uint8_t {
   kRnn,
@@ -29,6 +31,7 @@ struct Recurrence {
   Squash state_squash, gate_squash;
   bool reverse;  // from the last step to the first
   int64_t steps, samples, units;
+  const NarrowProducts* narrow = nullptr;  // as in Gemm
 };
 
 /// Sequences are [steps, samples, columns], so that each step is one dense matrix.

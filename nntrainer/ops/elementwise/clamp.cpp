@@ -29,7 +29,7 @@ Value through_clamp(Value dy, Value y, const kernels::Clamp& clamp) {
 }
 
 std::string clamp_attributes(const kernels::Clamp& clamp) {
-  return cat(clamp.low, " ", clamp.high);
+  return cat(clamp.low, " ", clamp.high, " ", int{clamp.is_swish});
 }
 
 }  // namespace nntrainer

@@ -5,6 +5,22 @@
 
 namespace nntrainer {
 
+namespace {
+
+/// Absent unless the node is x sigmoid(x).
+Value swish_operand(const Node& node) {
+  if (elementwise_function(*node.op) != kernels::Function::kMultiply) return {};
+  for (const int side : {0, 1}) {
+    const Node& gate = node.inputs[1 - side].node();
+    if (elementwise_function(*gate.op) == kernels::Function::kSigmoid &&
+        gate.inputs[0] == node.inputs[side])
+      return node.inputs[side];
+  }
+  return {};
+}
+
+}  // namespace
+
 Values fuse_batch_norm_tail(const Node& node, const HasOneReader& has_one_reader) {
   const auto unclamped = [&](Value x) {
     const auto* op = x.made_by<Normalize>();
@@ -14,6 +30,14 @@ Values fuse_batch_norm_tail(const Node& node, const HasOneReader& has_one_reader
     const auto* op = unclamped(node.inputs[0]);
     if (op == nullptr) return {};
     return emit<Normalize>(node.inputs[0].node().inputs, op->own_statistics(), *clamp).outputs();
+  }
+  if (const Value x = swish_operand(node)) {
+    const auto* op = x.made_by<Normalize>();
+    const bool suits = op != nullptr && op->own_statistics() && !op->clamp().active() &&
+                       !op->has_residual(x.node().inputs.size());
+    return suits
+               ? emit<Normalize>(x.node().inputs, true, kernels::Clamp{.is_swish = true}).outputs()
+               : Values();
   }
   if (elementwise_function(*node.op) != kernels::Function::kAdd) return {};
   for (const int side : {0, 1}) {

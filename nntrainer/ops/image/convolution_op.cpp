@@ -35,7 +35,7 @@ std::string_view Convolution::name() const {
 std::string Convolution::attributes() const {
   return cat(static_cast<int>(pass_), " ", window_attributes(geometry_.window), " ",
              geometry_.groups, " ", geometry_.x, " ", int{tail_.bias}, int{tail_.scale},
-             int{tail_.addend}, " ", clamp_attributes(tail_.clamp));
+             int{tail_.addend}, int{geometry_.is_packed}, " ", clamp_attributes(tail_.clamp));
 }
 
 std::vector<Type> Convolution::infer(std::span<const Type> inputs) const {
@@ -73,14 +73,19 @@ Values Convolution::gradient(const Backward& backward) const {
 
 Kernel Convolution::prepare(const Signature& signature) const {
   const kernels::ConvolutionShape shape = geometry_.bind(signature.bindings);
-  const auto kernel = kernels::convolution_kernel(pass_, shape, signature.frugal);
-  const auto run = [kernel, tail = tail_](const Call& call) {
+  return call(kernels::convolution_kernel(pass_, shape, signature.frugal), shape);
+}
+
+Kernel Convolution::call(const kernels::ConvolutionKernel& kernel,
+                         const kernels::ConvolutionShape& shape) const {
+  const auto run = [run = kernel.run, tail = tail_,
+                    is_packed = geometry_.is_packed](const Call& call) {
     const kernels::Epilogue epilogue{.bias = tail.bias ? call.in(2) : nullptr,
                                      .addend = tail.addend ? call.in(tail.addend_input()) : nullptr,
                                      .low = tail.clamp.low,
                                      .high = tail.clamp.high,
                                      .scale = tail.scale ? call.in(tail.scale_input()) : nullptr};
-    kernel.run({call.in(0), call.in(1), call.out(), epilogue}, call.workspace);
+    run({call.in(0), call.in(1), call.out(), epilogue, is_packed}, call.workspace);
   };
   return {run, kernel.scratch, 2 * shape.out_pixels() * shape.weights()};
 }

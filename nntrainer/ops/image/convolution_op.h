@@ -13,6 +13,7 @@ struct ConvolutionGeometry {
   kernels::Window window;
   int64_t groups;
   Dims x, weight, y;
+  bool is_packed = false;  // the weight is given as the kernel packs it, and there is no derivative
 
   kernels::ConvolutionShape bind(const Bindings& bindings) const;
   bool operator==(const ConvolutionGeometry& other) const = default;
@@ -54,6 +55,9 @@ class Convolution final : public Op {
   std::vector<Type> infer(std::span<const Type> inputs) const override;
   Values gradient(const Backward& backward) const override;
   Kernel prepare(const Signature& signature) const override;
+  /// Gives the operands to a kernel for this pass.
+  Kernel call(const kernels::ConvolutionKernel& kernel,
+              const kernels::ConvolutionShape& shape) const;
 
  private:
   Pass pass_;

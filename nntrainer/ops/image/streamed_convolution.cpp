@@ -36,10 +36,12 @@ class Streamed final : public Op {
     return {};
   }
 
-  Kernel prepare(const Signature& /*signature*/) const override {
+  Kernel prepare(const Signature& signature) const override {
     const auto make =
         is_depthwise(s_.shape) ? kernels::streamed_depthwise : kernels::streamed_pointwise;
-    const kernels::StreamedKernel kernel = make(s_.work, s_.shape);
+    kernels::StreamedWork work = s_.work;
+    work.narrow = signature.narrow;
+    const kernels::StreamedKernel kernel = make(work, s_.shape);
     const int products = int{s_.has_result} + int{s_.work.weight_gradient};
     return {[this, run = kernel.run](const Call& call) { run(operands(call), call.workspace); },
             kernel.scratch, products * 2 * s_.shape.out_pixels() * s_.shape.weights()};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/op.h"
+#include "kernels/matrix/quantized.h"
 
 namespace nntrainer {
 
@@ -14,6 +15,9 @@ class MatrixCoding {
   int64_t columns() const { return columns_; }
   /// Equal only for equal codings.
   virtual std::string attributes() const = 0;
+  /// Null unless it is stored as signed codes and their scales, with no zero points.
+  virtual const kernels::Quantization* signed_format() const { return nullptr; }
+
   /// Writes `count` elements of a row. `stored` starts with the matrix's tensors. `first` is a
   /// multiple of 64, and so is `count` unless it ends the row.
   virtual void decode(std::span<const Tensor> stored, int64_t row, int64_t first, int64_t count,

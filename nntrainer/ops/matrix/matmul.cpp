@@ -54,9 +54,9 @@ class Matmul final : public Op {
     const int64_t k = signature.in(0)[transpose_a_ ? -2 : -1];
     const int64_t products = signature.out().count(0, signature.out().rank() - 2);
     const bool deep = products == 1 && signature.inputs.size() == 2;
-    kernels::ScratchSize scratch = kernels::deep_gemm_scratch(m, n, k);
+    kernels::ScratchSize scratch = kernels::deep_gemm_scratch(m, n, k, signature.narrow);
     if (!deep) scratch.shared = 0;
-    const auto run = [=, this](const Call& call) {
+    const auto run = [=, this, narrow = signature.narrow](const Call& call) {
       const auto product = [&](int64_t index) {
         return kernels::Gemm{m,
                              n,
@@ -66,7 +66,8 @@ class Matmul final : public Op {
                              call.out() + index * m * n,
                              n,
                              false,
-                             call.inputs.size() > 2 ? call.in(2) : nullptr};
+                             call.inputs.size() > 2 ? call.in(2) : nullptr}
+            .in(narrow);
       };
       if (deep) return kernels::deep_gemm(product(0), call.workspace);
       if (products == 1) return kernels::gemm(product(0), call.workspace);

@@ -24,7 +24,7 @@ class IntegerCoding final : public MatrixCoding {
  public:
   explicit IntegerCoding(const Quantization& format)
       : MatrixCoding(format.rows, format.columns), format_(format) {}
-  const Quantization& format() const { return format_; }
+  const Quantization* signed_format() const override { return &format_; }
   std::string attributes() const override {
     return to_string(Shape{format_.bits, format_.rows, format_.columns, format_.block_rows,
                            format_.block_columns});
@@ -145,7 +145,7 @@ class QuantizedMatmul final : public QuantizedOp {
     const int64_t floats = signature.frugal || m < 64 ? 1 << 16 : 1 << 19;
     const int64_t panel =
         std::min(n, round_up(ceil_div(n, ceil_div(n * k, floats)), kNarrowestPanel));
-    const auto run = [=, this](const Call& call) {
+    const auto run = [=, this, narrow = signature.narrow](const Call& call) {
       for (int64_t column = 0; column < n; column += panel) {
         const int64_t width = std::min(panel, n - column);
         kernels::Gemm product{m,
@@ -156,12 +156,12 @@ class QuantizedMatmul final : public QuantizedOp {
                               call.out() + column,
                               n};
         if (std::ssize(call.inputs) > stored_ + 1) product.bias = call.in(stored_ + 1) + column;
-        kernels::gemm(product, call.workspace);
+        kernels::gemm(product.in(narrow), call.workspace);
       }
     };
     return {run,
             {kernels::float_bytes(k * panel),
-             kernels::float_bytes(kernels::gemm_scratch_floats(m, panel, k))},
+             kernels::float_bytes(kernels::gemm_scratch_floats(m, panel, k, signature.narrow))},
             2 * m * n * k};
   }
 
@@ -202,7 +202,7 @@ Value dequantize(Value codes, Value scales, const Quantization& format) {
 
 std::optional<Quantization> quantization_of(Value y) {
   const auto* coding = dynamic_cast<const IntegerCoding*>(coding_of(y).get());
-  return coding != nullptr ? std::optional(coding->format()) : std::nullopt;
+  return coding != nullptr ? std::optional(*coding->signed_format()) : std::nullopt;
 }
 
 Values fuse_dequantize(const Node& node, const HasOneReader& /*has_one_reader*/) {

@@ -53,7 +53,8 @@ struct Layout {
             options.causal,
             block_rows,
             options.key_heads,
-            options.window};
+            options.window,
+            options.causal ? nullptr : signature.narrow};
   }
 
   template <typename Float>

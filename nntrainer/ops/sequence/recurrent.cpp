@@ -30,7 +30,8 @@ kernels::Recurrence recurrence(const RecurrentSettings& s, const Signature& sign
           s.reverse,
           gates[0],
           gates.count(1, gates.rank() - 1),
-          signature.in(1)[0]};
+          signature.in(1)[0],
+          signature.narrow};
 }
 
 int64_t product_flops(const kernels::Recurrence& r) {

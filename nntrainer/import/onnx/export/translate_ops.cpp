@@ -4,11 +4,11 @@
 #include <numbers>
 
 #include "import/graph/image_calls.h"
-#include "import/graph/rounding.h"
 #include "import/onnx/export/translation.h"
 #include "ops/attention.h"
 #include "ops/convolution.h"
 #include "ops/elementwise.h"
+#include "ops/elementwise/rounding.h"
 #include "ops/gather.h"
 #include "ops/guard.h"
 #include "ops/image/batch_norm_ops.h"

@@ -2,10 +2,10 @@
 #include <cmath>
 #include <limits>
 
-#include "import/graph/rounding.h"
 #include "import/onnx/operators/operators.h"
 #include "layers/activation.h"
 #include "ops/elementwise.h"
+#include "ops/elementwise/rounding.h"
 #include "ops/integer.h"
 #include "ops/shape.h"
 #include "ops/softmax.h"

@@ -4,10 +4,10 @@
 
 #include "import/backbone/weights.h"
 #include "import/graph/offset_codes.h"
-#include "import/graph/rounding.h"
 #include "import/onnx/operators/operators.h"
 #include "import/source/narrow_codes.h"
 #include "ops/elementwise.h"
+#include "ops/elementwise/rounding.h"
 #include "ops/gather.h"
 #include "ops/guard.h"
 #include "ops/shape.h"

@@ -20,6 +20,9 @@ struct ConvolutionShape : WindowedImages {
   int64_t weights() const { return window.taps() * group_channels() * filters; }
 };
 
+/// With fewer channels or filters, products in fewer bits are no faster.
+inline constexpr int64_t kFewestNarrowed = 32;
+
 /// Each pass computes one of x, the weight and y, or its gradient, from the other two.
 enum class ConvolutionPass {
   kForward,         // (x, weight) to y
@@ -50,12 +53,17 @@ struct ConvolutionOperands {
   const float* first;
   const float* second;
   float* result;
-  Epilogue epilogue{};  // not for the weight gradient
+  Epilogue epilogue{};     // not for the weight gradient
+  bool is_packed = false;  // `second` is what the kernel's `pack` gave
 };
 
 struct ConvolutionKernel {
   std::function<void(const ConvolutionOperands&, const Workspace&)> run;
   ScratchSize scratch{};
+  /// Unless `packed_floats` is 0, `pack` lays a weight out ahead for many runs, with the same
+  /// scratch. The layout depends on the method and the weight's shape alone, and changes no bits.
+  int64_t packed_floats = 0;
+  std::function<void(const float* weight, float* packed, const Workspace&)> pack{};
 };
 
 enum class ConvolutionMethod { kDirect, kWinograd, kInterleaved };

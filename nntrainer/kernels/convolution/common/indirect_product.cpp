@@ -28,8 +28,10 @@ HWY_INLINE void prefetch_upcoming(const IndirectProduct& p, int64_t row, int64_t
   }
 }
 
-template <int kRows, int kVectors>
-HWY_INLINE void sum_tile(const IndirectProduct& p, int64_t row, Sums<kRows, kVectors>& sums) {
+/// With `kFetches`, it also prefetches `ahead_step` floats of `ahead` for each term.
+template <int kRows, int kVectors, bool kFetches = false>
+HWY_INLINE const float* sum_tile(const IndirectProduct& p, int64_t row, Sums<kRows, kVectors>& sums,
+                                 const float* ahead = nullptr, int64_t ahead_step = 0) {
   const float* a[kRows];
 #pragma GCC unroll 9
   for (int r = 0; r < kRows; ++r) {
@@ -45,6 +47,7 @@ HWY_INLINE void sum_tile(const IndirectProduct& p, int64_t row, Sums<kRows, kVec
     const float* const end = b + terms.count * b_step;
     int64_t at = terms.a;
     do {
+      if constexpr (kFetches) __builtin_prefetch(ahead += ahead_step, 0, 2);
       Vec b_row[kVectors];
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) b_row[v] = load(b + v * kLanes);
@@ -58,6 +61,7 @@ HWY_INLINE void sum_tile(const IndirectProduct& p, int64_t row, Sums<kRows, kVec
       b += b_step;
     } while (b != end);
   }
+  return ahead;
 }
 
 /// Whole vectors, with at most an addend: what all sums but the last of a convolution need.
@@ -75,6 +79,46 @@ HWY_INLINE void store_plain(const IndirectProduct& p, int64_t row,
       const int64_t at = offset + v * kLanes;
       store(addend != nullptr ? sums[r][v] + load(addend + at) : sums[r][v], c + at);
     }
+  }
+}
+
+/// With the whole epilogue, while the sums are in registers. Shallow sums would otherwise take
+/// longer to finish than to make.
+template <int kRows, int kVectors>
+HWY_INLINE void store_finished(const IndirectProduct& p, int64_t row,
+                               const Sums<kRows, kVectors>& sums) {
+  float* const c = p.c;
+  const Epilogue e = p.epilogue;
+  const int64_t* const offsets = p.c_rows + row;
+  const int64_t last_lanes = HWY_MEM_OPS_MIGHT_FAULT ? kLanes : p.width - (kVectors - 1) * kLanes;
+  const auto lanes = [&](int v) { return v + 1 < kVectors ? int64_t{kLanes} : last_lanes; };
+  const Vec low = splat(e.low);
+  const Vec high = splat(e.high);
+#pragma GCC unroll 4
+  for (int v = 0; v < kVectors; ++v) {
+    const Vec scale = e.scale != nullptr ? load(e.scale + v * kLanes, lanes(v)) : splat(1);
+    const Vec bias = e.bias != nullptr ? load(e.bias + v * kLanes, lanes(v)) : splat(0);
+#pragma GCC unroll 9
+    for (int r = 0; r < kRows; ++r) {
+      const int64_t at = offsets[r] + v * kLanes;
+      Vec sum = hn::MulAdd(sums[r][v], scale, bias);
+      if (e.addend != nullptr) sum += load(e.addend + at, lanes(v));
+      store(at_most(at_least(sum, low), high), c + at, lanes(v));
+    }
+  }
+}
+
+template <int kRows, int kVectors>
+HWY_NOINLINE void finish_tiles(const IndirectProduct& p, int64_t end) {
+  // The tiles share out a next b of the same size, at no more than a line for each term.
+  const int64_t ahead_step =
+      p.next_b != nullptr ? std::min(kCacheLineFloats, ceil_div(p.b_step * kRows, end + 1)) : 0;
+  const float* ahead = p.next_b != nullptr ? p.next_b : p.b;
+  for (int64_t row = 0; row < end; row += kRows) {
+    prefetch_upcoming(p, row, kRows);
+    Sums<kRows, kVectors> sums;
+    ahead = sum_tile < kRows, kVectors, kVectors == kMaxVectors > (p, row, sums, ahead, ahead_step);
+    store_finished<kRows, kVectors>(p, row, sums);
   }
 }
 
@@ -107,11 +151,15 @@ HWY_INLINE void multiply_short_tile(const IndirectProduct& p, int64_t row, int64
 }
 
 /// A tile of few rows waits on its own sums, so the last two tiles share what is left evenly.
+constexpr int64_t short_rows(int64_t count, int tile_rows) {
+  return count % tile_rows == 0 ? 0 : std::min(count, count % tile_rows + tile_rows);
+}
+
 template <int kVectors>
 HWY_NOINLINE void multiply_rows(const IndirectProduct& p, int64_t row, int64_t end, float* held) {
   constexpr int kRows = max_rows(kVectors);
   const int64_t count = end - row;
-  const int64_t left = count % kRows == 0 ? 0 : std::min(count, count % kRows + kRows);
+  const int64_t left = short_rows(count, kRows);
   const int64_t last = left > kRows ? left / 2 : 0;
   const auto held_at = [&](int64_t at) {
     return held != nullptr ? held + (at - row) * kVectors * kLanes : held;
@@ -145,8 +193,14 @@ HWY_INLINE void multiply_vectors(const IndirectProduct& p) {
   if (p.width == kVectors * kLanes && e.bias == nullptr && e.scale == nullptr && !e.clamps()) {
     return multiply_rows<kVectors>(p, 0, p.rows, nullptr);
   }
+  int64_t row = 0;
+  if (!HWY_MEM_OPS_MIGHT_FAULT || p.width == kVectors * kLanes) {
+    constexpr int kRows = max_rows(kVectors);
+    row = p.rows - short_rows(p.rows, kRows);
+    finish_tiles<kRows, kVectors>(p, row);
+  }
   HWY_ALIGN float held[kHeldRows * kVectors * kLanes];
-  for (int64_t row = 0; row < p.rows; row += kHeldRows) {
+  for (; row < p.rows; row += kHeldRows) {
     const int64_t end = std::min(p.rows, row + kHeldRows);
     multiply_rows<kVectors>(p, row, end, held);
     finish_rows(p, row, end, held, kVectors * kLanes);

@@ -63,6 +63,7 @@ struct IndirectProduct {
   const int64_t* c_rows;
   Epilogue epilogue{};
   std::span<const Upcoming> upcoming{};
+  const float* next_b = nullptr;  // of the next product, if that is not in the cache
 };
 
 /// Each element of c is one chain of multiply-adds in the order of the terms.

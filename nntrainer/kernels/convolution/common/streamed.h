@@ -9,6 +9,8 @@
 
 namespace nntrainer::kernels {
 
+struct NarrowProducts;
+
 // A convolution with few weights spends its time moving pixels, and so do the batch normalisations
 // on either side of it. A streamed convolution does their work too, a few pixels at a time while
 // those are in the cache: it normalises what it reads and gathers statistics of what it writes.
@@ -41,6 +43,7 @@ struct StreamedWork {
   /// Of y, its mean and variance. Of dx, the gradients of the scale and bias that normalised x.
   bool statistics = false;
   bool weight_gradient = false;
+  const NarrowProducts* narrow = nullptr;  // as in Gemm, for a pointwise one
 };
 
 struct StreamedOperands {

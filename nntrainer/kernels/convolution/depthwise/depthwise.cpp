@@ -1,7 +1,7 @@
 // All three passes walk the rows of one image (y forward, x backward) and link each to a few rows
-// of the other (x forward, dy backward). Those source rows are copied, with zeros for padding, into
-// a ring in the thread's scratch, which is also where they are normalised. Backward, a stride
-// splits a row into phases, each of which sees its own taps at stride 1.
+// of the other (x forward, dy backward). Those source rows are read where they lie, or if they have
+// to be normalised, from a ring in the thread's scratch. Backward, a stride splits a row into
+// phases, each of which sees its own taps at stride 1.
 
 #include "kernels/convolution/depthwise/depthwise.h"
 
@@ -21,6 +21,7 @@ struct Links {
   int64_t cell = 0, cell_step = 1;
 
   Links inside(int64_t extent) const {
+    if (cell >= 0 && cell + (count - 1) * cell_step < extent) return *this;
     const Interval kept = steps_inside(cell, cell_step, count, extent);
     return {kept.size(), tap + kept.begin * tap_step, tap_step, cell + kept.begin * cell_step,
             cell_step};
@@ -39,6 +40,16 @@ Links links_of(const WindowAxis& axis, int64_t position, bool backward) {
   return {};
 }
 
+/// A column of pixels is the same memory as a row, along which the kernels work.
+ConvolutionShape lying(ConvolutionShape shape) {
+  if (shape.width > 1 || shape.window.columns.size > 1 || shape.out_width() > 1 ||
+      shape.window.columns.before > 0)
+    return shape;
+  std::swap(shape.height, shape.width);
+  shape.window = {{}, shape.window.rows};
+  return shape;
+}
+
 /// Which rows and columns are linked, and how the source rows are kept.
 struct Layout {
   Layout(const ConvolutionShape& s, bool backward)
@@ -53,18 +64,18 @@ struct Layout {
         period(backward ? window.columns.stride : 1) {
     const int64_t reach = (window.rows.reach() - 1) / (backward ? window.rows.stride : 1) + 1;
     slots = std::max<int64_t>(1, std::min(reach, source_height));
-    // The first pixels' taps read the cells from -margin to `last`.
-    const WindowAxis& axis = window.columns;
-    const int64_t overhang = axis.reach() - 1 - axis.before;
-    const int64_t last = backward ? ceil_div(axis.before, period) : overhang;
-    margin = backward ? std::max<int64_t>(0, overhang / period) : axis.before;
-    const int64_t end = last + (round_up(pixels(0), line_tile(pixels(0))) - 1) * stride + 1;
-    const Shape ring = {slots, margin + std::max(end, source_width), channels};
-    slot_floats = round_up(ring.count() / slots + kLineSlack, 16);
+    slot_floats = round_up(source_width * channels, 16);
+    // Smaller tensors are in the cache already.
+    constexpr int64_t kCachedFloats = 1 << 17;
+    if (s.pixels() * channels <= kCachedFloats) return;
+    fetched_floats = width * channels / phases();
+    fetched_source_floats = source_height * source_width * channels / height / phases();
   }
 
   int64_t phases() const { return std::min(period, width); }
-  int64_t pixels(int64_t phase) const { return ceil_div(width - phase, period); }
+  int64_t pixels(int64_t phase) const {
+    return period == 1 ? width : ceil_div(width - phase, period);
+  }
   Links down(int64_t row) const {
     return links_of(window.rows, row, backward).inside(source_height);
   }
@@ -76,45 +87,37 @@ struct Layout {
   int64_t stride;  // between the sources of a phase's pixels
   int64_t period;  // between those pixels
   int64_t slots;
-  int64_t margin;  // zero pixels before a source row
+
   int64_t slot_floats;
+  // What each line prefetches.
+  int64_t fetched_floats = 0;
+  int64_t fetched_source_floats = 0;
 };
 
 /// The source rows that a task has read last.
 class Ring {
  public:
-  static int64_t bytes(const Layout& layout) {
-    return round_up(layout.slots * (float_bytes(layout.slot_floats) + 16), 64);
+  static int64_t bytes(const Layout& layout, bool normalizes = true) {
+    return round_up(16 * layout.slots, 64) +
+           (normalizes ? float_bytes(layout.slots * layout.slot_floats) : 0);
   }
 
-  Ring(const Layout& layout, const PixelSource& source, float* scratch)
+  Ring(const Layout& layout, const PixelSource& source, void* scratch)
       : layout_(layout),
         source_(source),
-        slots_(scratch),
-        held_(reinterpret_cast<int64_t*>(scratch + layout.slots * layout.slot_floats)),
-        starts_(reinterpret_cast<const float**>(held_ + layout.slots)) {
-    const int64_t before = layout.margin * layout.channels;
-    for (int64_t slot = 0; slot < layout.slots; ++slot) {
-      float* row = slots_ + slot * layout.slot_floats;
-      std::fill_n(row, before, 0.0F);
-      std::fill(row + before + layout.source_width * layout.channels, row + layout.slot_floats,
-                0.0F);
-      held_[slot] = -1;
-    }
+        held_(static_cast<int64_t*>(scratch)),
+        starts_(reinterpret_cast<const float**>(held_ + layout.slots)),
+        slots_(static_cast<float*>(scratch) + bytes(layout, false) / float_bytes(1)) {
+    std::fill_n(held_, layout.slots, -1);
   }
 
-  /// The linked rows of `image`, each from `column` on. They hold until the next call.
-  const float* const* fetch(int64_t image, const Links& rows, int64_t column) {
+  /// The linked rows of `image`. They hold until the next call.
+  const float* const* fetch(int64_t image, const Links& rows) {
+    const int64_t floats = layout_.source_width * layout_.channels;
     for (int64_t k = 0; k < rows.count; ++k) {
       const int64_t row = image * layout_.source_height + rows.cell + k * rows.cell_step;
-      const int64_t slot = row % layout_.slots;
-      float* pixels = slots_ + slot * layout_.slot_floats + layout_.margin * layout_.channels;
-      if (held_[slot] != row) {
-        source_.copy(row * layout_.source_width, layout_.source_width, layout_.channels, pixels);
-        held_[slot] = row;
-        frontier_ = std::max(frontier_, (row + 1) * layout_.source_width * layout_.channels);
-      }
-      starts_[k] = pixels + column * layout_.channels;
+      frontier_ = std::max(frontier_, (row + 1) * floats);
+      starts_[k] = source_.norm ? normalized(row) : source_.x + row * floats;
     }
     return starts_;
   }
@@ -125,25 +128,31 @@ class Ring {
   Range upcoming(int64_t floats) { return {std::exchange(frontier_, frontier_ + floats), floats}; }
 
  private:
+  const float* normalized(int64_t row) {
+    const int64_t slot = row % layout_.slots;
+    float* pixels = slots_ + slot * layout_.slot_floats;
+    if (std::exchange(held_[slot], row) != row)
+      source_.copy(row * layout_.source_width, layout_.source_width, layout_.channels, pixels);
+    return pixels;
+  }
+
   const Layout& layout_;
   const PixelSource& source_;
-  float* slots_;
   int64_t* held_;
   const float** starts_;
+  float* slots_;
   int64_t frontier_ = 0;
 };
 
-/// Computes one row, counted across the batch. `x` is that row's pixels if `dweight` is wanted.
-void compute_row(const Layout& layout, Ring& ring, int64_t row, const StreamedOperands& o,
-                 const float* x, float* dweight) {
+/// Computes one row of one image. `x` is that row's pixels if `dweight` is wanted.
+void compute_row(const Layout& layout, Ring& ring, int64_t image, int64_t own_row,
+                 const StreamedOperands& o, const float* x, float* dweight) {
   const int64_t channels = layout.channels;
   const int64_t phases = layout.phases();
-  const int64_t image = row / layout.height;
-  const Links down = layout.down(row % layout.height);
+  const Links down = layout.down(own_row);
   const int64_t kernel_width = layout.window.columns.size;
   const int64_t floats = layout.width * channels;
-  const int64_t source_floats =
-      layout.source_height * layout.source_width * channels / layout.height;
+  const int64_t first = (image * layout.height + own_row) * floats;
   for (int64_t phase = 0; phase < phases; ++phase) {
     const Links across = layout.across(phase);
     DepthwiseLine line{channels,
@@ -153,12 +162,14 @@ void compute_row(const Layout& layout, Ring& ring, int64_t row, const StreamedOp
                        across.count,
                        layout.stride,
                        across.cell_step,
-                       ring.fetch(image, down, across.cell),
+                       ring.fetch(image, down),
+                       across.cell,
+                       layout.source_width,
                        down.tap_step * kernel_width * channels,
                        across.tap_step * channels};
     const int64_t tap = down.count == 0 ? 0 : (down.tap * kernel_width + across.tap) * channels;
-    const Range next_row = {(row + 1) * floats + phase * (floats / phases), floats / phases};
-    const Range next_source = ring.upcoming(source_floats / phases);
+    const Range next_row = {first + floats + phase * layout.fetched_floats, layout.fetched_floats};
+    const Range next_source = ring.upcoming(layout.fetched_source_floats);
     if (x != nullptr) {
       line.next[0] = next_row.of(o.x.x);
       line.next[1] = next_source.of(ring.source().dy);
@@ -167,7 +178,7 @@ void compute_row(const Layout& layout, Ring& ring, int64_t row, const StreamedOp
     if (o.result == nullptr) continue;
     line.next[0] = next_source.of(ring.source().x);
     line.next[1] = next_row.of(o.result);
-    const int64_t offset = row * floats + phase * channels;
+    const int64_t offset = first + phase * channels;
     depthwise_line(line, o.weight + tap, o.epilogue.from(offset, 0), o.result + offset);
   }
 }
@@ -184,7 +195,7 @@ int64_t rows_per_task(const Layout& layout, int64_t rows, const StreamedWork& wo
 }  // namespace
 
 StreamedKernel streamed_depthwise(const StreamedWork& work, const ConvolutionShape& shape) {
-  const Layout layout(shape, work.backward);
+  const Layout layout(lying(shape), work.backward);
   const int64_t rows = shape.batch * layout.height;
   const int64_t grain = rows_per_task(layout, rows, work);
   const TaskShares shares(work, shape, ceil_div(rows, grain));
@@ -192,19 +203,34 @@ StreamedKernel streamed_depthwise(const StreamedWork& work, const ConvolutionSha
     workspace.pool.for_ranges(rows, grain, [&](int64_t begin, int64_t end, int thread) {
       Ring ring(layout, work.backward ? o.dy : o.x, workspace.local(thread));
       float* buffer = workspace.local(thread) + Ring::bytes(layout) / float_bytes(1);
-      float* dweight = shares.start(begin / grain, workspace);
+      const int64_t task = begin / grain;
+      float* dweight = shares.start(task, workspace);
+      int64_t image = begin / layout.height;
       for (int64_t row = begin; row < end; ++row) {
+        if (row == (image + 1) * layout.height) ++image;
         const int64_t first = row * layout.width;
         const float* x =
             work.weight_gradient ? o.x.read(first, layout.width, layout.channels, buffer) : nullptr;
-        compute_row(layout, ring, row, o, x, dweight);
-        shares.gather(begin / grain, first, layout.width, o, workspace);
+        compute_row(layout, ring, image, row - image * layout.height, o, x, dweight);
+        shares.gather(task, first, layout.width, o, workspace);
       }
     });
     shares.finish(o, workspace);
   };
   const int64_t buffer_floats = work.weight_gradient ? layout.width * layout.channels : 0;
   return {run, {float_bytes(shares.floats()), Ring::bytes(layout) + float_bytes(buffer_floats)}};
+}
+
+int64_t depthwise_scratch(const ConvolutionShape& shape) {
+  return Ring::bytes(Layout(lying(shape), false), false);
+}
+
+void depthwise(const ConvolutionShape& shape, const ConvolutionOperands& o, void* scratch) {
+  const Layout layout(lying(shape), false);
+  const StreamedOperands operands{{o.first}, {}, o.second, o.epilogue, o.result};
+  Ring ring(layout, operands.x, scratch);
+  for (int64_t row = 0; row < layout.height; ++row)
+    compute_row(layout, ring, 0, row, operands, nullptr, nullptr);
 }
 
 ConvolutionKernel depthwise_kernel(ConvolutionPass pass, const ConvolutionShape& shape) {

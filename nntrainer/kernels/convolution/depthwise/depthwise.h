@@ -14,4 +14,8 @@ inline bool is_depthwise(const ConvolutionShape& shape) {
 ConvolutionKernel depthwise_kernel(ConvolutionPass pass, const ConvolutionShape& shape);
 StreamedKernel streamed_depthwise(const StreamedWork& work, const ConvolutionShape& shape);
 
+/// Forward for one image on the calling thread, with so many bytes of scratch.
+int64_t depthwise_scratch(const ConvolutionShape& shape);
+void depthwise(const ConvolutionShape& shape, const ConvolutionOperands& operands, void* scratch);
+
 }  // namespace nntrainer::kernels

@@ -7,13 +7,9 @@
 
 namespace nntrainer::kernels {
 
-/// Pixels that are computed together. Source rows are read as if `pixels` were a multiple of it.
-constexpr int64_t line_tile(int64_t pixels) { return pixels <= 4 ? 4 : 8; }
-/// Source rows are also read up to this many floats past their last pixel.
-inline constexpr int64_t kLineSlack = 16;
-
 /// Evenly spaced pixels of one image row, and the taps that link them to rows of another image:
-/// tap j of row r links pixel p to the source's pixel `p * stride + j * dilation` of `sources[r]`.
+/// tap j of row r links pixel p to pixel `first_cell + p * stride + j * dilation` of `sources[r]`,
+/// if that is one of its `cells`.
 struct DepthwiseLine {
   int64_t channels;
   int64_t pixels;
@@ -21,6 +17,7 @@ struct DepthwiseLine {
   int64_t rows, taps;
   int64_t stride, dilation;
   const float* const* sources;
+  int64_t first_cell, cells;
   int64_t weight_row_step, weight_tap_step;
   /// Memory that the caller uses next. It is prefetched evenly, so that it arrives meanwhile.
   std::span<const float> next[2] = {};

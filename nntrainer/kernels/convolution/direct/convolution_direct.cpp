@@ -34,16 +34,24 @@ class DirectSweep {
       const Interval slab = piece_of(panels_, slabs_, index);
       const int64_t blocks =
           std::min(slab.size(), ceil_div(std::min(slab_tasks_, kWantedTasks), boxes_.count()));
-      pack(operands.second, slab, workspace);
+      const float* packed =
+          operands.is_packed ? operands.second + slab.begin * panel_floats_ : workspace.shared();
+      if (!operands.is_packed) pack(operands.second, slab, workspace.shared(), workspace);
       workspace.pool.for_each(boxes_.count() * blocks, [&](int64_t task, int thread) {
         const Interval block = piece_of(slab.size(), blocks, task % blocks);
         const Panels panels{{slab.begin + block.begin, slab.begin + block.end},
-                            workspace.shared() + block.begin * panel_floats_};
+                            packed + block.begin * panel_floats_};
         patches_.for_each(boxes_[task / blocks], [&](const Patch& patch) {
           sweep_patch(operands, patch, panels, workspace.local<Terms>(thread));
         });
       });
     }
+  }
+
+  int64_t packed_floats() const { return panels_ * panel_floats_; }
+
+  void pack_ahead(const float* weight, float* packed, const Workspace& workspace) const {
+    pack(weight, {0, panels_}, packed, workspace);
   }
 
  private:
@@ -65,13 +73,13 @@ class DirectSweep {
     return block_of(sweep_.width(), panel_width_, panel % group_panels_);
   }
 
-  void pack(const float* weight, Interval slab, const Workspace& workspace) const {
+  void pack(const float* weight, Interval slab, float* packed, const Workspace& workspace) const {
     constexpr int64_t kFloatsPerTask = 16384;
     workspace.pool.for_ranges(
         slab.size(), ceil_div(kFloatsPerTask, panel_floats_), [&](int64_t begin, int64_t end, int) {
           for (int64_t k = begin; k < end; ++k) {
             sweep_.pack(weight, (slab.begin + k) / group_panels_, {0, sweep_.depth()},
-                        columns(slab.begin + k), workspace.shared() + k * panel_floats_);
+                        columns(slab.begin + k), packed + k * panel_floats_);
           }
         });
   }
@@ -79,6 +87,7 @@ class DirectSweep {
   void sweep_patch(const ConvolutionOperands& operands, const Patch& patch, const Panels& panels,
                    Terms* scratch) const {
     const auto terms = patches_.window_terms(patch, panel_width_, scratch);
+    bool is_cold = operands.is_packed;
     patches_.for_pixels(patch, [&](const PixelBatch& pixels) {
       Lookahead ahead(pixels.count * panels.indices.size());
       if (!terms.empty()) {
@@ -96,8 +105,9 @@ class DirectSweep {
         multiply({pixels.count, columns(k).size(), terms, operands.first + group * sweep_.depth(),
                   pixels.sources.data(), 1, packed, panel_width_, operands.result + channel,
                   pixels.targets.data(), operands.epilogue.from(channel, channel),
-                  ahead.take(pixels.count)});
+                  ahead.take(pixels.count), is_cold ? packed + panel_floats_ : nullptr});
       }
+      is_cold = false;
     });
   }
 
@@ -113,7 +123,8 @@ class DirectSweep {
 
 ConvolutionKernel direct_sweep(const Sweep& sweep, int64_t scratch_floats) {
   const DirectSweep kernel(sweep, scratch_floats);
-  return {kernel, kernel.scratch()};
+  return {kernel, kernel.scratch(), kernel.packed_floats(),
+          std::bind_front(&DirectSweep::pack_ahead, kernel)};
 }
 
 }  // namespace nntrainer::kernels

@@ -22,7 +22,7 @@ struct Chunks {
     const int64_t count = std::max<int64_t>(1, task_pixels / least);
     pixels = round_up(ceil_div(task_pixels, count), 2 * kTileRows);
     x_floats = round_up(pixels * s.channels, 16);
-    dy_floats = pixels * s.filters + gemm_tiles().lanes;
+    dy_floats = round_up(pixels * s.filters + gemm_tiles().lanes, 16);
   }
 
   int64_t task_pixels, pixels;
@@ -37,25 +37,34 @@ Range next_chunk(const ConvolutionShape& s, const Interval& pixels) {
 }
 
 void forward_chunk(const ConvolutionShape& s, const Interval& pixels, const StreamedOperands& o,
-                   const MatrixView& x, const float* packed) {
+                   const MatrixView& x, const float* packed, const NarrowProducts* narrow) {
   Gemm y{pixels.size(), s.filters, s.channels, x, {}, o.result + pixels.begin * s.filters,
          s.filters};
   y.bias = o.epilogue.bias;
-  gemm_packed(y, packed, next_chunk(s, pixels).of(s.channels > s.filters ? o.x.x : o.result));
+  gemm_packed(y.in(narrow), packed,
+              next_chunk(s, pixels).of(s.channels > s.filters ? o.x.x : o.result));
 }
 
 void backward_chunk(const ConvolutionShape& s, const Interval& pixels, const StreamedOperands& o,
-                    const MatrixView& x, const float* packed, float* dy, float* dweight) {
+                    const MatrixView& x, const float* packed, float* dy, float* dweight,
+                    const NarrowProducts* narrow, float* scratch) {
   const bool narrows = s.channels > s.filters;
   o.dy.copy(pixels.begin, pixels.size(), s.filters, dy);
   const MatrixView dy_rows{dy, s.filters, 1};
-  gemm_in_place(
-      {s.channels, s.filters, pixels.size(), x.transposed(), dy_rows, dweight, s.filters, true},
-      next_chunk(s, pixels).of(narrows ? o.result : o.dy.dy));
+  const Gemm share{s.channels, s.filters, pixels.size(), x.transposed(),
+                   dy_rows,    dweight,   s.filters,     true};
+  const std::span<const float> next = next_chunk(s, pixels).of(narrows ? o.result : o.dy.dy);
+  if (narrow != nullptr) {
+    pack(dy_rows, share.k, share.n, scratch, narrow);
+    gemm_packed(share.in(narrow), scratch, next);
+  } else {
+    gemm_in_place(share, next);
+  }
   if (o.result == nullptr) return;
   float* result = o.result + pixels.begin * s.channels;
-  gemm_packed({pixels.size(), s.channels, s.filters, dy_rows, {}, result, s.channels}, packed,
-              next_chunk(s, pixels).of(narrows ? o.x.x : o.dy.x));
+  gemm_packed(
+      Gemm{pixels.size(), s.channels, s.filters, dy_rows, {}, result, s.channels}.in(narrow),
+      packed, next_chunk(s, pixels).of(narrows ? o.x.x : o.dy.x));
 }
 
 }  // namespace
@@ -70,11 +79,13 @@ StreamedKernel streamed_pointwise(const StreamedWork& work, const ConvolutionSha
   const TaskShares shares(work, s, ceil_div(s.pixels(), chunks.task_pixels));
   const int64_t depth = work.backward ? s.filters : s.channels;
   const int64_t width = work.backward ? s.channels : s.filters;
+  const NarrowProducts* narrow = std::min(depth, width) >= kFewestNarrowed ? work.narrow : nullptr;
+  const int64_t packed_dy = narrow != nullptr ? packed_floats(chunks.pixels, s.filters, narrow) : 0;
   const auto run = [=](const StreamedOperands& o, const Workspace& workspace) {
     float* packed = workspace.shared() + shares.floats();
     const MatrixView weight{o.weight, s.filters, 1};
     if (o.result != nullptr)
-      pack(work.backward ? weight.transposed() : weight, depth, width, packed);
+      pack(work.backward ? weight.transposed() : weight, depth, width, packed, narrow);
     workspace.pool.for_ranges(
         s.pixels(), chunks.task_pixels, [&](int64_t begin, int64_t end, int thread) {
           const int64_t task = begin / chunks.task_pixels;
@@ -84,9 +95,10 @@ StreamedKernel streamed_pointwise(const StreamedWork& work, const ConvolutionSha
             const Interval pixels{first, std::min(end, first + chunks.pixels)};
             const MatrixView x{o.x.read(first, pixels.size(), s.channels, scratch), s.channels, 1};
             if (work.backward) {
-              backward_chunk(s, pixels, o, x, packed, scratch + chunks.x_floats, dweight);
+              backward_chunk(s, pixels, o, x, packed, scratch + chunks.x_floats, dweight, narrow,
+                             scratch + chunks.x_floats + chunks.dy_floats);
             } else {
-              forward_chunk(s, pixels, o, x, packed);
+              forward_chunk(s, pixels, o, x, packed, narrow);
             }
             shares.gather(task, first, pixels.size(), o, workspace);
           }
@@ -94,8 +106,8 @@ StreamedKernel streamed_pointwise(const StreamedWork& work, const ConvolutionSha
     shares.finish(o, workspace);
   };
   return {run,
-          {float_bytes(shares.floats() + packed_floats(depth, width)),
-           float_bytes(chunks.x_floats + (work.backward ? chunks.dy_floats : 0))}};
+          {float_bytes(shares.floats() + packed_floats(depth, width, narrow)),
+           float_bytes(chunks.x_floats + (work.backward ? chunks.dy_floats + packed_dy : 0))}};
 }
 
 }  // namespace nntrainer::kernels

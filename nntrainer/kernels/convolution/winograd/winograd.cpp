@@ -41,14 +41,34 @@ class WinogradSweep {
           float* local = workspace.local(thread);
           const PointMatrices filters = tiling_.filter_chunk().in(local + own_floats());
           sweep_panel(operands, tiles, panel, workspace.shared(), local, [&](int64_t chunk) {
+            if (operands.is_packed) return piece_in(operands.second, chunk, panel);
             transform_filters(operands.second, chunk, panel, local, filters);
             return filters;
           });
         });
   }
 
+  /// They take four times the weight's room, so large ones are sooner transformed than fetched.
+  int64_t floats_ahead() const {
+    return all_filter_floats() <= kMostAhead ? all_filter_floats() : 0;
+  }
+
+  void transform_all(const float* weight, float* to, const Workspace& workspace) const {
+    const int64_t chunks = tiling_.chunks();
+    workspace.pool.for_each(tiling_.panels() * chunks, [&](int64_t index, int thread) {
+      transform_filters(weight, index % chunks, index / chunks, workspace.local(thread),
+                        tiling_.filter_chunk().in(to, index));
+    });
+  }
+
  private:
   static constexpr int64_t kOwnBlock = 24;
+  static constexpr int64_t kMostAhead = 640 * 1024;
+
+  /// Of all the transformed filters, to be read.
+  PointMatrices piece_in(const float* all, int64_t chunk, int64_t panel) const {
+    return tiling_.filter_chunk().in(const_cast<float*>(all), panel * tiling_.chunks() + chunk);
+  }
 
   int64_t all_filter_floats() const {
     return tiling_.panels() * tiling_.chunks() * tiling_.filter_chunk().floats();
@@ -61,21 +81,15 @@ class WinogradSweep {
   int64_t own_floats() const { return packed_floats() + tiling_.target_panel().floats(); }
 
   void run_by_blocks(const ConvolutionOperands& operands, const Workspace& workspace) const {
-    const int64_t chunks = tiling_.chunks();
-    const auto filters = [&](int64_t index) {
-      return tiling_.filter_chunk().in(workspace.shared(), index);
-    };
-    workspace.pool.for_each(tiling_.panels() * chunks, [&](int64_t index, int thread) {
-      transform_filters(operands.second, index % chunks, index / chunks, workspace.local(thread),
-                        filters(index));
-    });
+    const float* filters = operands.is_packed ? operands.second : workspace.shared();
+    if (!operands.is_packed) transform_all(operands.second, workspace.shared(), workspace);
     workspace.pool.for_each(tiling_.blocks(), [&](int64_t block, int thread) {
       const Interval tiles = tiling_.block(block);
       float* source = workspace.local(thread) + own_floats();
       tiling_.transform_source(operands.first, tiles, {0, tiles.size()}, source);
       for (int64_t panel = 0; panel < tiling_.panels(); ++panel) {
         sweep_panel(operands, tiles, panel, source, workspace.local(thread),
-                    [&](int64_t chunk) { return filters(panel * chunks + chunk); });
+                    [&](int64_t chunk) { return piece_in(filters, chunk, panel); });
       }
     });
   }
@@ -104,7 +118,8 @@ class WinogradSweep {
           {tiles.size(), tiling_.padded_width(panel), tiling_.chunk(k).size(),
            tiling_.source_chunk().in(source, k), false, filters(k), sums, k > 0, !shares_filters_,
            longest_chain},
-          {shares_filters_ ? Region() : tiling_.weight_region(operands.second, next),
+          {shares_filters_ || operands.is_packed ? Region()
+                                                 : tiling_.weight_region(operands.second, next),
            tiling_.next_source_region(operands.first, piece),
            tiling_.target_region(operands.result, piece),
            addend == nullptr || addend == operands.result ? Region()
@@ -212,7 +227,8 @@ bool can_winograd(const ConvolutionShape& shape) {
 
 ConvolutionKernel winograd_sweep(const Sweep& sweep, int64_t scratch_floats) {
   const WinogradSweep kernel(sweep, scratch_floats);
-  return {kernel, kernel.scratch()};
+  return {kernel, kernel.scratch(), kernel.floats_ahead(),
+          std::bind_front(&WinogradSweep::transform_all, kernel)};
 }
 
 ConvolutionKernel winograd_weight_gradient(const ConvolutionShape& shape, int64_t scratch_floats) {

@@ -18,6 +18,8 @@ Value nearest_whole(Value x);
 struct Grid {
   float scale;
   double low, high;
+
+  bool operator==(const Grid& other) const = default;
 };
 
 /// The nearest such code. The gradient passes between the two ends.

@@ -1,4 +1,4 @@
-#include "import/graph/rounding.h"
+#include "ops/elementwise/rounding.h"
 
 #include <cmath>
 
@@ -28,11 +28,14 @@ Value nearest_code(Value x, const Grid& grid) {
 }
 
 std::optional<std::pair<Value, Grid>> rounded_to_grid(Value y) {
-  const std::optional<double> scale =
-      applies(y, Function::kMultiply) ? scalar_of(y.node().inputs[1]) : std::nullopt;
+  // A graph leaves out a scale of 1.
+  const bool is_scaled = applies(y, Function::kMultiply);
+  const std::optional<double> scale = is_scaled ? scalar_of(y.node().inputs[1]) : 1;
   if (!scale) return std::nullopt;
-  Value x = first_operand(y.node().inputs[0], Function::kSubtract, kWholeNumbersOnly);
-  x = first_operand(first_operand(x, Function::kAdd, kWholeNumbersOnly), Function::kDivide, *scale);
+  Value x =
+      first_operand(is_scaled ? y.node().inputs[0] : y, Function::kSubtract, kWholeNumbersOnly);
+  x = first_operand(x, Function::kAdd, kWholeNumbersOnly);
+  if (is_scaled) x = first_operand(x, Function::kDivide, *scale);
   if (!x || !applies(x, Function::kClamp)) return std::nullopt;
   const auto end = [&](int k) {
     return std::round(scalar_of(x.node().inputs[k]).value_or(NAN) / *scale);

@@ -1,4 +1,4 @@
-#include "ops/matrix/pack.h"
+#include "inference/packed_product.h"
 
 #include "graph/op.h"
 #include "kernels/matrix/gemm_prepacked.h"

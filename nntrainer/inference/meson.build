@@ -1,0 +1,5 @@
+optional += {'inference': {
+  'needs': [],
+  'fast_sources': files('../kernels/matrix/gemm_prepacked.cpp'),
+  'sources': files('library.cpp', 'packed_convolution.cpp', 'packed_product.cpp'),
+}}
