@@ -18,6 +18,8 @@ add_project_arguments(
   '-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)',
   # Fused multiply-adds happen only where a kernel asks for one, so fusion changes no bits.
   '-ffp-contract=off',
+  # Lets a plain loop ask to be vectorised. It needs no OpenMP library.
+  '-fopenmp-simd',
   language: 'cpp',
 )
 

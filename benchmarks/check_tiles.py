@@ -1,4 +1,4 @@
-"""Checks with llvm-mca that each 8-bit tile's inner loop spills nothing and nears its limit.
+"""Checks with llvm-mca that each 8-bit and bf16 tile's inner loop spills nothing and nears its limit.
 
 The limit is the time of the instructions that make the dot products, on the same model of a processor.
 """
@@ -38,9 +38,11 @@ TILES = [
     Tile("avx-vnni", "x86_64", r"vpdpbusd.*ymm", ("alderlake",)),
     Tile("avx512-vnni", "x86_64", r"vpdpbusd.*zmm", ("znver4", "icelake-server")),
     Tile("amx", "x86_64", r"tdpbsud", ("sapphirerapids",)),
+    Tile("avx512-bf16", "x86_64", r"vdpbf16ps", ("znver4",)),
     Tile("neon", "aarch64", r"smull|smlal|sadalp", ("cortex-a72",)),
     Tile("sdot", "aarch64", r"sdot", ("cortex-a55", "neoverse-n1")),
     Tile("smmla", "aarch64", r"smmla", ("neoverse-n2", "neoverse-v2")),
+    Tile("bfmmla", "aarch64", r"bfmmla", ("neoverse-n2", "neoverse-v2")),
 ]
 
 

@@ -27,7 +27,7 @@ from harness import (
 
 
 @dataclass(frozen=True)
-class Race:
+class Contest:
     model: Path
     threads: int
     avx2: bool
@@ -47,8 +47,9 @@ class Race:
         peer = [sys.executable, ROOT / "benchmarks/torch_peer.py", self.model, *options]
         return float(figures(peer, environment)["step_ms"])
 
-    def best_setting(self, steps: int) -> str:
-        modes = ["eager", "compile"] + ["channels_last"] * ("conv2d" in self.model.read_text())
+    def best_setting(self, steps: int, modes: list[str] | None = None) -> str:
+        has_images = "conv2d" in self.model.read_text()
+        modes = modes or ["eager", "compile"] + ["channels_last"] * has_images
         times = {f"{mode}+preload": self.pytorch(f"{mode}+preload", steps) for mode in modes}
         stock = min(times, key=times.__getitem__).removesuffix("+preload")
         times[stock] = self.pytorch(stock, steps)
@@ -59,7 +60,7 @@ class Race:
         return min(times, key=times.__getitem__)
 
 
-def compare_training(races: list[Race], args: argparse.Namespace) -> None:
+def compare_training(races: list[Contest], args: argparse.Namespace) -> None:
     known = (
         json.loads(args.settings.read_text()) if args.settings and args.settings.exists() else {}
     )
@@ -82,20 +83,7 @@ def compare_training(races: list[Race], args: argparse.Namespace) -> None:
         draw_ratios(results, args.chart)
 
 
-def compare_inference(races: list[Race], args: argparse.Namespace) -> None:
-    print_header("workload", "threads", "ours, ms", "ONNX Runtime, ms", "ONNX Runtime / ours")
-    for race in races:
-        options = ("--predict", "--set", "model.batch_size=1")
-        steps = steps_for(race.ours(3, *options), args.seconds)
-        peer = [sys.executable, ROOT / "benchmarks/onnx_peer.py", race.model, race.threads, steps]
-        rounds = [
-            (race.ours(steps, *options), figures(peer)["step_ms"]) for _ in range(args.rounds)
-        ]
-        ours, theirs = (f"{statistics.median(times):.4g}" for times in zip(*rounds, strict=True))
-        print_row(race.model.stem, race.threads, ours, theirs, spread([b / a for a, b in rounds]))
-
-
-def time_start(races: list[Race]) -> None:
+def time_start(races: list[Contest]) -> None:
     print_header("workload", "threads", "start to exit with one step, ms (median of 21)")
     for race in races:
         times = []
@@ -135,16 +123,13 @@ def main() -> None:
     add("--avx2", action="store_true", help="holds both sides' training to AVX2")
     add("--settings", type=Path, help="keeps PyTorch's best settings, which are slow to find")
     add("--chart", type=Path, help="draws the ratios as SVG")
-    add("--inference", action="store_true", help="instead, batch 1 against ONNX Runtime")
     add("--start", action="store_true", help="instead, the time to the first step")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         models = [variant(model_path(name), args, Path(folder)) for name in args.models]
-        races = [Race(model, threads, args.avx2) for model in models for threads in args.threads]
+        races = [Contest(model, threads, args.avx2) for model in models for threads in args.threads]
         if args.start:
             time_start(races)
-        elif args.inference:
-            compare_inference(races, args)
         else:
             compare_training(races, args)
 

@@ -88,39 +88,7 @@ jlong to_handle(ml_train_model_h model) {
   return static_cast<jlong>(std::bit_cast<uintptr_t>(model));
 }
 
-/// The buffers of an org.nntrainer.Samples, which that object keeps alive.
-class Samples {
- public:
-  Samples(JNIEnv* env, jobject samples) {
-    if (samples == nullptr) return;
-    jclass type = env->GetObjectClass(samples);
-    const auto field = [&](const char* name, const char* signature) {
-      return checked(env, env->GetFieldID(type, name, signature));
-    };
-    auto* buffers = static_cast<jobjectArray>(
-        env->GetObjectField(samples, field("buffers", "[Ljava/nio/Buffer;")));
-    auto* types = static_cast<jintArray>(env->GetObjectField(samples, field("types", "[I")));
-    for (jsize k = 0; k < env->GetArrayLength(buffers); ++k) {
-      jint element = 0;
-      env->GetIntArrayRegion(types, k, 1, &element);
-      jobject buffer = checked(env, env->GetObjectArrayElement(buffers, k));
-      arrays_.push_back({env->GetDirectBufferAddress(buffer),
-                         static_cast<size_t>(env->GetDirectBufferCapacity(buffer)),
-                         static_cast<nntrainer_type_e>(element), 0, nullptr});
-      env->DeleteLocalRef(buffer);
-    }
-    const size_t inputs = env->GetIntField(samples, field("inputCount", "I"));
-    samples_ = {static_cast<size_t>(env->GetIntField(samples, field("count", "I"))), arrays_.data(),
-                inputs, arrays_.data() + inputs, arrays_.size() - inputs};
-  }
-
-  /// Null for Java's null.
-  const nntrainer_samples_s* get() const { return samples_.count > 0 ? &samples_ : nullptr; }
-
- private:
-  std::vector<nntrainer_array_s> arrays_;
-  nntrainer_samples_s samples_{};
-};
+constexpr jint kOtherReferences = 16;
 
 /// The elements of a float[] or a direct FloatBuffer. `mode` is that of ReleaseFloatArrayElements.
 class Floats {
@@ -150,6 +118,47 @@ class Floats {
   JNIEnv* env_;
   jint mode_;
   jfloatArray array_ = nullptr;
+};
+
+/// The buffers of an org.nntrainer.Samples, which that object keeps alive.
+class Samples {
+ public:
+  Samples(JNIEnv* env, jobject samples) {
+    if (samples == nullptr) return;
+    jclass type = env->GetObjectClass(samples);
+    const auto field = [&](const char* name, const char* signature) {
+      return checked(env, env->GetFieldID(type, name, signature));
+    };
+    auto* buffers = static_cast<jobjectArray>(
+        env->GetObjectField(samples, field("buffers", "[Ljava/lang/Object;")));
+    auto* types = static_cast<jintArray>(env->GetObjectField(samples, field("types", "[I")));
+    for (jsize k = 0; k < env->GetArrayLength(buffers); ++k) {
+      jint element = 0;
+      env->GetIntArrayRegion(types, k, 1, &element);
+      jobject buffer = checked(env, env->GetObjectArrayElement(buffers, k));
+      if (element == NNTRAINER_FLOAT32) {
+        checked(env, env->EnsureLocalCapacity(k + kOtherReferences));
+        const nntrainer_output_s floats = floats_.emplace_back(env, buffer, JNI_ABORT).view;
+        arrays_.push_back({floats.data, floats.count, NNTRAINER_FLOAT32, 0, nullptr});
+        continue;
+      }
+      arrays_.push_back({env->GetDirectBufferAddress(buffer),
+                         static_cast<size_t>(env->GetDirectBufferCapacity(buffer)),
+                         static_cast<nntrainer_type_e>(element), 0, nullptr});
+      env->DeleteLocalRef(buffer);
+    }
+    const size_t inputs = env->GetIntField(samples, field("inputCount", "I"));
+    samples_ = {static_cast<size_t>(env->GetIntField(samples, field("count", "I"))), arrays_.data(),
+                inputs, arrays_.data() + inputs, arrays_.size() - inputs};
+  }
+
+  /// Null for Java's null.
+  const nntrainer_samples_s* get() const { return samples_.count > 0 ? &samples_ : nullptr; }
+
+ private:
+  std::deque<Floats> floats_;
+  std::vector<nntrainer_array_s> arrays_;
+  nntrainer_samples_s samples_{};
 };
 
 struct Listener {
@@ -346,7 +355,6 @@ jobject NATIVE(evaluate)(JNIEnv* env, jclass, jlong model, jobject samples) {
 
 void NATIVE(predict)(JNIEnv* env, jclass, jlong model, jobject samples, jobjectArray floats) {
   enter(env, [&] {
-    constexpr jint kOtherReferences = 16;
     const jsize count = env->GetArrayLength(floats);
     checked(env, env->EnsureLocalCapacity(count + kOtherReferences));
     std::deque<Floats> held;

@@ -6,7 +6,7 @@ folders = [
   ['tensor', true],
   ['graph', false],
   ['ops', false],
-  ['compiler', true],
+  ['compiler', false],
   ['runtime', true],
   ['lazy', false],
   ['layers', false],

@@ -21,6 +21,7 @@ class Race:
     # The target for the peer's time over ours, or the most milliseconds that ours may be behind.
     least_ratio: float | None = None
     most_behind: float | None = None
+    mean: tuple[str, float] | None = None  # a geometric mean that it is part of, and its target
 
 
 def repeated(call: Callable[[], object], seconds: float = 0.3) -> Clock:

@@ -30,11 +30,15 @@ def predictions(model: Path, *options: str) -> Clock:
     return lambda: run(steps)
 
 
-def onnx_runtime(path: Path, length: int = 0) -> Clock:
+def session_for(path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(str(path), options)
+    return onnxruntime.InferenceSession(str(path), options)
+
+
+def onnx_runtime(path: Path, length: int = 0) -> Clock:
+    session = session_for(path)
     random = np.random.default_rng(0)
     feed = {
         port.name: random.integers(2, size=(1, length))
@@ -53,6 +57,11 @@ def exported(name: str, make: Callable[[], nn.Module], shape: tuple[int, ...]) -
         module = calibrate(make(), lambda: [torch.randn(4, *shape)])
         export(Peer(module, {"x": torch.randn(2, *shape)}), path, "torchscript")
     return path
+
+
+def twin_of(workload: str) -> Path:
+    network = torch_peer.build_network(torch_peer.read_ini(model_path(workload)))
+    return exported(f"{workload}.ini", network.eval, network.input_shape)
 
 
 def block(channels: int, filters: int, size: int, stride: int = 1, groups: int = 1) -> nn.Module:
@@ -100,10 +109,8 @@ def large(_: Path) -> Iterator[Race]:
     for name, work in (("resnet18", "ResNet-18"), ("mobilenet_v2", "MobileNetV2")):
         yield onnx_race(work, pretrained.onnx_file(name, "torchscript", pretrained.load(name)), 1.1)
     for name in ("lenet", "resnet18", "mobilenet_v2"):
-        network = torch_peer.build_network(torch_peer.read_ini(model_path(name)))
-        twin = exported(f"{name}.ini", network.eval, network.input_shape)
         ours = predictions(model_path(name))
-        yield Race(f"predict, `{name}.ini`", "tool", ORT, ours, onnx_runtime(twin), 1.1)
+        yield Race(f"predict, `{name}`", "tool", ORT, ours, onnx_runtime(twin_of(name)), 1.1)
     for file, work, least in (("model", "MiniLM", 1.1), ("model_quantized", "8-bit MiniLM", 1.0)):
         path = Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}.onnx"))
         for length in (8, 128):

@@ -48,6 +48,14 @@ void decode(bool big_endian, const void* from, int64_t count, To* to) {
   }
 }
 
+template <typename From>
+void decode_quickly(const void* from, int64_t count, float* to) {
+  using Unaligned [[gnu::aligned(1), gnu::may_alias]] = From;
+  const auto* numbers = static_cast<const Unaligned*>(from);
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) to[i] = static_cast<float>(numbers[i]);
+}
+
 template <typename To>
 void decode_integers(NumberFormat format, const void* from, int64_t count, To* to) {
   // By the logarithm of the size.
@@ -75,8 +83,9 @@ void decode_reals(NumberFormat format, const void* from, int64_t count, To* to) 
 }  // namespace
 
 NumberFormat NumberFormat::of(DType dtype) {
+  if (dtype == DType::kF32) return {Family::kFloat, 4};
   Family family = Family::kUnsigned;
-  if (dtype == DType::kF32 || dtype == DType::kF16) family = Family::kFloat;
+  if (dtype == DType::kF16) family = Family::kFloat;
   if (dtype == DType::kBF16) family = Family::kBFloat;
   if (dtype >= DType::kI8 && dtype <= DType::kI64) family = Family::kSigned;
   if (dtype == DType::kBool) family = Family::kBool;
@@ -84,6 +93,11 @@ NumberFormat NumberFormat::of(DType dtype) {
 }
 
 void decode_numbers(NumberFormat format, const void* from, int64_t count, float* to) {
+  // Those of images and of tables.
+  if (format.family == Family::kUnsigned && format.bytes == 1)
+    return decode_quickly<uint8_t>(from, count, to);
+  if (format.family == Family::kFloat && format.bytes == 8 && !format.big_endian)
+    return decode_quickly<double>(from, count, to);
   decode_reals(format, from, count, to);
 }
 
@@ -95,8 +109,18 @@ void decode_numbers(NumberFormat format, const void* from, int64_t count, int64_
   decode_integers(format, from, count, to);
 }
 
+void shift_and_divide(const float* from, int64_t count, float shift, float divisor, float* to) {
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) to[i] = (from[i] - shift) / divisor;
+}
+
 std::optional<int64_t> find_non_finite(const float* numbers, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
+  // Only the largest exponent carries into the sign.
+  uint32_t carries = 0;
+#pragma omp simd reduction(| : carries)
+  for (int64_t i = 0; i < count; ++i)
+    carries |= (std::bit_cast<uint32_t>(numbers[i]) & 0x7f800000) + 0x800000;
+  for (int64_t i = 0; carries >> 31 != 0 && i < count; ++i) {
     if (!std::isfinite(numbers[i])) return i;
   }
   return std::nullopt;

@@ -26,6 +26,9 @@ void decode_numbers(NumberFormat format, const void* from, int64_t count, double
 /// For formats that are not floats. An unsigned number beyond int64 becomes the largest one.
 void decode_numbers(NumberFormat format, const void* from, int64_t count, int64_t* to);
 
+/// to = (from - shift) / divisor, where `to` may be `from`.
+void shift_and_divide(const float* from, int64_t count, float shift, float divisor, float* to);
+
 /// The position of the first NaN or infinity.
 std::optional<int64_t> find_non_finite(const float* numbers, int64_t count);
 

@@ -45,7 +45,7 @@ void for_each_sample(Model& model, Dataset& samples, int64_t batch_size,
                      const std::atomic<bool>& cancelled, const FeatureSink& sink) {
   Model front = model.up_to_head();
   plan_batches(front, Task::kPredict, samples, batch_size);
-  for (BatchReader reader = unordered_batches(front, samples, batch_size);
+  for (Batches reader = unordered_batches(front, samples, batch_size);
        !reader.done() && !cancelled;) {
     const Batch& batch = reader.next();
     const Tensor& features = front.predict(batch).front();

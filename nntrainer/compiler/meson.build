@@ -1,13 +1,10 @@
 core_sources += files(
-  'memory/recompute.cpp',
-  'memory/verify.cpp',
-)
-# Planning spends little of its time in these.
-small_sources += files(
   'batch_split.cpp',
   'memory/arena.cpp',
+  'memory/recompute.cpp',
   'memory/streaming.cpp',
   'memory/updates.cpp',
+  'memory/verify.cpp',
   'passes/elementwise_fusion.cpp',
   'passes/fold_batch_norms.cpp',
   'passes/fuse_convolution_sums.cpp',

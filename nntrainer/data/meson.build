@@ -12,6 +12,7 @@ core_sources += files(
   'recognition/foreign_content.cpp',
   'records.cpp',
   'samples/batch_reader.cpp',
+  'samples/batches.cpp',
   'samples/class_names.cpp',
   'samples/dataset.cpp',
   'samples/sections.cpp',
@@ -31,7 +32,10 @@ optional += {'arrays': {
 }}
 
 optional += {'tables': {
-  'needs': [cpp.find_library('csv', has_headers: 'csv.h', required: get_option('tables'))],
+  'needs': [
+    cpp.find_library('csv', has_headers: ['csv.h', 'fast_float/fast_float.h'], required: get_option('tables')),
+  ],
+  'fast_sources': files('tables/plain_lines.cpp'),
   'sources': files(
     'tables/library.cpp',
     'tables/number_reader.cpp',
@@ -50,9 +54,9 @@ optional += {'images': {
     dependency('libjpeg', include_type: 'system', required: get_option('images')),
     dependency('libexif', include_type: 'system', required: get_option('images')),
   ],
+  'fast_sources': files('images/image_folder.cpp', 'images/resize_rows.cpp'),
   'sources': files(
     'images/image_file.cpp',
-    'images/image_folder.cpp',
     'images/jpeg_file.cpp',
     'images/library.cpp',
     'images/png_file.cpp',

@@ -11,16 +11,15 @@ namespace {
 
 /// For each layer whose values reach an embedding unchanged, the rows of the smallest such table.
 std::map<std::string, int64_t> index_limits(const Network& network) {
-  const std::set<std::string_view> routing = {"input",   "identity", "multiout", "reshape",
-                                              "flatten", "permute",  "split",    "slice",
-                                              "concat",  "cast"};
+  constexpr std::string_view kRouting[] = {"input",   "identity", "multiout", "reshape", "flatten",
+                                           "permute", "split",    "slice",    "concat",  "cast"};
   std::map<std::string, int64_t> limits;
   for (auto layer = network.layers.rbegin(); layer != network.layers.rend(); ++layer) {
     if (layer->type == "embedding") {
       const auto table = std::find_if(network.parameters.begin(), network.parameters.end(),
                                       [&](const Parameter& p) { return p.layer == layer->name; });
       if (table != network.parameters.end()) limits[layer->name] = table->shape[0];
-    } else if (!routing.contains(layer->type)) {
+    } else if (!limits.empty() && std::ranges::count(kRouting, layer->type) == 0) {
       limits.erase(layer->name);
     }
     const auto found = limits.find(layer->name);

@@ -149,6 +149,7 @@ class Halving {
 };
 
 void revise(Plan& draft) {
+  kernels::bf16_steps();  // choosing a tile allocates, which no run may
   for (Instruction& instruction : draft.schedule.instructions) {
     const auto* op = instruction.as<Convolution>();
     if (op != nullptr && Bf16Convolution::suits(*op, draft.schedule.bindings))

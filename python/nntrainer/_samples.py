@@ -12,12 +12,17 @@ Arrays: TypeAlias = ArrayLike | tuple[ArrayLike, ...]
 """One array with the samples along axis 0, or a tuple with one for each input or label."""
 
 # In the order of nntrainer_type_e.
-_TYPES = [np.dtype(name) for name in ("float32", "int32", "int64", "uint8", "float64")]
+_TYPES = {
+    np.dtype(name): number
+    for number, name in enumerate(("float32", "int32", "int64", "uint8", "float64"))
+}
 
 
 def as_array(values: ArrayLike, dtype: type[np.generic] | None = None) -> NDArray[Any]:
     """Contiguous, and of `dtype` or else the nearest type that the C API takes."""
     array = np.asarray(values)
+    if dtype is None and array.dtype in _TYPES and (flags := array.flags).c_contiguous and flags.aligned:
+        return array
     if array.dtype.kind not in "biuf":
         raise _native.Error(f"an array holds {array.dtype}; give real numbers")
     if dtype is None and array.dtype not in _TYPES:
@@ -27,6 +32,8 @@ def as_array(values: ArrayLike, dtype: type[np.generic] | None = None) -> NDArra
 
 def column_names(values: object) -> list[str] | None:
     """Those of a data frame, unless they are only its default numbers."""
+    if isinstance(values, np.ndarray):
+        return None
     names = list(getattr(values, "columns", ()))
     return None if names == list(range(len(names))) else [str(name) for name in names]
 
@@ -43,18 +50,14 @@ def _as_arrays(arrays: Arrays | None) -> list[NDArray[Any]]:
     return [as_array(each) for each in (arrays if isinstance(arrays, tuple) else (arrays,))]
 
 
-def _describe(arrays: list[NDArray[Any]]) -> ctypes.Array[_native.Array]:
-    described = (
-        _native.Array(
-            array.ctypes.data,
-            array.size,
-            _TYPES.index(array.dtype),
-            array.ndim,
-            (ctypes.c_int64 * array.ndim)(*array.shape),
-        )
-        for array in arrays
-    )
-    return (_native.Array * len(arrays))(*described)
+def _describe(arrays: list[NDArray[Any]]) -> ctypes.Array[_native.Array] | None:
+    if not arrays:
+        return None
+    described = (_native.Array * len(arrays))()
+    for k, array in enumerate(arrays):
+        shape = (ctypes.c_int64 * array.ndim)(*array.shape)
+        described[k] = (array.ctypes.data, array.size, _TYPES[array.dtype], array.ndim, shape)
+    return described
 
 
 def samples(x: Arrays, y: Arrays | None = None) -> _native.Samples:

@@ -167,24 +167,24 @@ class Model:
 
     def predict(self, x: Arrays) -> Floats:
         """Compute the model's only output, without the leading axes of extent 1 of a sample."""
-        if len(outputs := self._list(List.OUTPUTS)) > 1:
-            raise Error(f"the model has {len(outputs)} outputs; use predict_all")
-        return self.predict_all(x)[0]
+        if len(declared := self._list(List.OUTPUTS)) > 1:
+            raise Error(f"the model has {len(declared)} outputs; use predict_all")
+        return self._predict(x, declared)[0]
 
     def predict_all(self, x: Arrays) -> list[Floats]:
         """Compute every output, each shaped as by `predict`."""
-        given = self._samples(x)
-        outputs = []
-        for index, (_, declared) in enumerate(self._list(List.OUTPUTS)):
-            entry = _native.Entry()
-            library.nntrainer_model_describe_prediction(self._handle, given, index, entry)
+        return self._predict(x, self._list(List.OUTPUTS))
+
+    def _predict(self, x: Arrays, ports: list[tuple[str, tuple[int, ...]]]) -> list[Floats]:
+        handle, given, entry = self._handle, self._samples(x), _native.Entry()
+        outputs, room = [], (_native.Output * len(ports))()
+        for index, (_, declared) in enumerate(ports):
+            library.nntrainer_model_describe_prediction(handle, given, index, entry)
             ones = next((k for k, extent in enumerate(declared) if extent != 1), len(declared) - 1)
             shape = (entry.shape[0], *entry.shape[1 + max(ones, 0) : entry.rank])
-            outputs.append(np.empty(shape, np.float32))
-        room = (_native.Output * len(outputs))(
-            *(_native.Output(y.ctypes.data, y.size) for y in outputs)
-        )
-        library.nntrainer_model_predict(self._handle, given, room, len(room))
+            outputs.append(y := np.empty(shape, np.float32))
+            room[index] = (y.ctypes.data, y.size)
+        library.nntrainer_model_predict(handle, given, room, len(room))
         return outputs
 
     def generate(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import blobs, read_safetensors, write_model
+from support import blobs, read_safetensors, write_ini, write_model
 
 NAMES = ["Zürich", "bad, worse", "=1+1"]
 INPUTS, CLASSES = blobs(12)
@@ -228,3 +228,29 @@ def test_no_column_is_dropped_by_guess_when_labels_have_their_own_file(tool):
     assert "5 input columns" in tool.error(*command)
     message = tool.error(*command, "--set", "train_set.ignore_columns=1")
     assert "y.csv: the table has no column" in message
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_plain_lines_among_odd_ones_give_the_same_numbers_and_rows(tool, ending):
+    """Lines of plain numbers have a reader of their own, which hands over at any other."""
+    random = np.random.default_rng(0)
+    forms = ["%.3f", "%.5f", "%d", "%.2e", "%r", " %.1f"] * 9 + ["%+.2f", "%.2f ", '"%.4f"']
+    notes = ["fine", "all right", '"yes"'] * 9 + ["größer", '"1,2,3,x\n4,5,6,x\n"', "a->b"]
+    cells = [
+        [random.choice(forms) % float(number) for number in row]
+        for row in random.normal(0, 9, (4000, 3))
+    ]
+    lines = ["a,b,c,why"] + [",".join([*row, random.choice(notes)]) for row in cells]
+    write_ini(
+        model="loss=mse batch_size=64",
+        train_set="ignore_columns=why",
+        out="type=identity input_shape=3",
+    )
+    Path("a.csv").write_bytes(ending.join(lines).encode())
+    expected = np.array([[float(cell.strip('"')) for cell in row] for row in cells], "f4")
+    assert np.array_equal(tool.outputs("model.ini", "--data", "a.csv").reshape(-1, 3), expected)
+    for fault, cause in [("1,2,1e39,ok", "finite"), ("1,2,3x,ok", "not a number"), ("1,2", "cells")]:
+        Path("a.csv").write_bytes(ending.join([*lines[:3900], fault, *lines[3900:]]).encode())
+        message = tool.error("predict", "model.ini", "--data", "a.csv")
+        assert "row 3901" in message
+        assert cause in message

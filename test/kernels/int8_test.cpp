@@ -1,7 +1,6 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
-#include <iostream>
 #include <numeric>
 
 #include "base/random.h"
@@ -11,68 +10,7 @@
 namespace nntrainer::test {
 namespace {
 
-using kernels::kPanelWidth;
 using kernels::Tile;
-
-/// `code(i)` gives the weights by column and depth, and then x.
-void expect_exact_sums(const Tile& tile, int rows, int64_t depth, int columns,
-                       const std::function<int(int64_t)>& code) {
-  std::vector<int8_t> codes((kPanelWidth + rows) * depth);
-  for (size_t i = 0; i < codes.size(); ++i)
-    codes[i] = static_cast<int8_t>(code(static_cast<int64_t>(i)));
-  const int8_t* own_rows = codes.data() + kPanelWidth * depth;
-  std::vector<int8_t> panel(kPanelWidth * depth);
-  for (int64_t column = 0; column < kPanelWidth; ++column) {
-    for (int64_t k = 0; k < depth; ++k)
-      panel[(k / 4 * kPanelWidth + column) * 4 + k % 4] =
-          static_cast<int8_t>(codes[column * depth + k] + tile.weight_offset);
-  }
-  std::vector<int8_t> x(tile.rows * depth, 99);
-  for (int row = 0; row < rows; ++row) tile.place(own_rows + row * depth, row, depth, x.data());
-  std::vector<int32_t> sums(tile.rows * kPanelWidth, -1);
-  tile.multiply(x.data(), rows, panel.data(), depth, sums.data());
-  for (int row = 0; row < rows; ++row) {
-    for (int column = 0; column < columns; ++column) {
-      int64_t sum = 0;
-      for (int64_t k = 0; k < depth; ++k)
-        sum +=
-            int64_t{own_rows[row * depth + k]} * (codes[column * depth + k] + tile.weight_offset);
-      ASSERT_EQ(sums[row * kPanelWidth + column], static_cast<int32_t>(sum))
-          << rows << " by " << depth;
-    }
-  }
-}
-
-TEST(Int8Ops, EachTileEqualsTheScalarSums) {
-  for (const Tile& tile : kernels::int8_tiles()) {
-    SCOPED_TRACE(tile.name);
-    std::cout << "comparing the tile " << tile.name << "\n";
-    EXPECT_TRUE(kernels::passes_comparison(tile));
-    for (int rows = 1; rows <= tile.rows; ++rows) {
-      const Random random(rows);
-      expect_exact_sums(tile, rows, kPanelWidth * (1 + rows % 5), kPanelWidth,
-                        [&](int64_t i) { return static_cast<int>(random.below(i, 255)) - 127; });
-    }
-    constexpr int64_t kDepth = 4096;
-    for (const int weight : {-127, 127}) {
-      for (const int x : {-127, 127})
-        expect_exact_sums(tile, 1, kDepth, 2,
-                          [&](int64_t i) { return i < kPanelWidth * kDepth ? weight : x; });
-    }
-  }
-}
-
-TEST(Int8Ops, ATileWithOneWrongSumFailsTheComparison) {
-  static const Tile kRight = kernels::int8_tiles().front();
-  Tile wrong = kRight;
-  wrong.multiply = [](const int8_t* x, int rows, const int8_t* panel, int64_t depth,
-                      int32_t* sums) {
-    kRight.multiply(x, rows, panel, depth, sums);
-    if (rows == 3) sums[3 * kPanelWidth - 1] ^= 1;
-  };
-  EXPECT_FALSE(kernels::passes_comparison(wrong));
-  EXPECT_EQ(kernels::int8_tile().name, kRight.name);
-}
 
 class DenseRows final : public kernels::MatrixRows {
  public:
@@ -94,7 +32,7 @@ struct Case {
 
   int64_t n() const { return w.shape()[reversed ? 1 : 0]; }
 
-  Tensor run(int threads, const Tile& tile = kernels::int8_tile()) const {
+  Tensor run(int threads, const Tile& tile = kernels::best_tile(kernels::Factors::kInt8)) const {
     ThreadPool pool(threads);
     const auto with_scratch = [&](const kernels::ScratchSize& size, const auto& body) {
       const int64_t shared = round_up(size.shared, 64);
@@ -185,7 +123,7 @@ TEST(Int8Ops, NoBitDependsOnTheTileTheThreadsOrTheOtherRows) {
     Case c = random_case(seed);
     c.x = random_tensor({110, c.x.shape()[1]}, seed);
     const Tensor y = c.run(1);
-    for (const Tile& tile : kernels::int8_tiles())
+    for (const Tile& tile : kernels::tiles_for(kernels::Factors::kInt8))
       EXPECT_TRUE(same_bits(c.run(3, tile), y)) << tile.name;
     c.x = c.x.slice(0, 57, 1);
     EXPECT_TRUE(same_bits(c.run(2), y.slice(0, 57, 1)));

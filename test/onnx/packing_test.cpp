@@ -1,10 +1,12 @@
 #include <gtest/gtest.h>
+#include <array>
 
 #include "base/random.h"
 #include "model/model.h"
 #include "model/weights/delta.h"
 #include "small_model.h"
 #include "support/ini_text.h"
+#include "support/random_model.h"
 
 namespace nntrainer::test {
 namespace {
@@ -30,10 +32,15 @@ class Packing : public testing::Test {
                                        .metadata = {}}));
   }
 
-  /// A matrix that may train is never packed ahead, so `trainable=true` gives the twin.
   Model load(const std::string& keys = "", const std::string& settings = "threads=2") const {
     return Model(ini(cat("[model] loss=mse ", settings, " [optimizer] type=sgd learning_rate=0.1",
                          " [net] backbone=", folder.path("m.onnx"), " ", keys)));
+  }
+
+  /// Weights whose storage a caller has had are never packed ahead.
+  static Model unpacked(Model model) {
+    for (const Parameter& parameter : model.network().parameters) model.tensor(parameter.name);
+    return model;
   }
 
   static int64_t packed_bytes(Model& model, int64_t rows = 8) {
@@ -56,7 +63,7 @@ TEST_F(Packing, GivesTheBitsOfTheUnpackedProduct) {
     const int64_t rows = up_to(2, seed % 4 < 2 ? 6 : 36);
     write(p);
     Model frozen = load();
-    Model twin = load("trainable=true", "threads=1");
+    Model twin = unpacked(load("", "threads=1"));
     const Batch samples = {{random_tensor({rows, p.k}, seed)}};
     EXPECT_TRUE(same_bits(answer(frozen, samples), answer(twin, samples))) << seed;
     EXPECT_EQ(packed_bytes(twin, rows), 0);
@@ -68,7 +75,7 @@ TEST_F(Packing, GivesTheBitsOfTheUnpackedProduct) {
 TEST_F(Packing, IsMadeOnceAndAgainWhenItsSourceChanges) {
   write({});
   Model model = load();
-  Model twin = load("trainable=true");
+  Model twin = unpacked(load());
   ASSERT_GE(packed_bytes(model), 300 * 2000 * 4);
   model.predict(batch);
   EXPECT_EQ(count_allocations([&] { model.predict(batch); }), 0);
@@ -79,10 +86,40 @@ TEST_F(Packing, IsMadeOnceAndAgainWhenItsSourceChanges) {
   EXPECT_TRUE(same_bits(answer(model, batch), answer(twin, batch)));
 }
 
+TEST_F(Packing, GivesTheBitsOfUnpackedFiltersAndFollowsTheirChanges) {
+  for (uint64_t seed = 0; seed < 12; ++seed) {
+    const auto up_to = [&](int k, int most) { return 1 + Random(seed).below(k, most); };
+    const Description description = ini(
+        cat("[model] loss=mse [optimizer] type=sgd learning_rate=0.1 [a] type=conv2d input_shape=",
+            2 * up_to(0, 40), ":", 3 + up_to(1, 20), ":", 3 + up_to(2, 20),
+            " filters=", 16 + 2 * up_to(3, 40), " kernel_size=", seed % 3 == 0 ? 1 : 3,
+            " padding=same groups=", seed % 4 == 3 ? 2 : 1,
+            " [b] type=batch_normalization activation=relu"));
+    Model model(description);
+    Model twin = unpacked(Model(description));
+    const int64_t count = seed % 2 == 0 ? 1 : 3;
+    const Batch samples = random_batch(model.network(), count, seed);
+    const auto expect_alike = [&] {
+      EXPECT_TRUE(same_bits(answer(model, samples), answer(twin, samples))) << seed;
+    };
+    expect_alike();
+    EXPECT_GT(packed_bytes(model, count), 0);
+    for (Model* each : {&model, &twin}) *each->tensor_to_fill("a.weight").data() = 2;
+    expect_alike();
+    // Storage that was asked for before a run may be written after it.
+    const std::array held = {model.tensor("a.weight"), twin.tensor("a.weight")};
+    expect_alike();
+    for (const Tensor& weight : held) *weight.data() = 3;
+    expect_alike();
+    for (Model* each : {&model, &twin}) each->train_step(samples);
+    expect_alike();
+  }
+}
+
 TEST_F(Packing, ChangesNoHash) {
   write({});
   Model model = load();
-  Model twin = load("trainable=true");
+  Model twin = unpacked(load());
   model.predict(batch);
   twin.predict(batch);
   EXPECT_EQ(hash_without(model, {}), hash_without(twin, {}));

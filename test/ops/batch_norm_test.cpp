@@ -49,14 +49,17 @@ struct Tail {
   bool residual = false;
   double low = -kInfinity;
   double high = kInfinity;
+  bool is_swish = false;
 
   Value operator()(Value y, Value other = {}) const {
     if (residual) y = other + y;
+    if (is_swish) return y * sigmoid(y);
     return high < kInfinity ? clamp(y, low, high) : low == 0 ? relu(y) : y;
   }
   Array operator()(Array y, const Array& other) const {
     for (size_t i = 0; i < y.values.size(); ++i) {
       y.values[i] = std::clamp(y.values[i] + (residual ? other.values[i] : 0), low, high);
+      if (is_swish) y.values[i] /= 1 + std::exp(-y.values[i]);
     }
     return y;
   }
@@ -162,6 +165,23 @@ TEST(BatchNormOps, MatchTheReferenceWhenStreamedThroughAConvolution) {
              sandwich_case({2, 4, 4, 3}, square(3, 1), 0, {true, 0}),
              sandwich_case({3, 21, 20, 6}, square(3, 1)), sandwich_case({3, 19, 19, 3}, {}, 9),
              sandwich_case({3, 19, 19, 5}, {}, 2, {true, 0})});
+}
+
+TEST(BatchNormOps, MatchTheReferenceWithASwishThatIsPartOfThem) {
+  const Tail swish{.is_swish = true};
+  // Where swish is nearly straight, the second normalisation cancels the first one's bias.
+  OpCase pointwise = sandwich_case({3, 19, 19, 3}, {}, 9, swish);
+  pointwise.low = -4;
+  pointwise.high = 4;
+  check_ops({training_case({11, 19}, swish),
+             training_case({5, 3}, {.residual = true, .is_swish = true}),
+             stored_case({3, 3, 19}, swish), sandwich_case({2, 5, 6, 9}, square(3, 1), 0, swish),
+             pointwise});
+  Graph graph;
+  const Value vector = input(graph, "vector", {DType::kF32, {3}});
+  const Value y = swish(
+      batch_norm_training(input(graph, "x", {DType::kF32, {5, 3}}), vector, vector, kEpsilon).y);
+  EXPECT_EQ(fuse_forward(Values{y})[0].node().op->name(), "batch_norm");
 }
 
 TEST(BatchNormOps, MatchTheReferenceWhenFoldedIntoAConvolution) {

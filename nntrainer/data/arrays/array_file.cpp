@@ -1,4 +1,5 @@
 #include "data/arrays/array_file.h"
+#include "data/samples/row_window.h"
 
 #include <algorithm>
 
@@ -48,12 +49,14 @@ class ArrayDataset final : public Dataset {
     }
   }
 
-  void read_stored(int64_t first, int64_t count, void* to) const {
-    const int64_t offset = array_.offset + first * array_.format.bytes;
-    const int64_t bytes = count * array_.format.bytes;
-    if (const auto* file = std::get_if<InputFile>(&array_.bytes))
-      return file->read(offset, to, bytes);
-    std::get<Spool>(array_.bytes).read(offset, to, bytes);
+  void read_stored(int64_t first, int64_t count, void* to) {
+    const int64_t size = array_.format.bytes;
+    window_.read(array_.offset + first * size, to, count * size, end_,
+                 [&](int64_t offset, void* into, int64_t bytes) {
+                   if (const auto* file = std::get_if<InputFile>(&array_.bytes))
+                     return file->read(offset, into, bytes);
+                   std::get<Spool>(array_.bytes).read(offset, into, bytes);
+                 });
   }
 
   template <typename Number>
@@ -67,6 +70,8 @@ class ArrayDataset final : public Dataset {
   }
 
   StoredArray array_;
+  int64_t end_ = array_.offset + array_.shape.count() * array_.format.bytes;
+  RowWindow window_{array_.is_bounded};
   std::vector<char> stored_;
 };
 

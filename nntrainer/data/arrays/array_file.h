@@ -22,6 +22,7 @@ struct StoredArray {
   Shape shape;
   std::variant<InputFile, Spool, Unpack> bytes;
   int64_t offset = 0;
+  bool is_bounded = true;  // as for `RowWindow`
 };
 
 /// The bytes that such an array takes. Throws if it has no samples or is past a limit.

@@ -176,9 +176,11 @@ std::shared_ptr<Dataset> open_npy(const InputFile& file, int64_t memory_limit) {
   require_array_bytes(header.shape, array_bytes(header.shape, format.bytes),
                       file.size() - header.offset);
   if (!header.column_major)
-    return array_dataset({file.name(), format, header.shape, file, header.offset});
-  return array_dataset(
-      {file.name(), format, header.shape, turn_within(file, header, format.bytes, memory_limit)});
+    return array_dataset(
+        {file.name(), format, header.shape, file, header.offset, is_budgeted(memory_limit)});
+  return array_dataset({file.name(), format, header.shape,
+                        turn_within(file, header, format.bytes, memory_limit), 0,
+                        is_budgeted(memory_limit)});
 }
 
 }  // namespace nntrainer

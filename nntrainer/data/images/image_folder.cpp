@@ -1,6 +1,7 @@
 #include "data/images/image_folder.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 
@@ -18,6 +19,13 @@ namespace {
 constexpr int64_t kSpoolLimit = int64_t{1} << 30;
 // A JPEG is shrunk while it is decoded only so far that the filter still has cells to average.
 constexpr int64_t kDecodeMargin = 3;
+
+/// To the nearest, and the even one of two: a sum with 2^23 has that in its low bits.
+void round_to_bytes(const float* levels, int64_t count, uint8_t* to) {
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i)
+    to[i] = static_cast<uint8_t>(std::bit_cast<uint32_t>(levels[i] + 0x1p23F));
+}
 
 /// The samples are bytes, unless some image has 16 bits. Then they are floats from 0 to 1, and an
 /// image of 8 bits has the very values that its bytes would have been given.
@@ -41,18 +49,27 @@ class Images final : public FileSamples {
     if (!is_spooled()) {
       decode(index, sample[0]);
     } else {
-      // All at once, so that a damaged image is found before any work is done.
-      while (resized_.size() < size_ * bytes) {
+      // Under a budget all at once, while the decoder has the arena's room.
+      while (is_bounded_ && resized_.size() < size_ * bytes) {
         decode(resized_.size() / bytes, sample[0]);
         resized_.append(sample[0], bytes);
       }
-      resized_.read(index * bytes, sample[0], bytes);
+      is_bounded_ ? resized_.read(index * bytes, sample[0], bytes) : decode_once(index, sample[0]);
     }
     return read_label(index, sample);
   }
 
  private:
   bool is_spooled() const { return layout_.inputs.front().bytes() <= kSpoolLimit / size_; }
+
+  void decode_once(int64_t index, void* sample) {
+    const int64_t bytes = layout_.inputs.front().bytes();
+    places_.resize(size_, -1);
+    if (places_[index] >= 0) return resized_.read(places_[index] * bytes, sample, bytes);
+    decode(index, sample);
+    resized_.append(sample, bytes);
+    places_[index] = static_cast<int32_t>(resized_.size() / bytes - 1);
+  }
 
   /// A refusal names the image that needs most, so that its advice serves for all of them.
   void read_headers() {
@@ -109,20 +126,18 @@ class Images final : public FileSamples {
       } else {
         resizer.resize_rows(next_row, reinterpret_cast<uint8_t*>(levels + count), levels);
       }
-      for (int64_t i = 0; i < count; ++i) {
-        if (as_bytes) {
-          static_cast<uint8_t*>(sample)[i] = static_cast<uint8_t>(std::lrint(levels[i]));
-        } else {
-          static_cast<float*>(sample)[i] =
-              deep ? levels[i] / UINT16_MAX : std::rint(levels[i]) / UINT8_MAX;
-        }
-      }
+      if (as_bytes) return round_to_bytes(levels, count, static_cast<uint8_t*>(sample));
+      for (int64_t i = 0; i < count; ++i)
+        static_cast<float*>(sample)[i] =
+            deep ? levels[i] / UINT16_MAX : std::rint(levels[i]) / UINT8_MAX;
     });
   }
 
   Shape shape_;
   int64_t memory_limit_;
+  bool is_bounded_ = is_budgeted(memory_limit_);
   Spool resized_;
+  std::vector<int32_t> places_;  // of each image in that, or -1
 };
 
 }  // namespace

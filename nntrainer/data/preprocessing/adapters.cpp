@@ -59,11 +59,14 @@ template <typename Real>
 int64_t decode_finite(const Field& field, const void* from, Real* to, std::string_view kind,
                       bool is_padded = false, int64_t row = 1) {
   int64_t count = field.shape.count();
-  decode_numbers(field.format(), from, count, to);
+  if (from != to) decode_numbers(field.format(), from, count, to);
   if (!field.format().is_float()) return count;
   if (is_padded) {
     while (count > 0 && std::isnan(to[count - 1])) --count;
     count = round_up(std::max<int64_t>(count, 1), row);
+  }
+  if constexpr (std::is_same_v<Real, float>) {
+    if (!find_non_finite(to, count)) return count;
   }
   const Real* bad = std::find_if(to, to + count, [](Real x) { return !std::isfinite(x); });
   if (bad == to + count) return count;
@@ -72,7 +75,7 @@ int64_t decode_finite(const Field& field, const void* from, Real* to, std::strin
 }
 
 void scale_bytes(float* levels, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) levels[i] /= kWhite;
+  shift_and_divide(levels, count, 0, kWhite, levels);
 }
 
 template <typename Number>
@@ -126,6 +129,10 @@ InputAdapter::InputAdapter(const Field& from, const Field& to, bool resize, cons
   }
 }
 
+bool InputAdapter::works_in_place() const {
+  return from_.format() == NumberFormat::of(DType::kF32) && to_.dtype == DType::kF32 && !resizer_;
+}
+
 int64_t InputAdapter::held_bytes() const {
   return resizer_bytes_ +
          static_cast<int64_t>(floats_.size() * sizeof(float) + integers_.size() * sizeof(int64_t) +
@@ -175,8 +182,13 @@ void InputAdapter::scale(const Real* from, float* to, int64_t count) const {
     for (size_t group = 0; group < mean_.size(); ++group) {
       const auto mean = static_cast<Real>(mean_[group]);
       const auto deviation = static_cast<Real>(deviation_[group]);
-      for (int64_t i = 0; i < run_; ++i, ++next)
-        to[next] = static_cast<float>((from[next] - mean) / deviation);
+      if constexpr (std::is_same_v<Real, float>) {
+        shift_and_divide(from + next, run_, mean, deviation, to + next);
+      } else {
+        for (int64_t i = next; i < next + run_; ++i)
+          to[i] = static_cast<float>((from[i] - mean) / deviation);
+      }
+      next += run_;
     }
   }
   if (const std::optional<int64_t> at = find_non_finite(to, count))

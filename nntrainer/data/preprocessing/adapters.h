@@ -17,6 +17,8 @@ class InputAdapter {
   /// The model's field, with the extents that the data decides.
   const Field& field() const { return to_; }
   int64_t held_bytes() const;
+  /// Whether `convert` may be given one buffer as both of its own.
+  bool works_in_place() const;
   void convert(const void* from, void* to);
 
  private:

@@ -6,11 +6,10 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "data/preprocessing/image_filter.h"
 
 namespace nntrainer {
 namespace {
-
-constexpr std::array<float, 3> kLuma = {0.299F, 0.587F, 0.114F};  // ITU-R BT.601
 
 /// The filter reaches one cell of the coarser grid each way. One more allows for rounding.
 int64_t most_taps(int64_t from, int64_t to) {
@@ -60,7 +59,7 @@ ImageResizer::ImageResizer(const ImageLayout& from, const Shape& to)
       to_(result_layout(from, to)),
       rows_(taps_for(from.shape[1], to_.shape[1])),
       columns_(taps_for(from.shape[2], to_.shape[2])),
-      line_(from.shape[2]) {
+      line_(from.shape[0] * from.shape[2]) {
   if (from.shape[0] != to_.shape[0] && from.shape[0] * to_.shape[0] != 3)
     throw invalid("images of ", from.shape[0], " channels cannot become ", to_.shape[0],
                   " channels");
@@ -84,39 +83,6 @@ std::vector<ImageResizer::Taps> ImageResizer::taps_for(int64_t from, int64_t to)
   return all;
 }
 
-template <typename Pixel>
-void ImageResizer::resize_part(const Pixel* from, int64_t origin, std::span<const Taps> rows,
-                               std::span<const Taps> columns, float* to) {
-  const int64_t mixed = from_.shape[0] > to_.shape[0] ? from_.shape[0] : 1;
-  const int64_t distinct = std::min(from_.shape[0], to_.shape[0]);
-  const int64_t left = columns.front().first;
-  const int64_t right = columns.back().end();
-  const int64_t step = from_.strides[2];
-  float* line = line_.data();
-  for (int64_t channel = 0; channel < distinct; ++channel) {
-    for (const Taps& row : rows) {
-      std::fill(line + left, line + right, 0.0F);
-      for (int64_t part = 0; part < mixed; ++part) {
-        int64_t start = origin + (channel + part) * from_.strides[0] + row.first * from_.strides[1];
-        for (const float tap : row.weights) {
-          const float weight = mixed == 1 ? tap : tap * kLuma[part];
-          for (int64_t x = left; x < right; ++x)
-            line[x] += weight * static_cast<float>(from[start + x * step]);
-          start += from_.strides[1];
-        }
-      }
-      float* next = to + channel * to_.strides[0] + (&row - rows_.data()) * to_.strides[1] +
-                    (columns.data() - columns_.data()) * to_.strides[2];
-      for (const Taps& column : columns) {
-        float sum = 0;
-        const float* cell = line + column.first;
-        for (const float weight : column.weights) sum += weight * *cell++;
-        next[(&column - columns.data()) * to_.strides[2]] = sum;
-      }
-    }
-  }
-}
-
 void ImageResizer::repeat_grey(float* to) const {
   const int64_t end = std::ssize(rows_) * to_.strides[1];
   for (int64_t channel = from_.shape[0]; channel < to_.shape[0]; ++channel) {
@@ -124,32 +90,8 @@ void ImageResizer::repeat_grey(float* to) const {
   }
 }
 
-template <typename Pixel>
-void ImageResizer::resize(const Pixel* from, float* to) {
+void ImageResizer::resize(const float* from, float* to) {
   resize_part(from, from_.first, rows_, columns_, to);
-  repeat_grey(to);
-}
-
-template <typename Pixel>
-void ImageResizer::resize_rows(const std::function<void(void*)>& next_row, Pixel* window,
-                               float* to) {
-  const bool turned = from_.row_axis == 2;
-  const bool mirrored = from_.strides[from_.row_axis] < 0;
-  const int64_t row_levels = std::abs(from_.strides[from_.row_axis]);
-  const int64_t stored_rows = from_.shape[from_.row_axis];
-  const std::span<const Taps> cells = turned ? columns_ : rows_;
-  int64_t top = 0;  // the window holds the stored rows from `top` to before `bottom`
-  int64_t bottom = 0;
-  for (size_t k = 0; k < cells.size(); ++k) {
-    const std::span<const Taps> cell = cells.subspan(mirrored ? cells.size() - 1 - k : k, 1);
-    const int64_t first = mirrored ? stored_rows - cell[0].end() : cell[0].first;
-    std::memmove(window, window + (first - top) * row_levels,
-                 (bottom - first) * row_levels * sizeof(Pixel));
-    for (top = first; bottom - top < std::ssize(cell[0].weights); ++bottom)
-      next_row(window + (bottom - top) * row_levels);
-    resize_part(window, from_.first - top * row_levels, turned ? rows_ : cell,
-                turned ? cell : columns_, to);
-  }
   repeat_grey(to);
 }
 
@@ -162,15 +104,11 @@ int64_t ImageResizer::window_levels(const ImageLayout& from, const Shape& to) {
 int64_t ImageResizer::own_bytes(const ImageLayout& from, const Shape& to) {
   constexpr int64_t kFloatBytes = sizeof(float);
   constexpr int64_t kCellBytes = sizeof(Taps) + 32;  // with what malloc adds to its weights
-  int64_t bytes = from.shape[2] * kFloatBytes;
+  int64_t bytes = from.shape[0] * from.shape[2] * kFloatBytes;
   const Shape cells = result_layout(from, to).shape;
   for (const int axis : {1, 2})
     bytes += cells[axis] * (kCellBytes + most_taps(from.shape[axis], cells[axis]) * kFloatBytes);
   return bytes;
 }
-
-template void ImageResizer::resize(const float* from, float* to);
-template void ImageResizer::resize_rows(const std::function<void(void*)>&, uint8_t*, float*);
-template void ImageResizer::resize_rows(const std::function<void(void*)>&, uint16_t*, float*);
 
 }  // namespace nntrainer

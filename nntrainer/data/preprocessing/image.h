@@ -31,12 +31,11 @@ class ImageResizer {
   /// Throws unless the channels agree, or are one and three.
   ImageResizer(const ImageLayout& from, const Shape& to);
 
-  /// For `float`.
-  template <typename Pixel>
-  void resize(const Pixel* from, float* to);
+  void resize(const float* from, float* to);
 
   /// The same bits, for channels-last `uint8_t` or `uint16_t` that `next_row` gives a stored row at
   /// a time. `window` has room for `window_levels`, which is a few rows for each one of the result.
+  /// The images library has it.
   template <typename Pixel>
   void resize_rows(const std::function<void(void*)>& next_row, Pixel* window, float* to);
 
@@ -58,6 +57,9 @@ class ImageResizer {
   template <typename Pixel>
   void resize_part(const Pixel* from, int64_t origin, std::span<const Taps> rows,
                    std::span<const Taps> columns, float* to);
+  /// The same for the whole of one row, if its three channels lie side by side and stay three.
+  template <typename Pixel>
+  void resize_colours(const Pixel* from, int64_t origin, const Taps& row, float* to);
   void repeat_grey(float* to) const;
 
   ImageLayout from_;

@@ -18,6 +18,7 @@ class Prepared final : public Dataset {
     const SampleLayout& given = source_->layout();
     check_counts(given, model);
     size_ = source_->size();
+    set_on_file(source_->is_on_file());
     held_bytes_ = source_->held_bytes();
     for (size_t k = 0; k < model.inputs.size(); ++k) {
       const Scaling* scaling =
@@ -27,7 +28,9 @@ class Prepared final : public Dataset {
       held_bytes_ += inputs_.back().held_bytes();
     }
     for (const Field& field : given.fields()) {
-      stored_.push_back(Tensor::zeros(field.shape, field.dtype));
+      // A generator may leave some unwritten. One that is converted in place is never touched.
+      const auto make = size_ == kUnknown ? Tensor::zeros : Tensor::uninitialized;
+      stored_.push_back(make(field.shape, field.dtype));
       buffers_.push_back(stored_.back().raw());
       held_bytes_ += field.bytes();
     }
@@ -41,6 +44,9 @@ class Prepared final : public Dataset {
   }
 
   bool read(int64_t index, SampleBuffers sample) override {
+    for (size_t k = 0; k < inputs_.size(); ++k) {
+      if (inputs_[k].works_in_place() && size_ != kUnknown) buffers_[k] = sample[k];
+    }
     const bool more = source_->read(index, buffers_);
     size_t field = 0;
     try {

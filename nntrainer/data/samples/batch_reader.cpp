@@ -36,11 +36,11 @@ Tensor trimmed(const Field& field, const Tensor& batch) {
 
 }  // namespace
 
-BatchReader::BatchReader(Dataset& samples, int64_t batch_size, int64_t least)
+BatchReader::BatchReader(Dataset& samples, int64_t batch_size, int64_t least, bool is_bounded)
     : samples_(samples),
       capacity_(samples.size() == kUnknown ? batch_size : std::min(batch_size, samples.size())),
       least_(least),
-      storage_(make_batch(samples.layout(), capacity_, &pages_)),
+      storage_(make_batch(samples.layout(), capacity_, is_bounded ? &pages_ : nullptr)),
       filled_(storage_),
       buffers_(storage_.inputs.size() + storage_.labels.size()),
       indices_(capacity_) {}

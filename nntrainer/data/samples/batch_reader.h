@@ -16,7 +16,8 @@ class BatchReader {
 
   /// Stands at the start of a pass in the samples' own order.
   /// A last batch of fewer than `least` samples is filled up with those of the batch before it.
-  BatchReader(Dataset& samples, int64_t batch_size, int64_t least = 1);
+  /// Unless it `is_bounded`, its memory stays with `malloc` afterwards, for the next one to use.
+  BatchReader(Dataset& samples, int64_t batch_size, int64_t least = 1, bool is_bounded = true);
 
   /// Begins a pass with `position` samples already done. A stream ignores `shuffle`.
   void start(int64_t position, const std::optional<Random>& shuffle);
@@ -25,8 +26,10 @@ class BatchReader {
   /// From now on, also reads similar lengths together. Batches then come in any order, but all of
   /// one `stretch` of samples before any of the next. Does nothing for samples of one length.
   void trim_and_sort(int64_t stretch = kLongestStretch);
-  /// Of a sample in the last batch.
-  int64_t index(int64_t row) const { return indices_[row]; }
+  const Dataset& samples() const { return samples_; }
+
+  /// Of the samples in the last batch. It is as long as a full one.
+  const std::vector<int64_t>& indices() const { return indices_; }
   bool done() const { return done_; }
   int64_t position() const { return position_; }
   /// It holds until the next call.

@@ -107,6 +107,10 @@ class Dataset {
   /// The memory that it keeps or needs while it is read, besides the fixed buffers of spools.
   int64_t held_bytes() const { return held_bytes_; }
 
+  /// Whether it reads files and calls no code of an application, so that any thread may read it.
+  bool is_on_file() const { return is_on_file_; }
+  void set_on_file(bool on_file) { is_on_file_ = on_file; }
+
   /// Returns whether another sample follows this one.
   virtual bool read(int64_t index, SampleBuffers sample) = 0;
   /// Where a user finds that field of that sample: "train.csv row 14".
@@ -126,6 +130,9 @@ class Dataset {
   std::vector<std::string> label_columns_;
   TableFacts table_facts_;
   std::vector<int64_t> recording_starts_;
+
+ private:
+  bool is_on_file_ = false;
 };
 
 /// Without axis 0.

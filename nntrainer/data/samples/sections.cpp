@@ -73,7 +73,8 @@ Keys train_set_keys() {
 }
 
 Properties data_section(const Description& description, Section section) {
-  if (section.is("train_set")) return {std::move(section), dataset_keys() + train_set_keys()};
+  static const Keys kTrainSetKeys = dataset_keys() + train_set_keys();
+  if (section.is("train_set")) return {std::move(section), kTrainSetKeys};
   for (const Key& key : train_set_keys()) {
     if (section.find(key.name) == nullptr) continue;
     throw invalid(key.name, " belongs under [train_set], from where it applies to all samples")

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "data/tables/plain_lines.h"
 #include "data/tables/table_numbers.h"
 
 namespace nntrainer {
@@ -43,14 +44,23 @@ NumberReader::Mark NumberReader::survey() const {
   bool point = false;
   bool comma = false;
   bool holds_comma = false;
-  form_.for_each_sample(true, [&](const Row& row) {
+  std::vector<int64_t> places(form_.width, PlainLines::kWord);
+  for (const size_t column : columns_) places[column] = 0;
+  PlainLines lines(form_.delimiter, std::move(places));
+  // A plain line can only speak for the point.
+  const auto pass_over = [&](int64_t /*number*/, std::string_view text) {
+    double unused = 0;
+    return point ? lines.read(text, true, {&unused, 1}) : 0;
+  };
+  const auto look_at = [&](const Row& row) {
     for (const size_t column : columns_) {
       const Readings readings(row.cell(column));
       point |= readings.with_point && !readings.with_comma;
       comma |= readings.with_comma && !readings.with_point;
       holds_comma |= row.cell(column).find(',') != std::string::npos;
     }
-  });
+  };
+  form_.for_each_sample(true, look_at, pass_over);
   if (point != comma) return point ? Mark::kPoint : Mark::kComma;
   if (point || holds_comma != (form_.delimiter == ';')) return Mark::kUnclear;
   return holds_comma ? Mark::kComma : Mark::kPoint;

@@ -15,6 +15,10 @@ class NumberReader {
 
   double read(const std::string& cell);
 
+  /// Whether the key or the table has shown that this is the decimal mark.
+  bool has_points() const { return mark_ == Mark::kPoint; }
+  bool has_commas() const { return mark_ == Mark::kComma; }
+
  private:
   enum class Mark { kPoint, kComma, kUnclear };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/error.h"
 #include "data/tables/table_numbers.h"
@@ -53,6 +54,34 @@ void RowReader::begin(const TableForm& form, const TableColumns& columns) {
     if (categories_.empty() || !categories_[k]) numeric.push_back(columns.inputs[k]);
   }
   numbers_.emplace(form, keys_, std::move(numeric));
+  lines_.reset();
+  if (tokenize_ || !categories_.empty() || columns.inputs.empty() || numbers_->has_commas()) return;
+  std::vector<int64_t> places(form.width, PlainLines::kWord);
+  int64_t next = 0;
+  for (const size_t column : columns.inputs) {
+    if (std::exchange(places[column], next++) != PlainLines::kWord) return;
+  }
+  for (const size_t column : columns.labels) {
+    // One that serves twice, as for an autoencoder, has no one place.
+    if (places[column] != PlainLines::kWord || column == columns.group) return;
+    if (!has_names_) places[column] = next++;
+  }
+  if (!columns.group || places[*columns.group] == PlainLines::kWord)
+    lines_.emplace(form.delimiter, std::move(places));
+}
+
+size_t RowReader::read_line(std::string_view text, std::span<double> numbers,
+                            std::string_view& group) {
+  const size_t length = lines_ ? lines_->read(text, numbers_->has_points(), numbers) : 0;
+  if (length == 0) return 0;
+  if (columns_->group) group = lines_->word(*columns_->group);
+  if (!has_names_) return length;
+  try {
+    numbers[columns_->inputs.size()] = read_label(std::string(lines_->word(columns_->labels[0])));
+  } catch (const Error&) {
+    return 0;  // and is thrown again, with its place
+  }
+  return length;
 }
 
 bool RowReader::read(const Row& row, std::span<double> numbers) {

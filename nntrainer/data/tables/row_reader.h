@@ -6,6 +6,7 @@
 
 #include "data/samples/class_names.h"
 #include "data/tables/number_reader.h"
+#include "data/tables/plain_lines.h"
 #include "data/tables/table_columns.h"
 
 namespace nntrainer {
@@ -22,6 +23,9 @@ class RowReader {
   void begin(const TableForm& form, const TableColumns& columns);
   /// False for a row that is to be left out.
   bool read(const Row& row, std::span<double> numbers);
+
+  /// The same for a plain line, as a `LineTaker`. `group` gets its recording.
+  size_t read_line(std::string_view text, std::span<double> numbers, std::string_view& group);
 
   ClassNumbers& classes() { return classes_; }
   /// The words of each input column in the order of their numbers, if it has any.
@@ -47,6 +51,7 @@ class RowReader {
   const TableForm* form_ = nullptr;
   const TableColumns* columns_ = nullptr;
   std::optional<NumberReader> numbers_;
+  std::optional<PlainLines> lines_;
 };
 
 }  // namespace nntrainer

@@ -9,6 +9,7 @@
 
 #include "data/preprocessing/folder_walk.h"
 #include "data/preprocessing/reader_memory.h"
+#include "data/samples/row_window.h"
 #include "data/samples/views.h"
 #include "data/tables/row_reader.h"
 
@@ -88,19 +89,21 @@ class Table final : public Dataset {
     groups_.clear();
     reader_->begin(form, columns);
     const int64_t before = size_;
-    form.for_each_sample(columns.ends_in_note, [&](const Row& row) {
+    const auto take_row = [&](const Row& row) {
       if (!reader_->read(row, numbers_)) return;
       if (columns.group && row.cell(*columns.group).empty()) {
         throw invalid("the cell is empty; name the row's recording")
             .at(cat(form.place(row), ", ", form.column_name(*columns.group)));
       }
-      const Origin origin{row.number, recording_of(columns.group ? row.cell(*columns.group) : "")};
-      records_.append(&origin, sizeof origin);
-      records_.append(numbers_.data(), std::ssize(numbers_) * sizeof(double));
-      if (runs_.empty() || runs_.back().recording != origin.recording)
-        runs_.push_back({origin.recording, size_});
-      runs_.back().end = ++size_;
-    });
+      keep(row.number, columns.group ? row.cell(*columns.group) : "");
+    };
+    const auto take_line = [&](int64_t number, std::string_view text) {
+      std::string_view group;
+      const size_t length = reader_->read_line(text, numbers_, group);
+      if (length > 0) keep(number, std::string(group));
+      return length;
+    };
+    form.for_each_sample(columns.ends_in_note, take_row, take_line);
     if (size_ == before) throw invalid("the table has a header, but no rows of numbers");
   }
 
@@ -123,8 +126,10 @@ class Table final : public Dataset {
   }
 
   bool read(int64_t index, SampleBuffers sample) override {
-    records_.read(index * record_bytes() + sizeof(Origin), numbers_.data(),
-                  std::ssize(numbers_) * sizeof(double));
+    window_.read(
+        index * record_bytes() + sizeof(Origin), numbers_.data(),
+        std::ssize(numbers_) * sizeof(double), records_.size(),
+        [&](int64_t offset, void* to, int64_t bytes) { records_.read(offset, to, bytes); });
     const double* next = numbers_.data();
     size_t k = 0;
     if (request_.text && inputs_ > 0) read_tokens(static_cast<int64_t>(*next++), sample[k++]);
@@ -171,6 +176,16 @@ class Table final : public Dataset {
     const auto [found, is_new] = groups_.try_emplace(group, recordings_.size());
     if (is_new) recordings_.push_back({files_.size() - 1, group});
     return found->second;
+  }
+
+  /// The row that `numbers_` holds.
+  void keep(int64_t row, const std::string& group) {
+    const Origin origin{row, recording_of(group)};
+    records_.append(&origin, sizeof origin);
+    records_.append(numbers_.data(), std::ssize(numbers_) * sizeof(double));
+    if (runs_.empty() || runs_.back().recording != origin.recording)
+      runs_.push_back({origin.recording, size_});
+    runs_.back().end = ++size_;
   }
 
   void take_first(const TableForm& form, const TableColumns& columns) {
@@ -300,6 +315,7 @@ class Table final : public Dataset {
   std::vector<std::vector<size_t>> positions_;  // by input column, of each category's number
   std::vector<int64_t> field_bytes_;
   Spool records_;
+  RowWindow window_{is_budgeted(request_.memory_limit)};
   Spool tokens_;
   std::vector<double> numbers_;
   std::vector<double> widened_;

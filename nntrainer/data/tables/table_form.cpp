@@ -185,9 +185,11 @@ TableForm::TableForm(const InputFile& file, const Properties& keys, const Sample
     const std::string encoding = keys.has("encoding") ? keys.text("encoding") : "UTF-8";
     const Dialect dialect = find_dialect(file, encoding, keys, request.text != nullptr);
     delimiter = dialect.delimiter;
-    read = [=](const RowTaker& take) { read_rows(file, encoding, dialect, take); };
+    read = [=](const RowTaker& take, const LineTaker& take_line) {
+      read_rows(file, encoding, dialect, take, take_line);
+    };
   }
-  first_rows = examine(read, false);
+  first_rows = examine([&](const RowTaker& take) { read(take, {}); }, false);
   if (first_rows.empty()) throw invalid("the table is empty");
   if (!has_objects) take_header(keys, request.text != nullptr);
 }
@@ -196,7 +198,7 @@ TableForm::TableForm(const InputFile& file, const Properties& keys, const Sample
 void TableForm::take_objects(const InputFile& file, const Properties& keys, const TextInput& text) {
   has_objects = true;
   const auto names = std::make_shared<std::map<std::string, size_t>>();
-  read = [=, this, &keys, &text](const RowTaker& take) {
+  read = [=, this, &keys, &text](const RowTaker& take, const LineTaker& /*take_line*/) {
     bool wanted = true;
     text.read_objects(file, keys, [&](int64_t line, const auto& members) {
       if (!wanted) return;
@@ -269,9 +271,9 @@ bool TableForm::has_note(const Row& row) const {
                             {}, is_number, is_number);
 }
 
-void TableForm::for_each_sample(bool ends_in_note,
-                                const std::function<void(const Row&)>& visit) const {
-  read([&](const Row& row) {
+void TableForm::for_each_sample(bool ends_in_note, const std::function<void(const Row&)>& visit,
+                                const LineTaker& take_line) const {
+  const auto take = [&](const Row& row) {
     // A board prints messages between its readings.
     if (row.number < first_rows.front().number || (row.is_logged && !has_number(row))) return true;
     if (row.cells.size() + (ends_in_note ? 1 : 0) < width ||
@@ -284,7 +286,11 @@ void TableForm::for_each_sample(bool ends_in_note,
                            std::equal(header.begin(), header.end(), row.cells.begin());
     if (!is_header || has_number(row)) visit(row);
     return true;
-  });
+  };
+  const auto after_titles = [&](int64_t number, std::string_view text) {
+    return number < first_rows.front().number ? 0 : take_line(number, text);
+  };
+  read(take, take_line ? after_titles : LineTaker());
 }
 
 std::string TableForm::column_name(size_t column) const {

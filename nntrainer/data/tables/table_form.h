@@ -14,7 +14,7 @@ namespace nntrainer {
 /// How a table is laid out, as its keys say or else as its first rows show.
 struct TableForm {
   std::string name;
-  std::function<void(const RowTaker&)> read;
+  std::function<void(const RowTaker&, const LineTaker&)> read;
   char delimiter = ',';
   bool has_objects = false;  // in place of rows, so they are numbered by their lines
   size_t first_column = 0;   // after empty ones, and the unnamed index that pandas and R write
@@ -27,7 +27,8 @@ struct TableForm {
 
   /// Skips the titles and the header, which files joined together repeat. Refuses other widths, but
   /// with `ends_in_note` a row may lack its last cell.
-  void for_each_sample(bool ends_in_note, const std::function<void(const Row&)>& visit) const;
+  void for_each_sample(bool ends_in_note, const std::function<void(const Row&)>& visit,
+                       const LineTaker& take_line = {}) const;
   /// "column 3 (width)".
   std::string column_name(size_t column) const;
   /// "day.csv row 7".

@@ -32,10 +32,14 @@ struct Row {
 /// Gets rows until it returns false.
 using RowTaker = std::function<bool(Row&)>;
 
+/// Is offered the rest of the text at the start of a row, with that row's number. Gives the length
+/// of the line that it has dealt with, or 0 to get it as a row.
+using LineTaker = std::function<size_t(int64_t number, std::string_view text)>;
+
 /// Gives `take` the rows that are not blank, until it returns false. A fault is thrown after the
 /// rows before it. A byte order mark overrides `encoding`.
 void read_rows(const InputFile& file, std::string encoding, const Dialect& dialect,
-               const RowTaker& take);
+               const RowTaker& take, const LineTaker& take_line = {});
 
 /// For a table of texts: its header, and then each row, with the spaces inside quotes kept. The
 /// header is the widest of the first rows that has a cell which `is_known`, or else the first.

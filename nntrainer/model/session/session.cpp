@@ -210,6 +210,7 @@ DatasetPtr Session::open(const Section* section, const Preprocessing& preprocess
       std::max<int64_t>(model_.spare_memory() - beside, 0), model_.network().text};
   if (use != Use::kTrain && !preprocessing.table) request.preprocessing.table = table_;
   DatasetPtr samples = open_samples(paths, labels, keys, request);
+  samples->set_on_file(true);
   if (use == Use::kTrain) table_ = samples->table_facts();
   return samples;
 }

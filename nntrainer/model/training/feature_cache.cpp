@@ -10,6 +10,7 @@
 #include "compiler/staging.h"
 #include "data/samples/batch_reader.h"
 #include "graph/rewrite.h"
+#include "model/training/passes.h"
 #include "ops/shape.h"
 
 namespace nntrainer {
@@ -176,6 +177,7 @@ class CachedSamples final : public Dataset {
  public:
   CachedSamples(const Dataset& source, const std::vector<Port>& inputs, const Bindings& bindings) {
     describe_like(source);
+    set_on_file(false);
     layout_.inputs.clear();
     for (const Port& port : inputs) {
       const Dims& dims = port.value.dims();
@@ -189,7 +191,7 @@ class CachedSamples final : public Dataset {
   int64_t bytes() const { return size_ * offsets_.back(); }
 
   /// `fields` has the samples of the reader's last batch.
-  void store(const BatchReader& reader, const std::vector<Tensor>& fields) {
+  void store(const Batches& reader, const std::vector<Tensor>& fields) {
     if (!block_) block_.emplace(bytes());
     for (size_t k = 0; k < fields.size(); ++k) {
       ensure(std::cmp_equal(fields[k].bytes(), fields[k].shape()[0] * field_bytes(k)),
@@ -302,8 +304,9 @@ std::unique_ptr<FeatureCache> FeatureCache::make(const Workload& whole, int64_t 
 
   log_info("computing the frozen layers' features once, ", ceil_div(bytes, 1024), " KiB");
   for (size_t k = 0; k < sources.size(); ++k) {
-    BatchReader reader(*sources[k], prefix_batch_size(*sources[k], batch_size));
-    if (kept.empty() && prefix.network().can_trim()) reader.trim_and_sort();
+    BatchReader sorted(*sources[k], prefix_batch_size(*sources[k], batch_size));
+    if (kept.empty() && prefix.network().can_trim()) sorted.trim_and_sort();
+    Batches reader = batches_for(model, std::move(sorted));
     while (!reader.done()) {
       if (cancelled) return nullptr;
       const Batch& batch = reader.next();

@@ -50,8 +50,9 @@ std::optional<int64_t> answer_by_length(Model& model, Dataset& samples, int64_t 
   held.reserve(ports.size());
   for (const Port& port : ports)
     held.push_back(Tensor::uninitialized(shape_for(port, stretch), port.value.dtype()));
-  BatchReader reader(samples, batch_size);
-  reader.trim_and_sort(stretch);
+  BatchReader sorted(samples, batch_size);
+  sorted.trim_and_sort(stretch);
+  Batches reader = batches_for(model, std::move(sorted));
   for (int64_t first = 0; !reader.done();) {
     if (cancelled) return std::nullopt;
     const std::span<const Tensor> outputs = model.predict(reader.next());
@@ -68,10 +69,14 @@ std::optional<int64_t> answer_by_length(Model& model, Dataset& samples, int64_t 
 
 }  // namespace
 
-BatchReader unordered_batches(const Model& model, Dataset& samples, int64_t batch_size) {
+Batches batches_for(const Model& model, BatchReader reader) {
+  return {std::move(reader), !model.settings().has("memory_budget")};
+}
+
+Batches unordered_batches(const Model& model, Dataset& samples, int64_t batch_size) {
   BatchReader reader(samples, batch_size);
   if (model.network().can_trim()) reader.trim_and_sort();
-  return reader;
+  return batches_for(model, std::move(reader));
 }
 
 std::optional<Scores> score(Model& model, Dataset& samples, int64_t batch_size,
@@ -83,7 +88,7 @@ std::optional<Scores> score(Model& model, Dataset& samples, int64_t batch_size,
   Scorer scorer(label.target, label.class_weights);
   const bool rejects = model.settings().has("reject");
   double rejected = 0;
-  for (BatchReader reader = unordered_batches(model, samples, batch_size); !reader.done();) {
+  for (Batches reader = unordered_batches(model, samples, batch_size); !reader.done();) {
     if (cancelled) return std::nullopt;
     const Batch& batch = reader.next();
     const Evaluation evaluation = model.evaluate(batch);
@@ -105,8 +110,9 @@ std::optional<int64_t> answer(Model& model, Dataset& samples, int64_t batch_size
   const bool trims = model.network().can_trim();
   if (trims && samples.size() > batch_size && samples.layout().inputs.front().is_padded)
     return answer_by_length(model, samples, batch_size, sink, cancelled);
-  BatchReader reader(samples, batch_size);
-  if (trims) reader.trim();
+  BatchReader in_order(samples, batch_size, 1, model.settings().has("memory_budget"));
+  if (trims) in_order.trim();
+  Batches reader = batches_for(model, std::move(in_order));
   while (!reader.done()) {
     if (cancelled) return std::nullopt;
     const int64_t first = reader.position();

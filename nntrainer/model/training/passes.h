@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "data/samples/batch_reader.h"
+#include "data/samples/batches.h"
 #include "model/model.h"
 #include "model/training/scores.h"
 
@@ -17,7 +17,7 @@ namespace nntrainer {
 using OutputSink = std::function<void(int64_t first, std::span<const Tensor> outputs)>;
 
 /// For a pass in any order. Where the model allows, a batch then costs what its real lengths do.
-BatchReader unordered_batches(const Model& model, Dataset& samples, int64_t batch_size);
+Batches unordered_batches(const Model& model, Dataset& samples, int64_t batch_size);
 
 std::optional<Scores> score(Model& model, Dataset& samples, int64_t batch_size,
                             const std::atomic<bool>& cancelled);
@@ -25,5 +25,8 @@ std::optional<Scores> score(Model& model, Dataset& samples, int64_t batch_size,
 /// Gives the number of samples. The sink gets them in their order.
 std::optional<int64_t> answer(Model& model, Dataset& samples, int64_t batch_size,
                               const OutputSink& sink, const std::atomic<bool>& cancelled);
+
+/// They are read ahead unless the model has a budget.
+Batches batches_for(const Model& model, BatchReader reader);
 
 }  // namespace nntrainer

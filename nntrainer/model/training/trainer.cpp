@@ -338,6 +338,10 @@ FitResult Trainer::fit(Dataset& train, Dataset* valid, const FitOptions& options
   if (samples.valid) plan_batches(model, Task::kEvaluate, *samples.valid, options.batch_size);
   decode_ahead(model, *samples.train);
   if (samples.valid) decode_ahead(model, *samples.valid);
+  // A fault among these would otherwise cost an epoch.
+  if (samples.valid && samples.valid->is_on_file()) {
+    for (BatchReader reader(*samples.valid, 1); !reader.done() && !cancelled_;) reader.next();
+  }
   if (claim) add_samples(identity, *samples.train, samples.valid.get());
   if (checkpoint) checkpoint->require_same(identity);
   const std::string starts = claim ? run_starts(checkpoint ? &*checkpoint : nullptr) : "";
@@ -438,7 +442,7 @@ float Trainer::train_step(const Batch& samples) {
   const Reservation reading(model_, reading_bytes(*ready));
   if (model_.settings().has("memory_budget"))
     plan_batches(model_, Task::kTrain, *ready, ready->size());
-  BatchReader reader(*ready, ready->size());
+  BatchReader reader(*ready, ready->size(), 1, model_.settings().has("memory_budget"));
   if (model_.network().can_trim()) reader.trim();
   const float loss = model_.train_step(reader.next());
   begin_training(std::move(meaning));

@@ -158,11 +158,12 @@ bool TrainingRun::train_pass(const Workload& workload) {
   std::optional<Random> shuffle;
   if (data_section(model_.description(), "train_set").flag("shuffle"))
     shuffle = Random(model_.settings().integer("seed")).fork("order").fork(state_.epoch);
-  BatchReader reader(*workload.train, options_.batch_size,
-                     least_last_batch(model_, options_.batch_size));
-  if (workload.model.network().can_trim()) reader.trim();
+  BatchReader in_order(*workload.train, options_.batch_size,
+                       least_last_batch(model_, options_.batch_size));
+  if (workload.model.network().can_trim()) in_order.trim();
   if (measure_classes_) trainer_.set_statistics(nullptr);
-  reader.start(state_.samples, shuffle);
+  in_order.start(state_.samples, shuffle);
+  Batches reader = batches_for(model_, std::move(in_order));
   while (!state_.trained) {
     if (cancelled_) return false;
     const float loss = take_step(workload.model, reader.next());

@@ -26,19 +26,22 @@ public final class Samples {
   private static final int INT64 = 2;
   private static final int UINT8 = 3;
 
+  // Up to so many, two copies take less time than one new direct buffer.
+  private static final int FEW_FLOATS = 1 << 18;
+
   // Read by the native code: the inputs, then the labels.
   private final int count;
   private final int inputCount;
-  private final Buffer[] buffers;
+  private final Object[] buffers;  // each a direct buffer or a float[]
   private final int[] types;
 
   /** That many samples, with no inputs or labels yet. */
   public Samples(int count) {
-    this(count, 0, new Buffer[0], new int[0]);
+    this(count, 0, new Object[0], new int[0]);
     if (count < 1) throw new IllegalArgumentException("count is " + count + "; use at least 1");
   }
 
-  private Samples(int count, int inputCount, Buffer[] buffers, int[] types) {
+  private Samples(int count, int inputCount, Object[] buffers, int[] types) {
     this.count = count;
     this.inputCount = inputCount;
     this.buffers = buffers;
@@ -89,7 +92,8 @@ public final class Samples {
     Samples more =
         new Samples(count, inputs, Arrays.copyOf(buffers, last + 1), Arrays.copyOf(types, last + 1));
     if (values instanceof FloatBuffer) {
-      more.buffers[last] = direct((FloatBuffer) values);
+      boolean isFew = !values.isDirect() && values.remaining() <= FEW_FLOATS;
+      more.buffers[last] = isFew ? copied((FloatBuffer) values) : direct((FloatBuffer) values);
       more.types[last] = FLOAT32;
     } else if (values instanceof IntBuffer) {
       more.buffers[last] = direct((IntBuffer) values);
@@ -104,6 +108,12 @@ public final class Samples {
       throw new IllegalArgumentException(values + " is no buffer of floats, ints, longs or bytes");
     }
     return more;
+  }
+
+  private static float[] copied(FloatBuffer values) {
+    float[] copy = new float[values.remaining()];
+    values.duplicate().get(copy);
+    return copy;
   }
 
   // Each gives a direct buffer whose whole capacity is the remaining elements.
