@@ -3,6 +3,7 @@
 The limit is the time of the instructions that make the dot products, on the same model of a processor.
 """
 
+import functools
 import re
 import subprocess
 import sys
@@ -31,10 +32,11 @@ class Tile:
     architecture: str
     multiplies: str  # a pattern for those instructions
     processors: tuple[str, ...]
+    mark: str = ""  # an instruction that tells its loop from another tile's
 
 
 TILES = [
-    Tile("avx2", "x86_64", r"vpsignb|vpmadd|vpaddd", ("znver3", "skylake")),
+    Tile("avx2", "x86_64", r"vpsignb|vpmadd|vpaddd", ("znver3", "skylake"), "vpsignb"),
     Tile("avx-vnni", "x86_64", r"vpdpbusd.*ymm", ("alderlake",)),
     Tile("avx512-vnni", "x86_64", r"vpdpbusd.*zmm", ("znver4", "icelake-server")),
     Tile("amx", "x86_64", r"tdpbsud", ("sapphirerapids",)),
@@ -46,12 +48,13 @@ TILES = [
 ]
 
 
-def assembly(architecture: str, compiler: list[str]) -> list[str]:
+@functools.cache
+def assembly(architecture: str, compiler: str) -> list[str]:
     source = (
         ROOT / f"nntrainer/kernels/tiles/tiles_{'x86' if architecture == 'x86_64' else 'arm'}.cpp"
     )
     flags = ["-std=c++20", "-O2", "-fPIC", "-S", "-o", "-", f"-I{ROOT / 'nntrainer'}"]
-    text = subprocess.check_output([*compiler, *flags, source], text=True)
+    text = subprocess.check_output([*COMPILERS[architecture][compiler], *flags, source], text=True)
     return [re.sub(r"\s*(//|# ).*", "", line).strip() for line in text.splitlines()]
 
 
@@ -85,10 +88,11 @@ def main() -> int:
     holds = True
     print_header("tile", "compiler", "processor", "spills", "cycles", "share of the limit")
     for tile in TILES:
-        for name, compiler in COMPILERS[tile.architecture].items():
+        for name in COMPILERS[tile.architecture]:
             loops = [
                 (loop, [line for line in loop if re.search(tile.multiplies, line)])
-                for loop in inner_loops(assembly(tile.architecture, compiler))
+                for loop in inner_loops(assembly(tile.architecture, name))
+                if any(tile.mark in line for line in loop)
             ]
             loop, multiplies = max(loops, key=lambda pair: len(pair[1]))
             spills = sum(bool(re.search(r"\(%rsp|\[sp", line)) for line in loop)

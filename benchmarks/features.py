@@ -47,14 +47,24 @@ class Table:
             target = f"within {1000 * race.most_behind:.0f} µs"
             self.row(*cells, target=target, met=ours - theirs <= race.most_behind)
         else:
-            self.row(*cells, target=str(race.least_ratio or ""), met=ratio >= (race.least_ratio or 0))
+            self.row(
+                *cells, target=str(race.least_ratio or ""), met=ratio >= (race.least_ratio or 0)
+            )
         if race.mean:
             self.means.setdefault(race.mean, []).append(ratio)
 
     def end_group(self) -> None:
         for (name, least), ratios in self.means.items():
             mean = statistics.geometric_mean(ratios)
-            self.row(f"geometric mean of {name}", "", "", "", f"{mean:.2f}", target=str(least), met=mean >= least)
+            self.row(
+                f"geometric mean of {name}",
+                "",
+                "",
+                "",
+                f"{mean:.2f}",
+                target=str(least),
+                met=mean >= least,
+            )
         self.means.clear()
 
 

@@ -19,7 +19,9 @@ SENSOR = model_path("sensor")
 def build_callers() -> dict[str, list[object]]:
     """Gives the command of each interface."""
     libraries = BUILD / "api/capi"
-    headers = [f"-I{ROOT}/api/{part}" for part in ("capi/include", "ccapi/include", "ml-api-common")]
+    headers = [
+        f"-I{ROOT}/api/{part}" for part in ("capi/include", "ccapi/include", "ml-api-common")
+    ]
     link = [f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lcapi-nntrainer"]
     subprocess.run(["cc", "-O2", *headers, CALLERS / "caller.c", *link, "-o", "caller"], check=True)
     sources = [*ROOT.glob("jni/java/org/nntrainer/*.java"), CALLERS / "Caller.java"]
@@ -61,10 +63,15 @@ def races(_: Path) -> Iterator[Race]:
     yield from through_all("predict, `sensor`", ("predict", SENSOR, 1), name, runtime(small), 0.015)
     yield from through_all("predict, MobileNetV2", ("predict", large, 1), name, runtime(large))
     step = training.pytorch(model_path("lenet"))
-    yield from through_all("step, `lenet`", ("train_step", model_path("lenet"), 32), "PyTorch", step)
+    yield from through_all(
+        "step, `lenet`", ("train_step", model_path("lenet"), 32), "PyTorch", step
+    )
     small_step = training.pytorch(SENSOR)
     yield from through_all(
-        "fit, 1,000 steps of `sensor`", ("fit", SENSOR, 32000), "PyTorch", lambda: 1000 * small_step()
+        "fit, 1,000 steps of `sensor`",
+        ("fit", SENSOR, 32000),
+        "PyTorch",
+        lambda: 1000 * small_step(),
     )
     yield from through_all(
         "generate, 16 tokens", ("generate", smol(), 16), "the tool", generation_in_the_tool(16)

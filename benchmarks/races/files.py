@@ -62,13 +62,31 @@ def epoch(work: str, name: str, steps: int, *data: object) -> Race:
 
 
 def samples(random: np.random.Generator) -> Iterator[Race]:
-    for name, shape, dtype, steps in (("lenet", (1, 28, 28), "u1", 2000), ("sensor", (24,), "f4", 15000), ("sensor", (24,), "f4", 50000)):
+    for name, shape, dtype, steps in (
+        ("lenet", (1, 28, 28), "u1", 2000),
+        ("sensor", (24,), "f4", 15000),
+        ("sensor", (24,), "f4", 50000),
+    ):
         np.save("x.npy", random.integers(256, size=(32 * steps, *shape), dtype="u1").astype(dtype))
         np.save("y.npy", random.integers(4, size=32 * steps))
         size = Path("x.npy").stat().st_size // 10**6
-        yield epoch(f"an epoch of `{name}` from {size} MB of `.npy`", name, steps, "--data", "x.npy", "--labels", "y.npy")
+        yield epoch(
+            f"an epoch of `{name}` from {size} MB of `.npy`",
+            name,
+            steps,
+            "--data",
+            "x.npy",
+            "--labels",
+            "y.npy",
+        )
     paths = write_photos(random, 480)
-    yield epoch("an epoch of `mobilenet_v2` from JPEGs", "mobilenet_v2", len(paths) // 16, "--data", "photos")
+    yield epoch(
+        "an epoch of `mobilenet_v2` from JPEGs",
+        "mobilenet_v2",
+        len(paths) // 16,
+        "--data",
+        "photos",
+    )
 
     def pillow() -> None:
         for path in paths:

@@ -37,7 +37,13 @@ def float32(_: Path) -> Iterator[Race]:
         path = model_path(name)
         mean = ("the seven workloads", 2.25) if name in WORKLOADS else None
         yield Race(
-            f"step, `{name}`", "tool", "PyTorch", ours(path), pytorch(path), LEAST.get(name), mean=mean
+            f"step, `{name}`",
+            "tool",
+            "PyTorch",
+            ours(path),
+            pytorch(path),
+            LEAST.get(name),
+            mean=mean,
         )
 
 

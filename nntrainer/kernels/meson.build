@@ -3,7 +3,6 @@ core_sources += files(
   'convolution/common/patches.cpp',
   'convolution/common/streamed.cpp',
   'convolution/common/sweep.cpp',
-  'convolution/convolution.cpp',
   'convolution/depthwise/depthwise.cpp',
   'convolution/depthwise/depthwise_line.cpp',
   'convolution/direct/convolution_direct.cpp',
@@ -39,5 +38,6 @@ core_sources += files(
   'sequence/recurrent.cpp',
   'sequence/recurrent_gates.cpp',
   'sequence/rotary.cpp',
-  'simd/instruction_set.cpp',
 )
+# These only choose among the others.
+small_sources += files('convolution/convolution.cpp', 'simd/instruction_set.cpp')

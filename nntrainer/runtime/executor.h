@@ -45,6 +45,7 @@ class Executor {
 
   void run_step(int position, std::span<const Tensor> operands, ThreadPool& pool,
                 const RunOptions& options);
+  void profile_step(int position, const Call& call, Profile& profile) const;
   void poison(int Buffer::* boundary, int position);
 
   const Plan& plan_;

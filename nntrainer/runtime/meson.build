@@ -3,6 +3,7 @@ core_sources += files(
 )
 # No step spends its time in these.
 small_sources += files(
+  'executor_setup.cpp',
   'run_now.cpp',
   'runner.cpp',
 )

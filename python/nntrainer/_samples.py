@@ -21,7 +21,12 @@ _TYPES = {
 def as_array(values: ArrayLike, dtype: type[np.generic] | None = None) -> NDArray[Any]:
     """Contiguous, and of `dtype` or else the nearest type that the C API takes."""
     array = np.asarray(values)
-    if dtype is None and array.dtype in _TYPES and (flags := array.flags).c_contiguous and flags.aligned:
+    if (
+        dtype is None
+        and array.dtype in _TYPES
+        and (flags := array.flags).c_contiguous
+        and flags.aligned
+    ):
         return array
     if array.dtype.kind not in "biuf":
         raise _native.Error(f"an array holds {array.dtype}; give real numbers")

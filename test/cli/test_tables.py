@@ -249,7 +249,11 @@ def test_plain_lines_among_odd_ones_give_the_same_numbers_and_rows(tool, ending)
     Path("a.csv").write_bytes(ending.join(lines).encode())
     expected = np.array([[float(cell.strip('"')) for cell in row] for row in cells], "f4")
     assert np.array_equal(tool.outputs("model.ini", "--data", "a.csv").reshape(-1, 3), expected)
-    for fault, cause in [("1,2,1e39,ok", "finite"), ("1,2,3x,ok", "not a number"), ("1,2", "cells")]:
+    for fault, cause in [
+        ("1,2,1e39,ok", "finite"),
+        ("1,2,3x,ok", "not a number"),
+        ("1,2", "cells"),
+    ]:
         Path("a.csv").write_bytes(ending.join([*lines[:3900], fault, *lines[3900:]]).encode())
         message = tool.error("predict", "model.ini", "--data", "a.csv")
         assert "row 3901" in message

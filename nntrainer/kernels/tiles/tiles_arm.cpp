@@ -123,31 +123,34 @@ void multiply_sdot(const TileOperands& all) {
   });
 }
 
-/// Sums of floats are held as their bits.
-template <Factors kFactors>
 NNTRAINER_ARM_MATRICES inline __attribute__((always_inline)) int32x4_t
 add_squares(int32x4_t sums, int8x16_t x, int8x16_t weights) {
-  if constexpr (kFactors == Factors::kInt8) return vmmlaq_s32(sums, x, weights);
-  return vreinterpretq_s32_f32(vbfmmlaq_f32(vreinterpretq_f32_s32(sums), vreinterpretq_bf16_s8(x),
-                                            vreinterpretq_bf16_s8(weights)));
+  return vmmlaq_s32(sums, x, weights);
 }
 
-template <Factors kFactors>
+NNTRAINER_ARM_MATRICES inline __attribute__((always_inline)) float32x4_t
+add_squares(float32x4_t sums, int8x16_t x, int8x16_t weights) {
+  return vbfmmlaq_f32(sums, vreinterpretq_bf16_s8(x), vreinterpretq_bf16_s8(weights));
+}
+
 inline __attribute__((always_inline)) void put(const TileOperands& t, int64_t row, int64_t column,
                                                int32x4_t sums) {
-  if (row >= t.rows) return;
-  if (kFactors == Factors::kBf16 && t.addend != nullptr)
-    sums = vreinterpretq_s32_f32(vreinterpretq_f32_s32(sums) +
-                                 vld1q_f32(t.addend + row * t.addend_stride + column));
-  vst1q_s32(sum_at(t, row, column), sums);
+  if (row < t.rows) vst1q_s32(sum_at(t, row, column), sums);
+}
+
+inline __attribute__((always_inline)) void put(const TileOperands& t, int64_t row, int64_t column,
+                                               float32x4_t sums) {
+  if (t.addend != nullptr && row < t.rows)
+    sums += vld1q_f32(t.addend + row * t.addend_stride + column);
+  put(t, row, column, vreinterpretq_s32_f32(sums));
 }
 
 /// Each instruction takes two rows by two columns by 8 bytes. A column's 8 are zipped together
 /// from two of the panel's groups.
-template <Factors kFactors, int kPairs, int kVectors>
+template <typename Sums, int kPairs, int kVectors>
 NNTRAINER_ARM_MATRICES void matrix_rows(const TileOperands t) {
   for (int64_t column = 0; column < t.width; column += 4 * kVectors) {
-    int32x4_t own[kPairs][kVectors][2] = {};
+    Sums own[kPairs][kVectors][2] = {};
     const int8_t* w = t.panel + 4 * column;
     for (const int8_t* at = t.x; at < t.x + 2 * t.depth; at += 16, w += 8 * kPanelWidth) {
       int8x16_t weights[kVectors][2];
@@ -163,8 +166,8 @@ NNTRAINER_ARM_MATRICES void matrix_rows(const TileOperands t) {
         const int8x16_t codes = vld1q_s8(at + 2 * p * t.x_stride);
 #pragma GCC unroll 4
         for (int v = 0; v < kVectors; ++v) {
-          own[p][v][0] = add_squares<kFactors>(own[p][v][0], codes, weights[v][0]);
-          own[p][v][1] = add_squares<kFactors>(own[p][v][1], codes, weights[v][1]);
+          own[p][v][0] = add_squares(own[p][v][0], codes, weights[v][0]);
+          own[p][v][1] = add_squares(own[p][v][1], codes, weights[v][1]);
         }
       }
     }
@@ -172,21 +175,21 @@ NNTRAINER_ARM_MATRICES void matrix_rows(const TileOperands t) {
     for (int p = 0; p < kPairs; ++p) {
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) {
-        put<kFactors>(t, 2 * p, column + 4 * v,
-                      vcombine_s32(vget_low_s32(own[p][v][0]), vget_low_s32(own[p][v][1])));
-        put<kFactors>(t, 2 * p + 1, column + 4 * v,
-                      vcombine_s32(vget_high_s32(own[p][v][0]), vget_high_s32(own[p][v][1])));
+        put(t, 2 * p, column + 4 * v,
+            __builtin_shufflevector(own[p][v][0], own[p][v][1], 0, 1, 4, 5));
+        put(t, 2 * p + 1, column + 4 * v,
+            __builtin_shufflevector(own[p][v][0], own[p][v][1], 2, 3, 6, 7));
       }
     }
   }
 }
 
-template <Factors kFactors>
+template <typename Sums>
 void multiply_matrices(const TileOperands& all) {
   by_strips(all, kMatrixRows, [](const TileOperands& t) {
-    (t.rows <= 2   ? matrix_rows<kFactors, 1, 4>
-     : t.rows <= 6 ? matrix_rows<kFactors, 3, 2>
-                   : matrix_rows<kFactors, kMatrixRows / 2, 2>)(t);
+    (t.rows <= 2   ? matrix_rows<Sums, 1, 4>
+     : t.rows <= 6 ? matrix_rows<Sums, 3, 2>
+                   : matrix_rows<Sums, kMatrixRows / 2, 2>)(t);
   });
 }
 
@@ -199,9 +202,9 @@ std::vector<Tile> vector_tiles(Factors factors) {
   const bool has_bf16 = (getauxval(AT_HWCAP2) & 1 << 14) != 0;
   std::vector<Tile> tiles;
   if (factors == Factors::kBf16 && has_bf16)
-    tiles.push_back({"bfmmla", multiply_matrices<Factors::kBf16>, kMatrixRows, 8, 0, 0, true});
+    tiles.push_back({"bfmmla", multiply_matrices<float32x4_t>, kMatrixRows, 8, 0, 0, true});
   if (factors == Factors::kInt8 && has_i8mm)
-    tiles.push_back({"smmla", multiply_matrices<Factors::kInt8>, kMatrixRows, 8, 0, 0, true});
+    tiles.push_back({"smmla", multiply_matrices<int32x4_t>, kMatrixRows, 8, 0, 0, true});
   if (factors != Factors::kBf16 && has_dots)
     tiles.push_back({"sdot", multiply_sdot, kSdotRows, 16});
   if (factors == Factors::kInt8) tiles.push_back({"neon", multiply_neon, kNeonRows, 8});

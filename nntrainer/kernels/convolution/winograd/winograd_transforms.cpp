@@ -106,10 +106,11 @@ struct PointsToFilter {
   }
 };
 
-/// Applies `Axis` down the columns of `read(row, column)`, then along the rows, and hands the
-/// results to `write(row, column, value)`.
-template <typename Axis, typename Read, typename Write>
-HWY_INLINE void transform(const Read& read, const Write& write) {
+/// Applies `Axis` down the columns of `read(row, column)`, then along those rows that `kRows` has a
+/// bit for, and hands the results to `write(row, column, value)`. What the others need is dead
+/// code.
+template <typename Axis, int kRows, typename Read, typename Write>
+HWY_INLINE void transform_rows(const Read& read, const Write& write) {
   Vec halfway[Axis::kOut][Axis::kIn];
 #pragma GCC unroll 6
   for (int column = 0; column < Axis::kIn; ++column) {
@@ -123,10 +124,26 @@ HWY_INLINE void transform(const Read& read, const Write& write) {
   }
 #pragma GCC unroll 6
   for (int row = 0; row < Axis::kOut; ++row) {
+    if ((kRows >> row & 1) == 0) continue;
     Vec out[Axis::kOut];
     Axis::apply(halfway[row], out);
 #pragma GCC unroll 6
     for (int column = 0; column < Axis::kOut; ++column) write(row, column, out[column]);
+  }
+}
+
+/// NEON holds the constants in registers too, which leaves no room for 24 halfway values. There the
+/// rows go in two halves that share little arithmetic: those of a and of b, or the even and the
+/// odd.
+template <typename Axis, typename Read, typename Write>
+HWY_INLINE void transform(const Read& read, const Write& write) {
+  if constexpr (HWY_ARCH_ARM_A64 && Axis::kOut * Axis::kIn >= 24) {
+    constexpr int kHalf = Axis::kOut == kSide ? 0b000111 : 0b0101;
+    transform_rows<Axis, kHalf>(read, write);
+    asm volatile("" ::: "memory");  // or the first half's loads are kept for the second
+    transform_rows<Axis, ~kHalf>(read, write);
+  } else {
+    transform_rows<Axis, ~0>(read, write);
   }
 }
 
@@ -142,9 +159,11 @@ HWY_INLINE void to_points(const Read& read, float* to, int64_t point_step) {
 /// the same along both axes, so changing the results' places back is all that this takes.
 template <typename Axis, typename Write>
 HWY_INLINE void from_points(const float* from, int64_t point_step, const Write& write) {
-  int64_t at = -point_step;
-  transform<Axis>([&](int, int) HWY_ATTR { return load(from + (at += point_step)); },
-                  [&](int column, int row, Vec value) HWY_ATTR { write(row, column, value); });
+  int64_t at = 0;
+  transform<Axis>(
+      [&](int row, int column)
+          HWY_ATTR { return load(from + (at = row + column == 0 ? 0 : at + point_step)); },
+      [&](int column, int row, Vec value) HWY_ATTR { write(row, column, value); });
 }
 
 constexpr int64_t kOutside = -1;
