@@ -53,6 +53,7 @@ Planner::Planner(const Program& program, const Bindings& bindings, const Compile
   if (options.mixed != nullptr) schedule.narrow = options.mixed->products;
   if (optimize_) {
     fuse_schedule(schedule);
+    if (options.last_pass != nullptr) options.last_pass(schedule);
     hoist_updates(schedule);
   }
   if (options.streamed != nullptr) stream_states(schedule, *options.streamed);

@@ -21,6 +21,7 @@ struct CompileOptions {
   bool frugal = false;                // as in Signature
   const Recipes* streamed = nullptr;  // states that the plan makes as it goes
   const MixedPrecision* mixed = nullptr;
+  void (*last_pass)(Schedule& schedule) = nullptr;  // after those of `fuse_schedule`
 };
 
 /// Binds shapes, fuses and orders a program, and then makes plans for it: placed and verified.

@@ -1,4 +1,5 @@
 #include "graph/rewrite.h"
+#include "inference/banded_convolutions.h"
 #include "inference/packed_convolution.h"
 #include "inference/packed_product.h"
 #include "model/inference.h"
@@ -31,6 +32,7 @@ Values with_packed_weights(std::span<const Value> roots, const Bindings& binding
 }  // namespace nntrainer
 
 extern "C" const void* nntrainer_inference() {
-  static constexpr nntrainer::InferenceLibrary kCalls{nntrainer::with_packed_weights};
+  static constexpr nntrainer::InferenceLibrary kCalls{nntrainer::with_packed_weights,
+                                                      nntrainer::join_in_bands};
   return &kCalls;
 }

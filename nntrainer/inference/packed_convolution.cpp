@@ -56,7 +56,9 @@ Value packed_convolution(Value y, const Bindings& bindings, const KeepPacked& ke
   ConvolutionGeometry geometry = op->geometry();
   const kernels::ConvolutionShape shape = geometry.bind(bindings);
   const kernels::ConvolutionKernel kernel = kernels::convolution_kernel(op->pass(), shape, false);
-  if (kernel.packed_floats == 0 || shape.out_pixels() > kMostPixels ||
+  if (kernel.packed_floats == 0 ||
+      (shape.out_pixels() > kMostPixels && kernel.packed_floats > kNegligibleFloats) ||
+      shape.batch > kMostPixels ||
       kernel.packed_floats > std::max(kMostGrowth * shape.weights(), kNegligibleFloats) ||
       !has_one_method(op->pass(), geometry, shape)) {
     return {};

@@ -7,6 +7,8 @@
 
 namespace nntrainer {
 
+struct Schedule;
+
 /// The optional library that prepares weights once for many answers.
 struct InferenceLibrary {
   static constexpr std::string_view kLibrary = "inference";
@@ -16,6 +18,9 @@ struct InferenceLibrary {
   /// extents. The results have no gradient.
   Values (*with_packed_weights)(std::span<const Value> roots, const Bindings& bindings,
                                 const std::function<bool(Value)>& is_fixed, const KeepPacked& keep);
+
+  /// A pass for the schedules of those.
+  void (*last_pass)(Schedule& schedule);
 };
 
 }  // namespace nntrainer

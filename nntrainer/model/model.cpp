@@ -5,8 +5,10 @@
 #include <map>
 #include <optional>
 
+#include "base/system/optional_library.h"
 #include "graph/leaf.h"
 #include "model/derivations.h"
+#include "model/inference.h"
 #include "model/language_model.h"
 #include "model/plan_cache.h"
 #include "model/programs.h"
@@ -231,12 +233,14 @@ class Model::Impl {
            entry->plan_generation == shared->plan_generation;
   }
 
-  Residence residence(const Program& program, const Bindings& bindings) const {
+  Residence residence(const Program& program, const Bindings& bindings,
+                      void (*last_pass)(Schedule&) = nullptr) const {
     return {program,
             bindings,
             {.threads = shared->threads,
              .optimize = !shared->checks.plain_path,
-             .mixed = shared->mixed},
+             .mixed = shared->mixed,
+             .last_pass = last_pass},
             recipes_,
             shared->states};
   }
@@ -250,7 +254,8 @@ class Model::Impl {
     const Program packed = with_packed_weights(plain, network, bindings, shared->lent, packs);
     if (packs.empty() || bytes_of(packs) >= limit) return std::nullopt;
     recipes_.merge(packs);
-    ResidentPlan plan = residence(packed, bindings).fastest();
+    ResidentPlan plan =
+        residence(packed, bindings, optional_library<InferenceLibrary>().last_pass).fastest();
     return plan.bytes <= limit ? std::optional(std::move(plan)) : std::nullopt;
   }
 

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "base/random.h"
+#include "compiler/staging.h"
 #include "model/model.h"
 #include "model/weights/delta.h"
 #include "small_model.h"
@@ -113,6 +114,32 @@ TEST_F(Packing, GivesTheBitsOfUnpackedFiltersAndFollowsTheirChanges) {
     expect_alike();
     for (Model* each : {&model, &twin}) each->train_step(samples);
     expect_alike();
+  }
+}
+
+TEST_F(Packing, GivesTheBitsOfConvolutionsThatDoNotTakeTurns) {
+  for (const char* keys : {"kernel_size=3,3 padding=same", "kernel_size=5,3 stride=2,2 padding=2,1",
+                           "kernel_size=2,3 stride=3,1 dilation=2,1 padding=9,0"}) {
+    for (const int64_t count : {1, 2}) {
+      const auto make = [&](int threads) {
+        return Model(
+            ini(cat(
+                "[model] threads=", threads,
+                " [a] type=conv2d input_shape=9:47:50 filters=72 kernel_size=1,1 activation=relu",
+                " [b] type=conv2d filters=72 groups=72 ", keys,
+                " [c] type=batch_normalization activation=relu6")),
+            {.poison = true});
+      };
+      Model model = make(count == 1 ? 3 : 1);
+      Model twin = unpacked(make(1));
+      const Batch samples = {{random_tensor({count, 9, 47, 50}, count)}};
+      EXPECT_TRUE(same_bits(answer(model, samples), answer(twin, samples))) << keys;
+      EXPECT_EQ(std::ranges::count(model.plan(Task::kPredict, count).last.schedule.instructions,
+                                   "pointwise_depthwise",
+                                   [](const Instruction& each) { return each.op->name(); }),
+                1);
+      EXPECT_EQ(count_allocations([&] { model.predict(samples); }), 0);
+    }
   }
 }
 

@@ -126,6 +126,12 @@ TEST(ConvolutionOps, MatchTheReference) {
              residual_case({{2, 4, 5, 7}, 7, square(3, 1, 1)})});
 }
 
+TEST(ConvolutionOps, FinishSumsThatAreTooDeepForOnePanel) {
+  check_ops({forward_case({{1, 5, 4, 331}, 70, square(3, 2, 1)}),
+             forward_case({{1, 2, 3, 2100}, 67, square(1)}),
+             residual_case({{1, 2, 2, 200}, 200, square(3, 1, 1)})});
+}
+
 TEST(ConvolutionOps, AbsorbAResidualAndAReluOnlyIfNothingElseReadsThem) {
   Graph graph;
   const Value x = input(graph, "x", {DType::kF32, {1, 4, 4, 3}});

@@ -137,9 +137,7 @@ class CodedDepthwise {
       : s_(shape), x_(x), y_(y) {}
 
   ScratchSize scratch() const {
-    ConvolutionShape most = s_;
-    most.batch = 1;
-    return {0, float_bytes(source_floats_ + target_floats_) + depthwise_scratch(most)};
+    return {0, float_bytes(source_floats_ + target_floats_) + depthwise_scratch(s_)};
   }
 
   void operator()(const CodedOperands& o, const Workspace& workspace) const {
@@ -158,14 +156,7 @@ class CodedDepthwise {
   static constexpr int64_t kBandFloats = 1 << 14;
 
   void run_band(const CodedOperands& o, int64_t image, Interval rows, float* source) const {
-    const WindowAxis& axis = s_.window.rows;
-    const Interval read{axis.source(rows.begin, 0), axis.source(rows.end - 1, axis.size - 1) + 1};
-    const int64_t top = std::clamp<int64_t>(read.begin, 0, s_.height);
-    ConvolutionShape band = s_;
-    band.batch = 1;
-    band.height = std::clamp(read.end, top, s_.height) - top;
-    band.window.rows.before = top - read.begin;
-    band.window.rows.after = read.end - top - band.height;
+    const auto [band, top] = Band(s_, rows);
     float* target = source + source_floats_;
     steps_.decode(o.x + (image * s_.height + top) * source_row_, band.height * source_row_, 1, x_,
                   source);
@@ -186,10 +177,7 @@ class CodedDepthwise {
       height_, std::max<int64_t>(
                    1, height_ / std::max(2 * s_.window.rows.size,
                                          kBandFloats / (s_.window.rows.stride * source_row_))));
-  int64_t source_floats_ =
-      round_up(std::min(s_.height, (band_ - 1) * s_.window.rows.stride + s_.window.rows.reach()) *
-                   source_row_,
-               16);
+  int64_t source_floats_ = round_up(Band::most_height(s_, band_) * source_row_, 16);
   int64_t target_floats_ = round_up(band_ * target_row_, 16);
 };
 

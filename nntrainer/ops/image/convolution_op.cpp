@@ -22,6 +22,14 @@ kernels::ConvolutionShape ConvolutionGeometry::bind(const Bindings& bindings) co
   return {windowed_images(bind_dims(x, bindings), window), weight.back().value(), groups};
 }
 
+kernels::Epilogue ConvolutionTail::epilogue(const Call& call, int first) const {
+  return {.bias = bias ? call.in(first + 2) : nullptr,
+          .addend = addend ? call.in(first + addend_input()) : nullptr,
+          .low = clamp.low,
+          .high = clamp.high,
+          .scale = scale ? call.in(first + scale_input()) : nullptr};
+}
+
 std::shared_ptr<const Op> Convolution::with_tail(const ConvolutionTail& tail) const {
   ensure(pass_ != Pass::kWeightGradient, "a weight gradient has no tail");
   return std::make_shared<Convolution>(pass_, geometry_, tail);
@@ -80,12 +88,7 @@ Kernel Convolution::call(const kernels::ConvolutionKernel& kernel,
                          const kernels::ConvolutionShape& shape) const {
   const auto run = [run = kernel.run, tail = tail_,
                     is_packed = geometry_.is_packed](const Call& call) {
-    const kernels::Epilogue epilogue{.bias = tail.bias ? call.in(2) : nullptr,
-                                     .addend = tail.addend ? call.in(tail.addend_input()) : nullptr,
-                                     .low = tail.clamp.low,
-                                     .high = tail.clamp.high,
-                                     .scale = tail.scale ? call.in(tail.scale_input()) : nullptr};
-    run({call.in(0), call.in(1), call.out(), epilogue, is_packed}, call.workspace);
+    run({call.in(0), call.in(1), call.out(), tail.epilogue(call), is_packed}, call.workspace);
   };
   return {run, kernel.scratch, 2 * shape.out_pixels() * shape.weights()};
 }

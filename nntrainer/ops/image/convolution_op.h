@@ -29,6 +29,8 @@ struct ConvolutionTail {
 
   int scale_input() const { return 2 + int{bias}; }
   int addend_input() const { return scale_input() + int{scale}; }
+  /// The operands from `first` on are those of a convolution with this tail.
+  kernels::Epilogue epilogue(const Call& call, int first = 0) const;
   /// Whether there is nothing but, perhaps, a bias.
   bool plain() const { return !scale && !addend && !clamp.active(); }
 };

@@ -104,16 +104,16 @@ Patches::Patches(const Sweep& sweep)
       columns_((sweep.adjoint ? adjoint_axis : forward_axis)(sweep.shape.window.columns,
                                                              sweep.shape.width)) {}
 
-std::span<const Terms> Patches::window_terms(const Patch& patch, int64_t b_step,
+std::span<const Terms> Patches::window_terms(const Patch& patch, Interval depths, int64_t b_step,
                                              Terms* terms) const {
   size_t count = 0;
   for_taps(patch, [&](int64_t tap, int64_t offset) {
-    const Terms next{offset, tap * depth_ * b_step, depth_};
+    const Terms next{offset + depths.begin, (tap * depth_ + depths.begin) * b_step, depths.size()};
     // Taps that are neighbours in both the source and b join into one run.
     Terms* last = count > 0 ? &terms[count - 1] : nullptr;
     if (last != nullptr && last->a + last->count == next.a &&
         last->b + last->count * b_step == next.b) {
-      last->count += depth_;
+      last->count += next.count;
     } else {
       terms[count++] = next;
     }
@@ -158,6 +158,7 @@ void Patches::fill(const Patch& patch, Cursor& cursor, PixelBatch& batch) const 
             column * b_step,
         std::min(patch.columns.cells - column, PixelBatch::kMost - held)};
     batch.runs[runs++] = run;
+#pragma omp simd
     for (int64_t i = 0; i < run.count; ++i) {
       batch.sources[held + i] = run.a + i * a_step;
       batch.targets[held + i] = run.b + i * b_step;

@@ -103,9 +103,10 @@ class Patches {
     }
   }
 
-  /// The patch's window as the terms of a product whose b is [tap][depth][`b_step`]. `terms` has
-  /// room for each tap.
-  std::span<const Terms> window_terms(const Patch& patch, int64_t b_step, Terms* terms) const;
+  /// Those `depths` of the patch's window as the terms of a product whose b is
+  /// [tap][depth][`b_step`]. `terms` has room for each tap.
+  std::span<const Terms> window_terms(const Patch& patch, Interval depths, int64_t b_step,
+                                      Terms* terms) const;
 
   /// The patch's window as the rows of a product whose c is a weight's gradient: for `channels`
   /// channels of each tap, their offsets in the source and the weight. Returns how many there are.

@@ -41,9 +41,13 @@ class DirectSweep {
         const Interval block = piece_of(slab.size(), blocks, task % blocks);
         const Panels panels{{slab.begin + block.begin, slab.begin + block.end},
                             packed + block.begin * panel_floats_};
-        patches_.for_each(boxes_[task / blocks], [&](const Patch& patch) {
-          sweep_patch(operands, patch, panels, workspace.local<Terms>(thread));
-        });
+        for (int64_t layer = 0; layer < layers_; ++layer) {
+          const ConvolutionOperands part = for_layer(operands, layer);
+          patches_.for_each(boxes_[task / blocks], [&](const Patch& patch) {
+            sweep_patch(part, patch, piece_of(sweep_.depth(), layers_, layer), panels,
+                        workspace.local<Terms>(thread));
+          });
+        }
       });
     }
   }
@@ -56,12 +60,22 @@ class DirectSweep {
 
  private:
   static constexpr int64_t kLeastSlab = 2;
+  /// Every tile reads a panel again, so a larger one goes in layers that stay in the cache.
+  static constexpr int64_t kCachedFloats = 80 << 10;
 
   /// Panels are numbered through all groups.
   struct Panels {
     Interval indices;
     const float* packed;
   };
+
+  /// Each layer of the depth adds to those before it, and the last one finishes.
+  ConvolutionOperands for_layer(ConvolutionOperands operands, int64_t layer) const {
+    if (layer > 0) operands.epilogue.addend = operands.result;
+    if (layer + 1 < layers_)
+      operands.epilogue = {.addend = operands.epilogue.addend, .scale = operands.epilogue.scale};
+    return operands;
+  }
 
   /// A box should fill a few tiles in each patch, and reuse each panel that it reads.
   int64_t most_boxes() const {
@@ -84,9 +98,9 @@ class DirectSweep {
         });
   }
 
-  void sweep_patch(const ConvolutionOperands& operands, const Patch& patch, const Panels& panels,
-                   Terms* scratch) const {
-    const auto terms = patches_.window_terms(patch, panel_width_, scratch);
+  void sweep_patch(const ConvolutionOperands& operands, const Patch& patch, Interval depths,
+                   const Panels& panels, Terms* scratch) const {
+    const auto terms = patches_.window_terms(patch, depths, panel_width_, scratch);
     bool is_cold = operands.is_packed;
     patches_.for_pixels(patch, [&](const PixelBatch& pixels) {
       Lookahead ahead(pixels.count * panels.indices.size());
@@ -117,12 +131,17 @@ class DirectSweep {
   int64_t group_panels_, panels_;
   int64_t slabs_, slab_tasks_;
   Boxes boxes_;
+  int64_t layers_ = std::min(sweep_.depth(), ceil_div(panel_floats_, kCachedFloats));
 };
 
 }  // namespace
 
 ConvolutionKernel direct_sweep(const Sweep& sweep, int64_t scratch_floats) {
-  const DirectSweep kernel(sweep, scratch_floats);
+  // Pixels that are their own windows make one long row.
+  ConvolutionShape shape = sweep.shape;
+  if (shape.window == Window{} && shape.pixels() > 0)
+    shape = {{1, 1, shape.pixels(), shape.channels, {}}, shape.filters, shape.groups};
+  const DirectSweep kernel(Sweep(shape, sweep.adjoint), scratch_floats);
   return {kernel, kernel.scratch(), kernel.packed_floats(),
           std::bind_front(&DirectSweep::pack_ahead, kernel)};
 }

@@ -85,7 +85,7 @@ void sweep_set(const Interleaving& plan, int64_t set, const ConvolutionOperands&
   if (epilogue.addend != nullptr) epilogue.addend = addend;
   plan.for_bands(set, operands.first, source, [&](const Interleaving::Band& band) {
     plan.for_patches(band, [&](const Patch& patch) {
-      const auto terms = plan.patches.window_terms(patch, filter_step, room);
+      const auto terms = plan.patches.window_terms(patch, {0, sweep.depth()}, filter_step, room);
       plan.patches.for_pixels(patch, [&](const PixelBatch& pixels) {
         multiply_interleaved({pixels.count, sweep.width(), terms, source, pixels.sources.data(), 1,
                               filters, filter_step, target, pixels.targets.data()});

@@ -63,7 +63,7 @@ class WinogradSweep {
 
  private:
   static constexpr int64_t kOwnBlock = 24;
-  static constexpr int64_t kMostAhead = 640 * 1024;
+  static constexpr int64_t kMostAhead = 384 * 1024;
 
   /// Of all the transformed filters, to be read.
   PointMatrices piece_in(const float* all, int64_t chunk, int64_t panel) const {
