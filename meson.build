@@ -26,6 +26,8 @@ add_project_arguments(
 if cpp.get_id() == 'clang'
   # libstdc++ 12's own stable_sort calls a function that it marks as deprecated.
   add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
+  # A loop that asks to be vectorised is not, under a sanitizer.
+  add_project_arguments('-Wno-pass-failed', language: 'cpp')
 endif
 
 if cpp.get_id() == 'gcc' and host_machine.cpu_family() in ['aarch64', 'arm']

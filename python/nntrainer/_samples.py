@@ -61,7 +61,9 @@ def _describe(arrays: list[NDArray[Any]]) -> ctypes.Array[_native.Array] | None:
     described = (_native.Array * len(arrays))()
     for k, array in enumerate(arrays):
         shape = (ctypes.c_int64 * array.ndim)(*array.shape)
-        described[k] = (array.ctypes.data, array.size, _TYPES[array.dtype], array.ndim, shape)
+        described[k] = _native.Array(
+            array.ctypes.data, array.size, _TYPES[array.dtype], array.ndim, shape
+        )
     return described
 
 

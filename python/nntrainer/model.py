@@ -183,7 +183,7 @@ class Model:
             ones = next((k for k, extent in enumerate(declared) if extent != 1), len(declared) - 1)
             shape = (entry.shape[0], *entry.shape[1 + max(ones, 0) : entry.rank])
             outputs.append(y := np.empty(shape, np.float32))
-            room[index] = (y.ctypes.data, y.size)
+            room[index] = _native.Output(y.ctypes.data, y.size)
         library.nntrainer_model_predict(handle, given, room, len(room))
         return outputs
 
