@@ -1,6 +1,7 @@
 /* caller JOB MODEL COUNT: times predict, train_step or fit on COUNT samples, or COUNT tokens of
  * generate, on one thread. Caller.java and caller.py do the same. */
 
+#define _POSIX_C_SOURCE 199309L  // NOLINT(bugprone-reserved-identifier): for clock_gettime
 #include <nntrainer-extensions.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +18,7 @@ static void check(int status) {
 
 static double now_ms(void) {
   struct timespec time;
-  (void)timespec_get(&time, TIME_UTC);
+  (void)clock_gettime(CLOCK_MONOTONIC, &time);
   return 1e3 * (double)(time.tv_sec % 100000) + 1e-6 * (double)time.tv_nsec;
 }
 

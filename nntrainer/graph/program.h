@@ -1,8 +1,8 @@
 #pragma once
 
-#include <vector>
-
+#include <functional>
 #include <map>
+#include <vector>
 
 #include "graph/graph.h"
 

@@ -37,7 +37,10 @@ const char* PlainLines::read_word(const char* first, const char* end,
   const char delimiter = delimiter_;
   const std::span<const int64_t> places = places_;
   for (size_t column = 0; column < places.size(); ++column) {
-    if (column > 0 && (at == end || *at++ != delimiter)) return 0;
+    if (column > 0) {
+      if (at == end || *at != delimiter) return 0;
+      ++at;
+    }
     if (at != end && *at == ' ') ++at;
     if (places[column] == kWord) {
       at = read_word(at, end, words_[column]);

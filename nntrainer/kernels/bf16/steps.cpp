@@ -114,7 +114,9 @@ constexpr Bf16Steps kSteps{pair_along<kByInstruction>, pair_across<kByInstructio
 }  // namespace
 
 const Bf16Steps* target_bf16_steps(bool has_instruction) {
-  return has_instruction ? &kSteps < HWY_TARGET == HWY_AVX3 > : &kSteps<false>;
+  if (!has_instruction) return &kSteps<false>;
+  constexpr bool kCanUseIt = HWY_TARGET == HWY_AVX3;
+  return &kSteps<kCanUseIt>;
 }
 
 }  // namespace nntrainer::kernels::HWY_NAMESPACE
