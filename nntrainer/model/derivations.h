@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+
 #include "base/keys/properties.h"
 #include "graph/program.h"
 #include "layers/network.h"

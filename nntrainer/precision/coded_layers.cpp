@@ -81,10 +81,7 @@ std::optional<CodedLayer> layer_of(Value y) {
   CodedLayer layer{};
   if (const std::optional<ConvolutionCall> call = convolution_call(y)) {
     layer = {.x = call->x,
-             .x_grid = {},
-             .y_grid = {},
              .weight = call->weight,
-             .steps = {},
              .bias = call->bias,
              .window = call->window,
              .is_depthwise = call->groups > 1};
@@ -97,13 +94,8 @@ std::optional<CodedLayer> layer_of(Value y) {
       return y.dim(3) == call->groups && call->x.dim(3) == call->groups ? std::optional(layer)
                                                                         : std::nullopt;
   } else if (const auto rows = matmul_call(y); rows && !rows->transpose_a && y.rank() == 2) {
-    layer = {.x = rows->a,
-             .x_grid = {},
-             .y_grid = {},
-             .weight = rows->b,
-             .steps = {},
-             .bias = rows->bias,
-             .filters_first = rows->transpose_b};
+    layer = {
+        .x = rows->a, .weight = rows->b, .bias = rows->bias, .filters_first = rows->transpose_b};
   } else {
     return std::nullopt;
   }

@@ -23,10 +23,10 @@ std::optional<std::pair<Value, Grid>> decoded(Value y);
 /// rounded to a grid.
 struct CodedLayer {
   Value x;
-  Grid x_grid, y_grid;
+  Grid x_grid{}, y_grid{};
   /// Frozen float32 values. Unless it is depthwise, each weight is an 8-bit code times its filter's
   /// element of `steps`, or times the only one. The bias may be absent.
-  Value weight, steps, bias;
+  Value weight, steps{}, bias;
   bool filters_first = false;  // of a matrix
   kernels::Window window{};
   bool is_depthwise = false;

@@ -1,7 +1,8 @@
 #include "data/arrays/array_file.h"
-#include "data/samples/row_window.h"
 
 #include <algorithm>
+
+#include "data/samples/row_window.h"
 
 namespace nntrainer {
 namespace {

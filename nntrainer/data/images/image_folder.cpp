@@ -48,13 +48,15 @@ class Images final : public FileSamples {
     const int64_t bytes = layout_.inputs.front().bytes();
     if (!is_spooled()) {
       decode(index, sample[0]);
+    } else if (!is_budgeted(memory_limit_)) {
+      decode_once(index, sample[0]);
     } else {
-      // Under a budget all at once, while the decoder has the arena's room.
-      while (is_bounded_ && resized_.size() < size_ * bytes) {
+      // All at once, while the decoder has the arena's room.
+      while (resized_.size() < size_ * bytes) {
         decode(resized_.size() / bytes, sample[0]);
         resized_.append(sample[0], bytes);
       }
-      is_bounded_ ? resized_.read(index * bytes, sample[0], bytes) : decode_once(index, sample[0]);
+      resized_.read(index * bytes, sample[0], bytes);
     }
     return read_label(index, sample);
   }
@@ -135,7 +137,6 @@ class Images final : public FileSamples {
 
   Shape shape_;
   int64_t memory_limit_;
-  bool is_bounded_ = is_budgeted(memory_limit_);
   Spool resized_;
   std::vector<int32_t> places_;  // of each image in that, or -1
 };

@@ -117,7 +117,8 @@ HWY_NOINLINE void finish_tiles(const IndirectProduct& p, int64_t end) {
   for (int64_t row = 0; row < end; row += kRows) {
     prefetch_upcoming(p, row, kRows);
     Sums<kRows, kVectors> sums;
-    ahead = sum_tile < kRows, kVectors, kVectors == kMaxVectors > (p, row, sums, ahead, ahead_step);
+    constexpr bool kFetches = kVectors == kMaxVectors;
+    ahead = sum_tile<kRows, kVectors, kFetches>(p, row, sums, ahead, ahead_step);
     store_finished<kRows, kVectors>(p, row, sums);
   }
 }
