@@ -33,6 +33,8 @@ endif
 if cpp.get_id() == 'gcc' and host_machine.cpu_family() in ['aarch64', 'arm']
   # Scheduling before register allocation hoists so many loads that register tiles spill.
   add_project_arguments('-fno-schedule-insns', language: 'cpp')
+  # For size. Loops keep their own alignment.
+  add_project_arguments('-falign-functions=4', language: 'cpp')
 endif
 
 # Meson builds what the system lacks from the archives that subprojects/ names, except OpenBLAS.

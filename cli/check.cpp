@@ -76,11 +76,7 @@ int check(const Arguments& arguments) {
   Session session = open_session(arguments);
   Model& model = session.model();
   if (arguments.has("--plot")) session.check_output(arguments.text("--plot"));
-  const Task task =
-      model.optimizer() != nullptr && model.network().loss && !trained_parameters(model).empty()
-          ? Task::kTrain
-      : model.network().language ? Task::kEvaluate
-                                 : Task::kPredict;
+  const Task task = main_task(model);
   const MemoryUse use = model.memory(task, model.batch_size());
   const int64_t smallest_budget = model.smallest_budget(task, model.batch_size());
   const StagedPlan& plan = model.plan(task, model.batch_size());

@@ -37,13 +37,13 @@ std::vector<std::pair<const char*, double>> other_scores(const Scores& scores) {
   return all;
 }
 
-void print_json(const Scores& scores, const std::vector<std::string>& names) {
+void print_json(const Scores& scores) {
   const std::vector<ClassScore> classes = scores.by_class();
   std::vector<JsonObject> objects;
   objects.reserve(classes.size());
   for (const ClassScore& score : classes) {
     objects.push_back(JsonObject()
-                          .add("name", class_name(names, score.index))
+                          .add("name", class_name(scores.names, score.index))
                           .add("samples", score.samples)
                           .add("predicted", score.predicted)
                           .add("correct", score.correct));
@@ -57,14 +57,14 @@ void print_json(const Scores& scores, const std::vector<std::string>& names) {
   print(line);
 }
 
-void print_classes(const Scores& scores, const std::vector<std::string>& names) {
+void print_classes(const Scores& scores) {
   const auto share = [](int64_t part, int64_t whole) {
     return whole == 0 ? "-" : percent(static_cast<double>(part) / static_cast<double>(whole));
   };
   const std::vector<ClassScore> classes = scores.by_class();
   Rows rows = {{"class", "samples", "recall", "precision"}};
   for (const ClassScore& score : classes) {
-    rows.push_back({class_name(names, score.index), cat(score.samples),
+    rows.push_back({class_name(scores.names, score.index), cat(score.samples),
                     share(score.correct, score.samples), share(score.correct, score.predicted)});
   }
   print("");
@@ -119,10 +119,8 @@ int eval(const Arguments& arguments) {
     print_perplexity(scores, arguments.has("--json"));
     return kDone;
   }
-  std::vector<std::string> names = session.trainer().class_names();
-  if (names.empty()) sort_class_names(names = samples->class_names());
   if (arguments.has("--json")) {
-    print_json(scores, names);
+    print_json(scores);
     return kDone;
   }
   std::string others;
@@ -130,7 +128,7 @@ int eval(const Arguments& arguments) {
     others += cat("  ", name, " ", brief(value));
   print(scores.samples, " samples  loss ", brief(scores.loss),
         scores.classifies ? cat("  accuracy ", percent(scores.accuracy)) : "", others);
-  if (!scores.confusion.empty()) print_classes(scores, names);
+  if (!scores.confusion.empty()) print_classes(scores);
   return kDone;
 }
 

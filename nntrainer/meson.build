@@ -15,6 +15,7 @@ folders = [
   ['formats', false],
   ['compat', false],
   ['model', false],
+  ['app', false],
   ['inference', false],
   ['precision', false],
   ['classes', false],
@@ -65,7 +66,7 @@ join_command = [
   '@INPUT@', '-o', '@OUTPUT@',
 ]
 # For size: calls inside a library need no table, and others' templates no symbol.
-lean_link_args = '-Wl,-Bsymbolic-functions,--gc-sections'
+lean_link_args = '-Wl,-O1,-Bsymbolic-functions,--gc-sections'
 link_settings = {
   'link_args': [
     lean_link_args,
@@ -123,7 +124,7 @@ endforeach
 documented = [
   'tensor.h', 'tensor_dim.h', 'lazy_tensor.h', 'graph/dim.h',
   'layers/registry.h', 'formats/ini.h', 'model/model.h',
-  'data/samples/dataset.h', 'model/generation.h', 'model/training/fit_options.h',
+  'data/samples/dataset.h', 'model/samples.h', 'model/training/fit_options.h',
 ]
 foreach family : [
   'attention', 'batch_norm', 'cell', 'convolution', 'custom', 'elementwise', 'gather', 'guard',

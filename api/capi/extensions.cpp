@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "handles.h"
+#include "samples.h"
 
 namespace train = ml::train;
 
@@ -12,61 +13,6 @@ namespace {
 
 static_assert(NNTRAINER_MAX_RANK == kMaxRank);
 constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
-// By nntrainer_type_e.
-constexpr std::array kTypes = {DType::kF32, DType::kI32, DType::kI64, DType::kU8, DType::kU64};
-
-Shape shape_of(const nntrainer_array_s& array, size_t samples) {
-  if (static_cast<uint64_t>(array.count) > kMaxElements) throw invalid("it is too large");
-  if (array.count == 0 || array.count % samples != 0)
-    throw invalid("its ", array.count, " elements do not make ", samples, " samples");
-  if (array.rank == 0)
-    return {static_cast<int64_t>(samples), static_cast<int64_t>(array.count / samples)};
-  if (array.rank < 0 || array.rank > kMaxRank)
-    throw invalid("its rank is ", array.rank, "; use 0 to ", kMaxRank);
-  const Shape shape(std::span(required(array.shape, "its shape"), array.rank));
-  if (shape.count() != static_cast<int64_t>(array.count) ||
-      shape[0] != static_cast<int64_t>(samples)) {
-    throw invalid("its shape ", shape, " is not that of ", array.count, " elements in ", samples,
-                  " samples");
-  }
-  return shape;
-}
-
-/// Adds the arrays to `tensors`, which are those of `batch` that come last so far.
-void borrow(const nntrainer_array_s* arrays, size_t count, size_t samples, const char* kind,
-            std::vector<Tensor>& tensors, Batch& batch) {
-  for (size_t k = 0; k < count; ++k) {
-    try {
-      const nntrainer_array_s& array = required(arrays, "the list")[k];
-      const auto type = static_cast<size_t>(number_of(array.type));
-      if (type >= kTypes.size()) throw invalid("its type is none of nntrainer_type_e");
-      const Shape shape = shape_of(array, samples);
-      if (type == NNTRAINER_FLOAT64)
-        batch.doubles.push_back(batch.inputs.size() + batch.labels.size());
-      tensors.push_back(
-          Tensor::borrow(const_cast<void*>(required(array.data, "its data")), shape, kTypes[type]));
-    } catch (const Error& error) {
-      throw error.at(cat(kind, " ", k));
-    }
-  }
-}
-
-Batch inputs_of(const nntrainer_samples_s* samples) {
-  if (required(samples, "samples")->count == 0) throw invalid("there are 0 samples");
-  Batch batch;
-  borrow(samples->inputs, samples->input_count, samples->count, "input", batch.inputs, batch);
-  return batch;
-}
-
-Batch batch_of(const nntrainer_samples_s* samples) {
-  Batch batch = inputs_of(samples);
-  borrow(samples->labels, samples->label_count, samples->count, "label", batch.labels, batch);
-  return batch;
-}
-
-std::unique_ptr<train::Dataset> dataset_or_null(const nntrainer_samples_s* samples) {
-  return samples != nullptr ? train::createDataset(batch_of(samples)) : nullptr;
-}
 
 /// Calls `use` with the list.
 template <typename Use>
@@ -195,7 +141,7 @@ int nntrainer_model_describe_prediction(ml_train_model_h model, const nntrainer_
                                         size_t index, nntrainer_entry_s* entry) {
   return with_model(model, [&](train::Model& self) {
     const std::string name = entry_at(self.outputs(), index).name;
-    write_entry({name, self.predictionShapes(inputs_of(samples))[index]}, entry);
+    write_entry({name, self.predictionShapes(input_arrays(samples))[index]}, entry);
   });
 }
 
@@ -240,8 +186,7 @@ int nntrainer_model_match_columns(ml_train_model_h model, nntrainer_list_e list,
 
 int nntrainer_dataset_add_memory(ml_train_dataset_h dataset, ml_train_dataset_mode_e mode,
                                  const nntrainer_samples_s* samples) {
-  return guard(
-      [&] { set_source(dataset, number_of(mode), train::createDataset(batch_of(samples))); });
+  return guard([&] { set_source(dataset, number_of(mode), dataset_of(samples)); });
 }
 
 int nntrainer_model_fit(ml_train_model_h model, const nntrainer_samples_s* train,
@@ -262,17 +207,8 @@ int nntrainer_model_fit(ml_train_model_h model, const nntrainer_samples_s* train
 int nntrainer_model_train_step(ml_train_model_h model, const nntrainer_samples_s* samples,
                                float* loss) {
   return with_model(model, [&](train::Model& self) {
-    const float before = self.trainStep(batch_of(samples));
+    const float before = self.trainStep(*dataset_of(samples));
     if (loss != nullptr) *loss = before;
-  });
-}
-
-int nntrainer_model_evaluate(ml_train_model_h model, const nntrainer_samples_s* samples,
-                             nntrainer_score_s* score) {
-  return with_model(model, [&](train::Model& self) {
-    required(score, "score");
-    const nntrainer::Scores scores = self.evaluate(dataset_or_null(samples).get());
-    *score = {scores.samples, scores.loss, scores.classifies ? scores.accuracy : kNone};
   });
 }
 
@@ -282,12 +218,24 @@ int nntrainer_model_predict(ml_train_model_h model, const nntrainer_samples_s* s
     std::vector<std::span<float>> room;
     for (const nntrainer_output_s& output : std::span(required(outputs, "outputs"), output_count))
       room.emplace_back(required(output.data, "an output's data"), output.count);
-    self.predict(inputs_of(samples), room);
+    self.predict(input_arrays(samples), room);
   });
 }
 
 int nntrainer_model_cancel(ml_train_model_h model) {
   return guard([&] { find<ModelObject>(model)->model.cancel(); });
+}
+
+int nntrainer_model_pause(ml_train_model_h model) {
+  return guard([&] { find<ModelObject>(model)->model.pause(); });
+}
+
+int nntrainer_model_resume(ml_train_model_h model) {
+  return guard([&] { find<ModelObject>(model)->model.resume(); });
+}
+
+int nntrainer_model_release_memory(ml_train_model_h model) {
+  return with_model(model, [](train::Model& self) { self.releaseMemory(); });
 }
 
 int nntrainer_model_get_epoch(ml_train_model_h model, int64_t* epoch) {
@@ -322,6 +270,18 @@ int nntrainer_model_load_weights_from_descriptor(ml_train_model_h model, int des
 int nntrainer_attach_file(const char* path, int descriptor, int64_t offset, int64_t length) {
   return guard(
       [&] { nntrainer::attach_file({descriptor, offset, length, required(path, "path")}); });
+}
+
+int nntrainer_attach_bytes(const char* path, const void* bytes, size_t count) {
+  return guard([&] {
+    nntrainer::attach_file(
+        nntrainer::InputFile::in_memory(count > 0 ? required(bytes, "bytes") : bytes,
+                                        static_cast<int64_t>(count), required(path, "path")));
+  });
+}
+
+int nntrainer_set_scratch_folder(const char* folder) {
+  return guard([&] { nntrainer::set_scratch_folder(folder != nullptr ? folder : ""); });
 }
 
 int nntrainer_detach_file(const char* path) {

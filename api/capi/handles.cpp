@@ -6,8 +6,8 @@
 namespace nntrainer::capi {
 namespace {
 
+/// `process_mutex` guards it, and each object's `owner` and `forks`.
 struct Table {
-  std::mutex mutex;  // also guards each `Object::owner`
   std::map<void*, std::shared_ptr<Object>> objects;
   uintptr_t last = 0x40000001;  // odd, so that no real pointer is taken for a handle
 
@@ -29,14 +29,25 @@ Table& table() {
 }
 
 std::shared_ptr<Object> root_of(void* handle) {
-  const std::lock_guard lock(table().mutex);
-  return table().root_of(handle);
+  const std::lock_guard lock(process_mutex());
+  std::shared_ptr<Object> root = table().root_of(handle);
+  if (root) require_alive(*root);
+  return root;
 }
 
 }  // namespace
 
+void require_alive(Object& object) {
+  const std::lock_guard lock(process_mutex());
+  if (object.forks == fork_count()) return;
+  if (!object.mutex.try_lock())
+    throw invalid("the handle was in use when the process forked, so the child cannot use it");
+  object.mutex.unlock();
+  object.forks = fork_count();
+}
+
 void* add_handle(std::shared_ptr<Object> object, void* owner) {
-  const std::lock_guard lock(table().mutex);
+  const std::lock_guard lock(process_mutex());
   void* const handle = std::bit_cast<void*>(table().last += 2);
   object->handle = handle;
   object->owner = owner;
@@ -46,7 +57,7 @@ void* add_handle(std::shared_ptr<Object> object, void* owner) {
 
 void remove_handle(void* handle) {
   std::vector<std::shared_ptr<Object>> removed;  // destroyed after the table is free again
-  const std::lock_guard lock(table().mutex);
+  const std::lock_guard lock(process_mutex());
   for (const auto& [key, object] : table().objects) {
     if (table().root_of(key)->handle == handle) removed.push_back(object);
   }
@@ -54,12 +65,12 @@ void remove_handle(void* handle) {
 }
 
 void set_owner(void* handle, void* owner) {
-  const std::lock_guard lock(table().mutex);
+  const std::lock_guard lock(process_mutex());
   if (handle != nullptr) table().find(handle)->owner = owner;
 }
 
 std::shared_ptr<Object> find_object(void* handle) {
-  const std::lock_guard lock(table().mutex);
+  const std::lock_guard lock(process_mutex());
   return table().find(handle);
 }
 

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 
+#include "base/system/process.h"
 #include "guard.h"
 
 // A handle is a number that is never used again. It is looked up at each call, so one that is
@@ -21,6 +22,7 @@ struct Object {
   void* owner = nullptr;  // changed only through `set_owner`
   /// That of the outermost owner guards an object. Recursive, for calls from callbacks.
   std::recursive_mutex mutex;
+  int forks = fork_count();  // when it was last seen to be free of threads that are gone
 };
 
 struct ModelObject : Object {
@@ -51,6 +53,9 @@ struct DatasetObject : Object {
   static constexpr const char* kKind = "dataset";
   std::array<std::shared_ptr<ml::train::Dataset>, 3> sources;  // by mode
 };
+
+/// Throws in the child of a fork if a thread of the parent had the object's turn.
+void require_alive(Object& object);
 
 void* add_handle(std::shared_ptr<Object> object, void* owner = nullptr);
 /// Also those of all that it owns.

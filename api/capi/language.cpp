@@ -4,6 +4,7 @@
 
 #include "guard.h"
 #include "handles.h"
+#include "samples.h"
 
 using namespace nntrainer::capi;
 
@@ -11,12 +12,8 @@ int nntrainer_model_generate(ml_train_model_h model, const nntrainer_message_s* 
                              size_t count, nntrainer_token_cb callback, void* user_data,
                              char** text) {
   return with_model(model, [&](ml::train::Model& self) {
-    std::vector<nntrainer::Message> conversation;
-    for (const auto& [role, content] : std::span(required(messages, "messages"), count))
-      conversation.push_back(
-          {role != nullptr ? role : "user", required(content, "a message's content")});
     std::string answer;
-    self.generate(conversation, [&](int32_t token, std::string piece) {
+    self.generate(messages_of(messages, count), [&](int32_t token, std::string piece) {
       std::erase(piece, '\0');  // which would end a C string
       answer += piece;
       return callback == nullptr || callback(token, piece.c_str(), user_data);

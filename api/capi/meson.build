@@ -8,19 +8,28 @@ endif
 
 capi_include = include_directories('include')
 capi_exports = '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'
-capi_library = library('capi-nntrainer',
-  files('extensions.cpp', 'guard.cpp', 'handles.cpp', 'language.cpp', 'model.cpp', 'parts.cpp',
-    platform_source),
-  ml_common_sources,
-  include_directories: capi_include,
-  cpp_pch: '../../pch/standard.h',
-  cpp_args: [version_argument, core_args, lean_args],
-  override_options: ['optimization=s'],
-  link_args: capi_exports,
+capi_sources = ml_common_sources + files('extensions.cpp', 'guard.cpp', 'handles.cpp', 'language.cpp',
+  'model.cpp', 'parts.cpp', 'results.cpp', 'samples.cpp', platform_source)
+capi_settings = ccapi_settings + {
+  'include_directories': capi_include,
+  'dependencies': [ccapi_dep, platform_deps],
+}
+if joins_objects
+  separate = static_library('capi_sources', capi_sources,
+    cpp_pch: '../../pch/standard.h',
+    pic: true,
+    build_by_default: false,
+    kwargs: capi_settings,
+  ).extract_all_objects(recursive: false)
+  capi_sources = custom_target(input: separate, output: 'capi.o', command: join_command)
+endif
+capi_library = library('capi-nntrainer', capi_sources,
+  link_language: 'cpp',
+  link_args: [lean_link_args, capi_exports],
   link_depends: 'exports.map',
-  dependencies: [ccapi_dep, platform_deps],
   install: true,
   install_rpath: library_rpath,
+  kwargs: capi_settings,
 )
 install_headers('include/nntrainer.h', 'include/nntrainer-extensions.h', subdir: 'nntrainer')
 static_needs = ['-lccapi-nntrainer', '-lnntrainer', '-lstdc++', '-lm', static_libraries, platform_deps]

@@ -113,6 +113,7 @@ int ml_train_model_construct_with_conf(const char* model_conf, ml_train_model_h*
 int ml_train_model_destroy(ml_train_model_h model) {
   return guard([&] {
     const std::shared_ptr<ModelObject> object = find<ModelObject>(model);
+    require_alive(*object);
     // Again and again, because a run that is only starting forgets an earlier cancel.
     std::unique_lock lock(object->mutex, std::defer_lock);
     while (!lock.try_lock()) {

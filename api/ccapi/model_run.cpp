@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "base/numbers.h"
+#include "base/system/optional_library.h"
+#include "model/session/app_library.h"
 #include "model_state.h"
 
 namespace ml::train {
@@ -37,35 +39,48 @@ class Running {
   bool& flag_;
 };
 
-/// Null for no dataset and for a file.
-Samples from_application(nntrainer::Session& session, Dataset* dataset) {
-  return dataset != nullptr ? dataset->samples(sample_layout(session.model().network())) : nullptr;
-}
-
-Samples open(nntrainer::Session& session, Dataset* dataset, Use use) {
-  if (Samples given = from_application(session, dataset); given || dataset == nullptr) return given;
-  nntrainer::Section section = dataset->section();
+nntrainer::Section section_for(const Dataset& dataset, Use use) {
+  nntrainer::Section section = dataset.section();
   section.name = use == Use::kTrain ? "train_set" : "valid_set";
-  return session.open(section, use);
+  return section;
 }
 
-/// The model's own samples to score, or null if it has none for that mode.
-Samples open_own(nntrainer::Session& session, const Parts& parts, size_t mode) {
-  if (Samples given = from_application(session, parts.datasets[mode].get())) return given;
-  return session.open(kDataSections[mode], Use::kEvaluate);
+const nntrainer::AppLibrary& app_library() {
+  return nntrainer::optional_library<nntrainer::AppLibrary>();
+}
+
+/// Null for no dataset and for a file. `train` is as for `Session::open`.
+Samples from_application(nntrainer::Session& session, Dataset* dataset, Use use,
+                         const nntrainer::Dataset* train) {
+  if (dataset == nullptr) return nullptr;
+  if (dataset->columns() == nullptr)
+    return dataset->samples(sample_layout(session.model().network()));
+  return app_library().open(session, *dataset->columns(), section_for(*dataset, use), use, train);
+}
+
+Samples open(nntrainer::Session& session, Dataset* dataset, Use use,
+             const nntrainer::Dataset* train = nullptr) {
+  Samples given = from_application(session, dataset, use, train);
+  return given || dataset == nullptr ? given : session.open(section_for(*dataset, use), use, train);
+}
+
+/// The model's own samples, or null if it has none for that mode.
+Samples open_own(nntrainer::Session& session, const Parts& parts, size_t mode,
+                 const nntrainer::Dataset* train = nullptr) {
+  const Use use = mode == kTrain ? Use::kTrain : Use::kEvaluate;
+  Samples given = from_application(session, parts.datasets[mode].get(), use, train);
+  return given ? given : session.open(kDataSections[mode], use, train);
 }
 
 nntrainer::Datasets open_own(nntrainer::Session& session, const Parts& parts) {
-  const auto given = [&](size_t mode) {
-    return from_application(session, parts.datasets[mode].get());
-  };
-  if (Samples train = given(kTrain))
-    return {train, open_own(session, parts, kValid), open_own(session, parts, kTest)};
   if (!parts.datasets[kTrain] && parts.data_sections[kTrain]->getProperty("path").empty())
     throw invalid("the model has no samples to train on; give it a dataset");
-  nntrainer::Datasets files = session.open_all();
-  return {files.train, files.valid ? files.valid : given(kValid),
-          files.test ? files.test : given(kTest)};
+  nntrainer::Datasets all{
+      from_application(session, parts.datasets[kTrain].get(), Use::kTrain, nullptr), {}, {}};
+  if (!all.train) all = session.open_all();
+  if (!all.valid) all.valid = open_own(session, parts, kValid, all.train.get());
+  if (!all.test) all.test = open_own(session, parts, kTest, all.train.get());
+  return all;
 }
 
 RunStats make_stats(double loss, std::optional<double> accuracy, int64_t epoch, int64_t epochs) {
@@ -145,7 +160,7 @@ nntrainer::FitResult Model::fit(Dataset* train, Dataset* valid,
       train != nullptr
           ? nntrainer::Datasets{open(run.session, train, Use::kTrain), nullptr, nullptr}
           : open_own(run.session, state.parts);
-  if (valid != nullptr) validation = open(run.session, valid, Use::kEvaluate);
+  if (valid != nullptr) validation = open(run.session, valid, Use::kEvaluate, training.get());
 
   nntrainer::FitOptions options = nntrainer::fit_options(run.session.model().description());
   const auto record = [&](const nntrainer::EpochStats& stats) {
@@ -173,9 +188,17 @@ nntrainer::FitResult Model::fit(Dataset* train, Dataset* valid,
   return result;
 }
 
-float Model::trainStep(const Batch& samples) {
+float Model::trainStep(Dataset& samples) {
   const Running run(state_->idle(), state_->running);
-  return state_->loss = run.session.train_step(samples);
+  return state_->loss = run.session.train_step(*open(run.session, &samples, Use::kTrain));
+}
+
+nntrainer::Answers Model::answer(Dataset& samples) {
+  const Running run(state_->idle(), state_->running);
+  std::optional<nntrainer::Answers> answers =
+      app_library().answer(run.session, *open(run.session, &samples, Use::kPredict));
+  if (!answers) throw Cancelled();
+  return std::move(*answers);
 }
 
 nntrainer::Scores Model::evaluate(Dataset* samples) {
@@ -275,7 +298,18 @@ void Model::tokenize(const std::string& path, const nntrainer::SampleSink& on_sa
 
 void Model::cancel() {
   if (nntrainer::Trainer* trainer = state_->cancellable) trainer->cancel();
+  resume();
 }
+
+void Model::pause() { state_->compiled().trainer.pause(); }
+
+void Model::resume() {
+  if (nntrainer::Trainer* trainer = state_->cancellable) trainer->resume();
+}
+
+void Model::releaseMemory() { state_->idle().model.release_memory(); }
+
+nntrainer::MemoryPlan Model::plan() { return app_library().plan(state_->idle().model); }
 
 float Model::getLoss() const { return state_->loss; }
 unsigned int Model::getCurrentEpoch() const { return state_->compiled().trainer.epoch(); }

@@ -297,13 +297,16 @@ Dataset::Dataset(datagen_cb generator, void* user_data)
 Dataset::Dataset(const nntrainer::Batch& samples)
     : Part({"dataset"}), samples_(nntrainer::memory_dataset(samples)) {}
 
+Dataset::Dataset(std::in_place_t, std::shared_ptr<const nntrainer::Samples> columns)
+    : Part({"dataset"}), columns_(std::move(columns)) {}
+
 Keys Dataset::keys(const Section& /*section*/) const {
   return nntrainer::dataset_keys() + nntrainer::train_set_keys();
 }
 
 void Dataset::check(const Section& section) const {
   Part::check(section);
-  if (generator_ || samples_) {
+  if (generator_ || samples_ || columns_) {
     if (section.find("path") == nullptr && section.find("labels") == nullptr) return;
     throw invalid("path and labels are for files, but these samples come from the application");
   }
@@ -311,7 +314,9 @@ void Dataset::check(const Section& section) const {
   const nntrainer::Properties checked(section, keys(section));
   for (const std::string_view key : {"path", "labels"}) {
     for (const std::string& path : nntrainer::paths_of({}, checked, key)) {
-      if (access(path.c_str(), R_OK) != 0) throw nntrainer::errno_error(path, "open");
+      if (!nntrainer::is_attached(path) && nntrainer::attached_names(path).empty() &&
+          access(path.c_str(), R_OK) != 0)
+        throw nntrainer::errno_error(path, "open");
     }
   }
 }

@@ -4,6 +4,8 @@ namespace nntrainer {
 
 Error::Error(Code code, TextParts parts) : std::invalid_argument(concatenate(parts)), code_(code) {}
 
+Error::~Error() = default;
+
 Error Error::at(std::string_view place) const {
   if (placed_ || place.empty()) return *this;
   Error placed(code_, place, ": ", what());

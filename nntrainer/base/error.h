@@ -25,6 +25,11 @@ class Error : public std::invalid_argument {
   [[gnu::always_inline]] explicit Error(Code code, const Parts&... parts)
       : Error(code, TextParts{parts...}) {}
 
+  Error(const Error&) = default;
+  Error& operator=(const Error&) = default;
+  /// Not inline, so that the core alone has the type's identity. libc++ compares its address.
+  ~Error() override;
+
   Code code() const { return code_; }
 
   /// This error with `place` in front, unless it already names its place.

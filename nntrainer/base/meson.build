@@ -13,8 +13,13 @@ small_sources += files(
   'keys/description.cpp',
   'keys/pattern.cpp',
   'keys/properties.cpp',
+  'system/attached_files.cpp',
+  'system/descriptor.cpp',
   'system/file.cpp',
   'system/log.cpp',
+  'system/output_file.cpp',
   'system/pages.cpp',
+  'system/process.cpp',
+  'system/scratch.cpp',
   'text.cpp',
 )

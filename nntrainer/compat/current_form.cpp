@@ -120,7 +120,7 @@ class Splicer {
   void splice(const Properties& backbone, const fs::path& path) {
     const Description inner = read_ini(path.string());
     std::error_code ignored;  // the file has just been read
-    if (!spliced_.insert(fs::canonical(path, ignored)).second)
+    if (!spliced_.insert(fs::weakly_canonical(path, ignored)).second)
       throw backbone.error("backbone",
                            "is included twice or includes itself; its names would clash");
     if (depth_ == kMaxBackboneDepth)

@@ -47,7 +47,10 @@ void parse_together(std::span<Entry* const> entries) {
 void parse_ini_values(Description& description) {
   std::vector<Entry*> entries;
   for (Section& section : description.sections) {
-    for (Entry& entry : section.entries) entries.push_back(&entry);
+    for (Entry& entry : section.entries) {
+      // Any other value stands as it is, so most models need no temporary file.
+      if (entry.value.find_first_of("\"'#;") != std::string::npos) entries.push_back(&entry);
+    }
   }
   for (size_t done = 0; done < entries.size(); done += kEntriesAtOnce)
     parse_together({&entries[done], std::min(kEntriesAtOnce, entries.size() - done)});

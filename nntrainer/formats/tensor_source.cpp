@@ -1,4 +1,5 @@
 #include "formats/tensor_source.h"
+#include "base/system/process.h"
 #include "ops/read.h"
 
 #include <algorithm>
@@ -152,10 +153,14 @@ Tensor TensorSource::copy(const Axes& layout) const {
 }
 
 Tensor TensorSource::load_constant() const {
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
+  std::unique_lock lock(process_mutex());
   std::shared_ptr<Tensor> numbers = in_use->lock();
-  if (!numbers) *in_use = numbers = std::make_shared<Tensor>(load());
+  if (!numbers) {
+    lock.unlock();
+    numbers = std::make_shared<Tensor>(load());
+    lock.lock();
+    *in_use = numbers;
+  }
   return Tensor::borrow(numbers->raw(), shape, numbers->dtype(), numbers);
 }
 

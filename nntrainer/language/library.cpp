@@ -1,3 +1,4 @@
+#include <algorithm>
 #include "base/system/pages.h"
 #include "data/preprocessing/reader_memory.h"
 #include "graph/op.h"
@@ -26,19 +27,23 @@ class Pretrained final : public LanguageModel {
   int64_t vocabulary_size() const override { return files_->config.vocabulary; }
   double lora_alpha() const override { return alpha_; }
 
-  void tokenize(const std::vector<std::string>& paths, const Properties& keys, int64_t memory_limit,
+  void tokenize(const std::vector<InputFile>& files, const Properties& keys, int64_t memory_limit,
                 const SampleSink& sink) const override {
     require_memory(files_->tokenizer_bytes(), memory_limit, "the tokenizer");
     const ChatFormat format(*files_);
-    for (const std::string& path : paths)
-      read_samples(InputFile(path), keys, format, files_->config, sink);
+    for (const InputFile& file : files) {
+      // Not the clock's, with which a run could not be resumed on the next day.
+      const InputFile& dated = file.name() == kSamplesInMemory ? files_->files.front() : file;
+      read_samples(file, dated.time_of_change(), keys, format, files_->config, sink);
+    }
   }
 
-  std::shared_ptr<Dataset> open_samples(const std::vector<std::string>& paths,
-                                        const Properties& keys,
+  std::shared_ptr<Dataset> open_samples(const std::vector<InputFile>& files, const Properties& keys,
                                         int64_t memory_limit) const override {
-    const auto samples = token_dataset(join(paths, ", "), [&](const SampleSink& sink) {
-      tokenize(paths, keys, memory_limit, sink);
+    std::vector<std::string> names(files.size());
+    std::ranges::transform(files, names.begin(), &InputFile::name);
+    const auto samples = token_dataset(join(names, ", "), [&](const SampleSink& sink) {
+      tokenize(files, keys, memory_limit, sink);
     });
     return_freed_memory();
     return samples;

@@ -1,4 +1,5 @@
 #include "layers/registry.h"
+#include "base/system/process.h"
 
 #include <array>
 #include <map>
@@ -83,14 +84,10 @@ constexpr auto kRetired = std::to_array<Retired>({
     {"transpose", "use permute"},
 });
 
-struct Registry {
-  std::mutex mutex;
-  std::map<std::string, LayerType, std::less<>> types;  // never erased, so references hold
-};
-
-Registry& registry() {
-  static Registry instance;
-  return instance;
+/// They are never erased, so references hold.
+std::map<std::string, LayerType, std::less<>>& registered() {
+  static std::map<std::string, LayerType, std::less<>> types;
+  return types;
 }
 
 const LayerType* find_built_in(std::string_view name) {
@@ -105,8 +102,8 @@ const LayerType* find_built_in(std::string_view name) {
 void register_layer(LayerType type) {
   const std::string name = type.name = lower_case(type.name);
   if (name.empty() || !type.build) throw invalid("a layer type needs a name and a build function");
-  const std::scoped_lock lock(registry().mutex);
-  if (find_built_in(name) != nullptr || !registry().types.emplace(name, std::move(type)).second)
+  const std::scoped_lock lock(process_mutex());
+  if (find_built_in(name) != nullptr || !registered().emplace(name, std::move(type)).second)
     throw invalid("the layer type ", name, " exists already; choose another name");
 }
 
@@ -114,8 +111,8 @@ const LayerType& find_layer_type(std::string_view name) {
   if (const LayerType* type = find_built_in(name)) return *type;
   std::vector<std::string_view> names;
   for (const LayerType& type : built_in_layers()) names.push_back(type.name);
-  const std::scoped_lock lock(registry().mutex);
-  for (const auto& [known, type] : registry().types) {
+  const std::scoped_lock lock(process_mutex());
+  for (const auto& [known, type] : registered()) {
     if (known == name) return type;
     names.push_back(known);
   }

@@ -15,6 +15,8 @@ class Model;
 inline constexpr const char* kAlphaKey = "nntrainer.lora_alpha";
 inline constexpr const char* kPeftConfigName = "adapter_config.json";
 inline constexpr const char* kPeftWeightsName = "adapter_model.safetensors";
+/// The name of a file of JSON Lines that an application's chats or texts were written to.
+inline constexpr const char* kSamplesInMemory = "the samples in memory";
 
 /// What a language model has besides its graph. It lives in an optional library.
 class LanguageModel {
@@ -30,10 +32,10 @@ class LanguageModel {
   virtual double lora_alpha() const = 0;
 
   // `keys` is a data section, and `memory_limit` as in a `SampleRequest`.
-  virtual void tokenize(const std::vector<std::string>& paths, const Properties& keys,
+  virtual void tokenize(const std::vector<InputFile>& files, const Properties& keys,
                         int64_t memory_limit, const SampleSink& sink) const = 0;
   /// Tokens and labels, both filled up to the longest sample with places that are not scored.
-  virtual std::shared_ptr<Dataset> open_samples(const std::vector<std::string>& paths,
+  virtual std::shared_ptr<Dataset> open_samples(const std::vector<InputFile>& files,
                                                 const Properties& keys,
                                                 int64_t memory_limit) const = 0;
 

@@ -452,6 +452,12 @@ void Model::require_spare_memory(int64_t bytes) {
     throw shared.budget.refusal(shared.held(shared.trains).total() + bytes);
 }
 
+void Model::release_memory() {
+  impl_->memo.reset();
+  impl_->shared->pool.reset();
+  impl_->shared->free_arena();
+}
+
 void Model::expect_extent(const std::string& symbol, int64_t extent) {
   impl_->shared->expected_extents[symbol] = extent;
 }

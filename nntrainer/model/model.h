@@ -105,6 +105,8 @@ class Model {
   /// What the budget leaves for a caller to hold until the model next runs; vast without a budget.
   int64_t spare_memory();
   void require_spare_memory(int64_t bytes);
+  /// Frees the arena, what is packed or cached, and the threads. The next run makes them again.
+  void release_memory();
   /// What `plan` takes for a symbol besides the batch, such as a sequence length, in place of
   /// the network's typical extent.
   void expect_extent(const std::string& symbol, int64_t extent);

@@ -65,7 +65,9 @@ Keys model_keys() {
        "stored in 8 bits; bf16 for all products and saved activations",
        "float32 bf16 int8"},
       {"threads", Kind::kCount, kOptional,
-       "by default one for each core, up to 8; results depend on it only under a tight budget"},
+       "by default one for each usable core but those of a slow cluster, up to 8; results depend "
+       "on "
+       "it only under a tight budget"},
   };
   return keys + memory_keys() + network_keys() + inert_model_keys() + training_keys() +
          generation_keys();

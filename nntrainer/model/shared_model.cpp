@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/system/optional_library.h"
+#include "base/system/process.h"
 #include "compat/current_form.h"
 #include "compat/model_keys.h"
 #include "graph/leaf.h"
@@ -45,7 +46,7 @@ Properties model_settings(const Description& description) {
 }
 
 int thread_count(const Properties& settings) {
-  if (!settings.has("threads")) return std::min(available_cores(), kDefaultThreadLimit);
+  if (!settings.has("threads")) return std::min(fast_cores(), kDefaultThreadLimit);
   if (settings.integer("threads") > kThreadLimit)
     throw settings.error("threads", "is too many; use at most ", kThreadLimit);
   return static_cast<int>(settings.integer("threads"));
@@ -143,7 +144,10 @@ MemoryUse SharedModel::held(bool training, int64_t batch_bytes) const {
 }
 
 void SharedModel::give_up_arena() {
-  if (!bounded) return;
+  if (bounded) free_arena();
+}
+
+void SharedModel::free_arena() {
   arena.release();
   derived.clear();
   return_freed_memory();

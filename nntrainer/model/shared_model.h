@@ -24,6 +24,8 @@ struct SharedModel {
 
   /// All but the arena and the derived states.
   MemoryUse held(bool training, int64_t batch_bytes = 0) const;
+  /// Also the derived states.
+  void free_arena();
   /// Before anything else grows, so that the two together stay within a budget.
   void give_up_arena();
   /// Gives the plan its arena and its states. `limit` is for the arena and the derived states.

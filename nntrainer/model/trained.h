@@ -11,4 +11,11 @@ std::vector<const Parameter*> trained_parameters(const Model& model);
 /// Whether the model has a `head`, and training changes nothing else.
 bool trains_head_alone(const Model& model);
 
+/// The greatest that the model can do.
+inline Task main_task(const Model& model) {
+  if (model.optimizer() != nullptr && model.network().loss && !trained_parameters(model).empty())
+    return Task::kTrain;
+  return model.network().language ? Task::kEvaluate : Task::kPredict;
+}
+
 }  // namespace nntrainer

@@ -57,6 +57,8 @@ const std::vector<OptimizerType>& optimizer_types() {
          "with decay_steps, selects the exponential schedule"},
         {"decay_steps", Kind::kCount, kOptional, "see decay_rate"},
         {"warmup_steps", Kind::kIndex, "0", "steps over which the rate first rises linearly"},
+        {"proximal_mu", Kind::kNonNegative, "0",
+         "pulls the weights towards those that the run started with, as FedProx does"},
     };
     const Keys adam =
         Keys{
@@ -89,6 +91,7 @@ Optimizer::Optimizer(const Section& optimizer, const Section* scheduler) {
   const OptimizerType& type = find_type(optimizer_types(), optimizer, "adam");
   const Properties keys(optimizer, type.keys);
   type_ = type.name;
+  proximal_mu_ = keys.real("proximal_mu");
   schedule_ = with_warmup(choose_schedule(keys, scheduler), keys.integer("warmup_steps"));
   if (type_ == "sgd") {
     const double momentum = keys.real("momentum");
@@ -104,10 +107,17 @@ Optimizer::Optimizer(const Section& optimizer, const Section* scheduler) {
   if (type_ == "adamw") decoupled_decay_ = keys.real("weight_decay");
 }
 
+std::string anchor_name(const Parameter& parameter) { return cat(parameter.name, ":anchor"); }
+
 std::vector<std::string> Optimizer::slot_names(const Parameter& parameter) const {
-  if (rule_.method == Method::kSgd) return {};
-  if (rule_.method != Method::kAdam) return {cat(parameter.name, ":momentum_buffer")};
-  return {cat(parameter.name, ":exp_avg"), cat(parameter.name, ":exp_avg_sq")};
+  std::vector<std::string> names;
+  if (rule_.method == Method::kAdam) {
+    names = {cat(parameter.name, ":exp_avg"), cat(parameter.name, ":exp_avg_sq")};
+  } else if (rule_.method != Method::kSgd) {
+    names.push_back(cat(parameter.name, ":momentum_buffer"));
+  }
+  if (is_proximal()) names.push_back(anchor_name(parameter));
+  return names;
 }
 
 std::vector<Update> Optimizer::updates(std::span<const Parameter> parameters, Values gradients,
@@ -121,10 +131,14 @@ std::vector<Update> Optimizer::updates(std::span<const Parameter> parameters, Va
     const Parameter& parameter = parameters[k];
     graph.set_origin({parameter.layer, Phase::kUpdate});
     const double pull = parameter.l2 + parameter.decay;
-    const Value gradient = pull == 0 ? gradients[k] : gradients[k] + pull * parameter.value;
+    Value gradient = pull == 0 ? gradients[k] : gradients[k] + pull * parameter.value;
     Values slots = {parameter.value};
     for (const std::string& name : slot_names(parameter))
       slots.push_back(state(graph, name, parameter.value.type()));
+    if (is_proximal()) {
+      gradient = gradient + proximal_mu_ * (parameter.value - slots.back());
+      slots.pop_back();
+    }
     const Values updated = optimizer_update(rule_, scalars, gradient, slots);
     for (size_t slot = 0; slot < slots.size(); ++slot)
       updates.push_back({slots[slot], updated[slot]});

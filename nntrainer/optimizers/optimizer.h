@@ -17,6 +17,9 @@ struct OptimizerType {
 
 const std::vector<OptimizerType>& optimizer_types();
 
+/// The slot with the values that `proximal_mu` pulls a parameter towards.
+std::string anchor_name(const Parameter& parameter);
+
 /// Turns gradients into updates in the graph, and works out the scalars that those take each step.
 class Optimizer {
  public:
@@ -24,10 +27,11 @@ class Optimizer {
   Optimizer(const Section& optimizer, const Section* scheduler);
 
   std::string_view type() const { return type_; }
+  bool is_proximal() const { return proximal_mu_ > 0; }
   double learning_rate(int64_t step) const { return schedule_(step); }
 
   /// The names of the states kept for a trainable parameter, which have its shape and start at 0:
-  /// none, SGD's velocity, or Adam's first and second moment.
+  /// none, SGD's velocity, or Adam's first and second moment; and then any anchor.
   std::vector<std::string> slot_names(const Parameter& parameter) const;
 
   /// Clips, regularises, decays and updates. `gradients` has an entry for each parameter, absent if
@@ -44,6 +48,7 @@ class Optimizer {
   UpdateRule rule_;
   double epsilon_ = 0;
   double decoupled_decay_ = 0;
+  double proximal_mu_ = 0;
   bool torch_epsilon_ = false;
   RateSchedule schedule_;
 };

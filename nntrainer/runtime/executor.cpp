@@ -11,7 +11,7 @@ void Executor::run(std::span<const Tensor> inputs, ThreadPool& pool, const RunOp
   for (const InputView& view : input_views_) {
     *view.tensor = inputs[view.input].view_bytes(0, view.type.shape, view.type.dtype);
   }
-  const FlushSubnormals flush;
+  const OwnFloatMode mode;
   std::span<const Tensor> operands = operands_;
   for (int position = 0; position < static_cast<int>(plan_.steps.size()); ++position) {
     if (!plan_.steps[position].kernel.run) continue;

@@ -145,6 +145,7 @@ TEST(Sources, AFolderIncludesOnlyThoseAboveIt) {
       "model/weights",
       "model/training",
       "model/session",
+      "app",
       "inference",
       "precision",
       "classes",

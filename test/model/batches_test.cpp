@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "base/system/thread_pool.h"
+#include "base/system/process.h"
 #include "data/samples/batches.h"
 #include "support/reference.h"
 

@@ -174,7 +174,7 @@ TEST(Trainer, PredictsAnyNumberOfSamplesWithTheStoredScaling) {
   const std::string layers = " [a] type=fully_connected input_shape=3 unit=1";
   Model source(ini("[model] loss=mse [optimizer] type=sgd [train_set] mean=1,2,3 std=2" + layers));
   Trainer first(source);
-  first.train_step(small_samples());
+  first.train_step(*memory_dataset(small_samples()));
   first.metadata()["owner"] = "an app";
   first.save(folder.path("w.safetensors"));
 

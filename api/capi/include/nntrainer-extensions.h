@@ -27,22 +27,46 @@ typedef enum {
   NNTRAINER_FLOAT32 = 0,
   NNTRAINER_INT32 = 1,
   NNTRAINER_INT64 = 2,
-  NNTRAINER_UINT8 = 3,  /**< As an input of floats it is an image, and is scaled to 0..1. */
-  NNTRAINER_FLOAT64 = 4 /**< Keeps the digits of numbers far from zero until they are scaled. */
+  NNTRAINER_UINT8 = 3,   /**< As an input of floats it is an image, and is scaled to 0..1. */
+  NNTRAINER_FLOAT64 = 4, /**< Keeps the digits of numbers far from zero until they are scaled. */
+  NNTRAINER_INT16 = 5,
+  /**
+   * `const char*`, in UTF-8. As a label they are class names. As an input they are a model's texts,
+   * or the cells of a table, with the same number for each sample.
+   */
+  NNTRAINER_TEXTS = 6,
+  /**
+   * `const char*`: paths of files or folders that the tool reads. They hold many samples, with
+   * their labels unless others are given; or a photo or a sound each.
+   */
+  NNTRAINER_FILES = 7,
+  /** #nntrainer_array_s of numbers: one for each sample, with any number of steps along axis 0. */
+  NNTRAINER_SEQUENCES = 8,
+  NNTRAINER_SOUNDS = 9, /**< #nntrainer_sound_s, one for each sample. */
+  NNTRAINER_CHATS = 10  /**< #nntrainer_chat_s, one for each sample. They need no labels. */
 } nntrainer_type_e;
 
 /** One input or label of all the samples: row-major, one sample after another. */
 typedef struct {
-  const void* data;      /**< The elements. They are read in place. */
+  const void* data;      /**< The elements. Numbers are read in place. */
   size_t count;          /**< How many elements there are, in all samples together. */
   nntrainer_type_e type; /**< Converted to what the model takes. */
   int rank;              /**< The length of `shape`, or 0 to take the model's shape. */
   const int64_t* shape;  /**< Optional, and checked against the model. Samples lie along axis 0. */
 } nntrainer_array_s;
 
-/** Samples in memory. A label may be one class number for each sample instead of a one-hot row. */
+/** It is mixed to one channel, resampled, and cut or filled up with silence, as a file would be. */
 typedef struct {
-  size_t count;                    /**< How many samples; at least 1. */
+  const void* data;      /**< One frame after another. */
+  size_t frames;         /**< Each has a number for each channel. */
+  int channels;          /**< 1 for mono. */
+  int sample_rate;       /**< Frames in a second. */
+  nntrainer_type_e type; /**< #NNTRAINER_INT16, or floats from -1 to 1. */
+} nntrainer_sound_s;
+
+/** Some samples. A label may be one class number or name for each instead of a one-hot row. */
+typedef struct {
+  size_t count;                    /**< How many samples; at least 1. Files tell their own. */
   const nntrainer_array_s* inputs; /**< In the order of #NNTRAINER_LIST_INPUTS. */
   size_t input_count;              /**< The length of `inputs`. */
   const nntrainer_array_s* labels; /**< In the order of #NNTRAINER_LIST_LABELS. */
@@ -98,6 +122,55 @@ typedef struct {
   const char* role;    /**< "system", "user", "assistant" or "tool". Null means "user". */
   const char* content; /**< It stays text, whatever special tokens it spells. */
 } nntrainer_message_s;
+
+/** A conversation, of which a language model learns the assistant's turns. */
+typedef struct {
+  const nntrainer_message_s* messages; /**< In their order. */
+  size_t count;                        /**< The length of `messages`. */
+} nntrainer_chat_s;
+
+/** What a model makes of some samples. With the key `window` there is an answer for each window. */
+typedef struct {
+  size_t count;                     /**< How many answers. */
+  const nntrainer_array_s* outputs; /**< Floats with their shapes, the answers along axis 0. */
+  size_t output_count;              /**< The length of `outputs`. */
+  /**
+   * The name or number of each answer's class, or null where the key `reject` knows none. The list
+   * is null unless the model picks one class for each sample.
+   */
+  const char* const* classes;
+  /** The file that each answer is for, or the index of its sequence. Null for other samples. */
+  const char* const* sources;
+} nntrainer_answers_s;
+
+/** How often the samples of one class were taken for another, or for their own. */
+typedef struct {
+  const char* label;     /**< A name or a number. */
+  const char* predicted; /**< Likewise. */
+  int64_t count;         /**< At least 1. */
+} nntrainer_confusion_s;
+
+/** All that the tool's `eval` reports. A figure that does not apply is NaN. */
+typedef struct {
+  nntrainer_score_s score; /**< As nntrainer_model_evaluate() gives it. */
+  int64_t tokens;          /**< That a language model was scored on. Else 0. */
+  double mae;              /**< A regression's mean absolute error. */
+  double rmse;             /**< The root of its mean squared error. */
+  double r2;               /**< Its coefficient of determination. */
+  double f1;               /**< Of several labels at once, all together. */
+  double macro_f1;         /**< The mean of each one's. */
+  double rejected;         /**< The share that the key `reject` answers with no class. */
+  const nntrainer_confusion_s* confusion; /**< The pairs that occur. */
+  size_t confusion_count;                 /**< The length of `confusion`. */
+} nntrainer_metrics_s;
+
+/** What it takes to train a model at its batch size or, if it cannot train, to run it. */
+typedef struct {
+  int64_t parameters;            /**< All its numbers. */
+  int64_t trainable_parameters;  /**< Those that gradients change. */
+  int64_t planned_bytes;         /**< Under its memory budget, if it has one. */
+  int64_t smallest_budget_bytes; /**< With less, it is refused. */
+} nntrainer_plan_s;
 
 /** What a weight file holds. */
 typedef enum {
@@ -166,7 +239,8 @@ int nntrainer_set_log_callback(nntrainer_log_cb callback, void* user_data);
 
 /**
  * @brief Makes a path stand for a stretch of an open file, such as an uncompressed Android asset,
- *        for the whole process. Models then read an `.onnx` or `.tflite` file by that path.
+ *        for the whole process. Models, weights and samples of any format are then read by that
+ *        path. The files of a folder, such as a Hugging Face model's, are attached one by one.
  * @param[in] path It need not exist, nor need its folder. Nothing can be saved to it.
  * @param[in] descriptor Of a regular file. It is duplicated, and its position does not move.
  * @param[in] offset Where the stretch starts, in bytes.
@@ -176,10 +250,25 @@ int nntrainer_set_log_callback(nntrainer_log_cb callback, void* user_data);
 int nntrainer_attach_file(const char* path, int descriptor, int64_t offset, int64_t length);
 
 /**
- * @brief Ends that. Call it only once the models that read the path are destroyed.
+ * @brief The same for bytes in memory, such as a camera's JPEG.
+ * @param[in] path As for nntrainer_attach_file().
+ * @param[in] bytes They are copied.
+ * @param[in] count How many there are.
+ */
+int nntrainer_attach_bytes(const char* path, const void* bytes, size_t count);
+
+/**
+ * @brief Ends either. Call it only once the models that read the path are destroyed.
  * @param[in] path As it was attached. Any other is ignored.
  */
 int nntrainer_detach_file(const char* path);
+
+/**
+ * @brief Names the folder for temporary files, such as decoded samples, for the whole process.
+ * @param[in] folder Null or "" restores the default, which is `$TMPDIR` or `/tmp`.
+ * @retval ML_ERROR_INVALID_PARAMETER No file can be made there.
+ */
+int nntrainer_set_scratch_folder(const char* folder);
 
 /**
  * @brief Creates a model from the text of an INI file.
@@ -206,7 +295,8 @@ int nntrainer_model_set(ml_train_model_h model, const char* section, const char*
 /**
  * @brief Sets how many threads compute. Results do not depend on it.
  * @param[in] model The handle.
- * @param[in] threads The caller's included, or 0 for one on each core, up to 8.
+ * @param[in] threads The caller's included, or 0 for one on each core that the process may use,
+ *                    without the slowest cluster and up to 8.
  */
 int nntrainer_model_set_threads(ml_train_model_h model, int threads);
 
@@ -216,6 +306,21 @@ int nntrainer_model_set_threads(ml_train_model_h model, int threads);
  * @param[in] bytes The limit, or 0 for none.
  */
 int nntrainer_model_set_memory_budget(ml_train_model_h model, size_t bytes);
+
+/**
+ * @brief Works out the memory that the model needs, as the tool's `check` does.
+ * @param[in] model A compiled model.
+ * @param[out] plan The result.
+ * @retval ML_ERROR_OUT_OF_MEMORY Its budget is too small. The message names the smallest.
+ */
+int nntrainer_model_plan(ml_train_model_h model, nntrainer_plan_s* plan);
+
+/**
+ * @brief Frees all but the weights and the optimizer's state, and ends the model's threads. The
+ * next call makes what it needs again.
+ * @param[in] model A compiled model.
+ */
+int nntrainer_model_release_memory(ml_train_model_h model);
 
 /**
  * @brief Like ml_train_model_compile(), but a model that only predicts needs no optimizer.
@@ -308,10 +413,10 @@ int nntrainer_model_match_columns(ml_train_model_h model, nntrainer_list_e list,
                                   size_t* order, size_t* used);
 
 /**
- * @brief Makes arrays the source for one mode, in place of any other.
+ * @brief Makes samples the source for one mode, in place of any other.
  * @param[in] dataset The handle.
  * @param[in] mode What the samples are for. Training samples are shuffled in each epoch.
- * @param[in] samples The structs are copied. The elements are not, and must outlive every run.
+ * @param[in] samples Structs and texts are copied. Numbers are not, and must outlive every run.
  * @retval ML_ERROR_INVALID_PARAMETER An array does not divide into that many samples.
  */
 int nntrainer_dataset_add_memory(ml_train_dataset_h dataset, ml_train_dataset_mode_e mode,
@@ -361,9 +466,41 @@ int nntrainer_model_evaluate(ml_train_model_h model, const nntrainer_samples_s* 
                              nntrainer_score_s* score);
 
 /**
- * @brief Computes the outputs for any number of samples, a batch at a time.
+ * @brief Like nntrainer_model_evaluate(), with all the figures.
+ * @param[in] model A compiled model with a loss.
+ * @param[in] samples As for nntrainer_model_evaluate().
+ * @param[out] metrics The result, for nntrainer_metrics_destroy().
+ */
+int nntrainer_model_measure(ml_train_model_h model, const nntrainer_samples_s* samples,
+                            const nntrainer_metrics_s** metrics);
+
+/**
+ * @brief Frees metrics with all that they point to.
+ * @param[in] metrics May be null.
+ */
+void nntrainer_metrics_destroy(const nntrainer_metrics_s* metrics);
+
+/**
+ * @brief Computes the outputs for samples of any type, and the classes that they pick.
  * @param[in] model A compiled model.
  * @param[in] samples Their labels are not read.
+ * @param[out] answers The result, for nntrainer_answers_destroy().
+ * @retval ML_ERROR_INVALID_PARAMETER The samples do not fit or are not finite.
+ * @retval NNTRAINER_ERROR_CANCELLED It was cancelled.
+ */
+int nntrainer_model_answer(ml_train_model_h model, const nntrainer_samples_s* samples,
+                           const nntrainer_answers_s** answers);
+
+/**
+ * @brief Frees answers with all that they point to.
+ * @param[in] answers May be null.
+ */
+void nntrainer_answers_destroy(const nntrainer_answers_s* answers);
+
+/**
+ * @brief Computes the outputs into the caller's memory, a batch of samples at a time.
+ * @param[in] model A compiled model.
+ * @param[in] samples Arrays of the first five types. Their labels are not read.
  * @param[out] outputs Room for each of #NNTRAINER_LIST_OUTPUTS. A failure may leave it part filled.
  * @param[in] output_count The length of @p outputs.
  * @retval ML_ERROR_INVALID_PARAMETER The samples do not fit or are not finite, or the room differs
@@ -376,11 +513,28 @@ int nntrainer_model_predict(ml_train_model_h model, const nntrainer_samples_s* s
 /**
  * @brief Ends the training, scoring or prediction that is under way, after its current batch.
  *
- * It returns at once, from any thread. Calls that start later are not affected.
+ * It returns at once, from any thread. Calls that start later are not affected. It also ends a
+ * pause.
  *
  * @param[in] model The handle.
  */
 int nntrainer_model_cancel(ml_train_model_h model);
+
+/**
+ * @brief Makes training, under way or yet to start, wait before its next step.
+ *
+ * It returns at once, from any thread. While training waits, any checkpoint is current and memory
+ * is released, but other calls still wait their turn. The result is that of an unbroken run.
+ *
+ * @param[in] model The handle.
+ */
+int nntrainer_model_pause(ml_train_model_h model);
+
+/**
+ * @brief Ends a pause, from any thread.
+ * @param[in] model The handle.
+ */
+int nntrainer_model_resume(ml_train_model_h model);
 
 /**
  * @brief Gets the number of completed epochs, from which `continue_train` goes on.

@@ -4,7 +4,11 @@
 
 #include <common.h>
 
+#include <concepts>
+#include <utility>
+
 #include "data/samples/dataset.h"
+#include "model/samples.h"
 
 namespace ml::train {
 
@@ -28,12 +32,16 @@ class Dataset : public Part {
   Dataset(datagen_cb generator, void* user_data);
   /// Shares the tensors, which have the samples along axis 0.
   explicit Dataset(const nntrainer::Batch& samples);
+  /// Texts, class names, sequences, sounds, chats or files, also beside arrays.
+  Dataset(std::in_place_t, std::shared_ptr<const nntrainer::Samples> columns);
 
+  /// Null unless it was made from such.
+  const nntrainer::Samples* columns() const { return columns_.get(); }
   bool isGenerator() const { return generator_ != nullptr; }
   /// Replaces what a generator is called with.
   void setUserData(void* user_data) { user_data_ = user_data; }
 
-  /// The samples for a model with that layout. Null for a file, which the model opens itself.
+  /// The samples for a model with that layout. Null for columns and a file, which the model opens.
   std::shared_ptr<nntrainer::Dataset> samples(nntrainer::SampleLayout layout);
 
  private:
@@ -43,6 +51,7 @@ class Dataset : public Part {
   datagen_cb generator_;
   void* user_data_ = nullptr;
   std::shared_ptr<nntrainer::Dataset> samples_;
+  std::shared_ptr<const nntrainer::Samples> columns_;
 };
 
 /// @param type `FILE` or `DIR`.
@@ -61,5 +70,14 @@ std::unique_ptr<Dataset> createDataset(DatasetType type, datagen_cb generator,
 /// @param properties Keys of [train_set].
 std::unique_ptr<Dataset> createDataset(const nntrainer::Batch& samples,
                                        const Properties& properties = {});
+/// @param samples Such as `Samples{{Column::texts(reviews)}, {Column::texts(moods)}}`.
+/// @param properties Keys of [train_set].
+template <std::same_as<nntrainer::Samples> Samples>  // so that a braced list means a Batch
+std::unique_ptr<Dataset> createDataset(Samples samples, const Properties& properties = {}) {
+  auto dataset = std::make_unique<Dataset>(
+      std::in_place, std::make_shared<const nntrainer::Samples>(std::move(samples)));
+  dataset->setProperty(properties);
+  return dataset;
+}
 
 }  // namespace ml::train

@@ -49,8 +49,8 @@ class Cancelled : public std::runtime_error {
 
 /// It is put together or loaded, then compiled, then run, saved and loaded any number of times.
 ///
-/// Use it from one thread at a time, except for `cancel`. While it runs, its callbacks may describe
-/// it and read its tensors.
+/// Use it from one thread at a time, except for `cancel`, `pause` and `resume`. While it runs, its
+/// callbacks may describe it and read its tensors.
 class Model {
  public:
   Model();
@@ -110,9 +110,15 @@ class Model {
                            const std::function<void(const nntrainer::Progress&)>& on_step = {},
                            const std::function<void(const nntrainer::EpochStats&)>& on_epoch = {});
   /// Takes all the samples as one batch, and returns the loss before the update.
-  float trainStep(const nntrainer::Batch& samples);
+  float trainStep(Dataset& samples);
+  float trainStep(const nntrainer::Batch& samples) {
+    Dataset given(samples);
+    return trainStep(given);
+  }
   /// @param samples Null for the model's test samples, or if it has none, its validation samples.
   nntrainer::Scores evaluate(Dataset* samples = nullptr);
+  /// The outputs for samples of any kind but a generator's, with the classes that they pick.
+  nntrainer::Answers answer(Dataset& samples);
   /// Each output for any number of samples.
   std::vector<nntrainer::Tensor> predict(const nntrainer::Batch& samples);
   /// The same into the caller's memory, which has exactly the size of each output.
@@ -130,7 +136,16 @@ class Model {
   /// Gives each sample of a file as a language model would train on it.
   void tokenize(const std::string& path, const nntrainer::SampleSink& on_sample);
   /// Ends the call that is running after its current batch. Later calls are not affected.
+  /// It also ends a pause.
   void cancel();
+  /// Makes training, now or later, wait before its next step until `resume`. Meanwhile any
+  /// checkpoint is current, and memory is released.
+  void pause();
+  void resume();
+  /// Frees all but the weights and the optimizer's state. The next call makes what it needs again.
+  void releaseMemory();
+  /// As the tool's `check`.
+  nntrainer::MemoryPlan plan();
 
   // Files.
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +20,10 @@ Error errno_error(std::string_view path, std::string_view action);
 /// In lower case and with its dot, or empty.
 std::string extension_of(std::string_view path);
 bool path_exists(const std::string& path);
+/// Also of one that is only part of the path of an attached file.
 bool is_folder(const std::string& path);
+/// The file that a link leads to, even a missing one.
+std::string follow_links(const std::string& start);
 /// Whether both lead to one file, through any kind of link. It need not exist yet.
 bool same_path(const std::string& a, const std::string& b);
 
@@ -59,6 +63,10 @@ class InputFile {
   bool is_same(const InputFile& other) const {
     return version_ == other.version_ && start_ == other.start_ && size_ == other.size_;
   }
+  /// In seconds since 1970.
+  int64_t time_of_change() const { return version_[3]; }
+  /// Gives up its own descriptor if `other` is a stretch of the same file.
+  void share_descriptor(const InputFile& other);
   /// Whether its name, as a path, still leads to these contents.
   bool is_current() const;
 
@@ -84,16 +92,20 @@ class InputFile {
 
 /// From now on, whatever reads the path `file.name()` reads `file`, and nothing may write that
 /// path. It holds for the whole process.
-void attach_file(const InputFile& file);
+void attach_file(InputFile file);
 /// Whoever has opened the file keeps it.
 void detach_file(const std::string& path);
+std::optional<InputFile> attached_file(const std::string& path);
 bool is_attached(const std::string& path);
+/// The files and folders that attaching has put directly into a folder.
+std::vector<std::string> attached_names(const std::string& folder);
 
 /// Replaces a file atomically and durably: whenever the process or the power fails, the path holds
 /// all of the old bytes or all of the new. Without `commit` nothing changes.
 ///
 /// The bytes go to one locked neighbour, `.NAME.partial`. So a second writer waits for the first,
-/// and what a killed writer left is taken over by the next. Devices and pipes are written directly.
+/// and what a killed writer left is taken over by the next. Where files cannot be locked, each
+/// writer has a neighbour of its own. Devices and pipes are written directly.
 class OutputFile {
  public:
   explicit OutputFile(std::string path);
@@ -125,7 +137,8 @@ void replace_file(const std::string& path, std::string_view text);
 void require_writable(const std::string& path);
 
 /// Claims a path against other processes and threads, through a neighbour `.NAME.lock`.
-/// The claim ends with the object or the process. Throws if it is taken.
+/// The claim ends with the object or the process. Throws if it is taken, which shows only where
+/// files can be locked.
 class PathClaim {
  public:
   explicit PathClaim(const std::string& path);
@@ -138,7 +151,11 @@ class PathClaim {
   Descriptor descriptor_;
 };
 
-/// A new file in $TMPDIR that only this user can read. Its name goes with the object.
+/// Names the folder for temporary files, for the whole process. Without one, that is $TMPDIR or
+/// /tmp. Throws if no file can be made there.
+void set_scratch_folder(const std::string& folder);
+
+/// A new temporary file that only this user can read. Its name goes with the object.
 class TemporaryFile {
  public:
   TemporaryFile(const void* bytes, int64_t count);
@@ -153,7 +170,7 @@ class TemporaryFile {
 };
 
 /// Bytes that are appended once and read many times, such as decoded samples. Past `kMemoryBytes`
-/// they move to a file without a name in $TMPDIR, which vanishes with the object or the process.
+/// they move to a temporary file without a name, which vanishes with the object or the process.
 class Spool {
  public:
   static constexpr int64_t kMemoryBytes = 256 << 10;

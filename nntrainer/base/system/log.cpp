@@ -1,6 +1,9 @@
 #include "base/system/log.h"
 
+#include <pthread.h>
+
 #include <mutex>
+#include <new>
 
 namespace nntrainer {
 namespace {
@@ -12,6 +15,9 @@ struct Log {
 
 Log& the_log() {
   static Log log;
+  // A fork cannot wait for a sink, which may itself wait for the thread that forks.
+  [[maybe_unused]] static const int kRenewed =
+      pthread_atfork(nullptr, nullptr, [] { new (&log.mutex) std::mutex; });
   return log;
 }
 

@@ -8,15 +8,17 @@
 #include <condition_variable>
 #include <mutex>
 #include <thread>
+#include <tuple>
 #include <vector>
 
 #include "base/error.h"
+#include "base/system/process.h"
 
 namespace nntrainer {
 namespace {
 
 #if defined(__x86_64__) || defined(__i386__)
-constexpr uintptr_t kFlushBits = 0x8040;  // MXCSR: flush to zero, denormals are zero
+constexpr uintptr_t kOwnMode = 0x9fc0;  // MXCSR: flush to zero, denormals are zero, all masked
 uintptr_t float_mode() {
   uint32_t mode = 0;
   asm volatile("stmxcsr %0" : "=m"(mode));
@@ -25,7 +27,7 @@ uintptr_t float_mode() {
 void set_float_mode(uint32_t mode) { asm volatile("ldmxcsr %0" : : "m"(mode)); }
 void relax() { asm volatile("pause"); }
 #elif defined(__aarch64__)
-constexpr uintptr_t kFlushBits = 1 << 24;  // FPCR.FZ
+constexpr uintptr_t kOwnMode = 1 << 24;  // FPCR.FZ
 uintptr_t float_mode() {
   uintptr_t mode = 0;
   asm volatile("mrs %0, fpcr" : "=r"(mode));
@@ -34,7 +36,7 @@ uintptr_t float_mode() {
 void set_float_mode(uintptr_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
 void relax() { asm volatile("yield"); }
 #elif defined(__arm__)
-constexpr uintptr_t kFlushBits = 1 << 24;  // FPSCR.FZ
+constexpr uintptr_t kOwnMode = 1 << 24;  // FPSCR.FZ
 uintptr_t float_mode() {
   uintptr_t mode = 0;
   asm volatile("vmrs %0, fpscr" : "=r"(mode));
@@ -43,7 +45,7 @@ uintptr_t float_mode() {
 void set_float_mode(uintptr_t mode) { asm volatile("vmsr fpscr, %0" : : "r"(mode)); }
 void relax() { asm volatile("yield"); }
 #else
-constexpr uintptr_t kFlushBits = 0;
+constexpr uintptr_t kOwnMode = 0;
 uintptr_t float_mode() { return 0; }
 void set_float_mode(uintptr_t /*mode*/) {}
 void relax() {}
@@ -75,9 +77,10 @@ bool poll(const Done& done) {
 class ThreadPool::Workers {
  public:
   explicit Workers(int threads) : stretches_(threads) {
+    threads_.reserve(threads);
     try {
       for (int thread = 1; thread < threads; ++thread) {
-        threads_.emplace_back([this, thread] { serve(thread); });
+        threads_.push_back(start_thread([this, thread] { serve(thread); }));
       }
     } catch (const std::system_error& error) {
       stop();
@@ -89,6 +92,8 @@ class ThreadPool::Workers {
     }
   }
   ~Workers() { stop(); }
+
+  const int forks = fork_count();
 
   void run(int64_t tasks, const void* context, Invoke invoke) {
     context_ = context;
@@ -131,7 +136,7 @@ class ThreadPool::Workers {
   }
 
   void serve(int thread) {
-    const FlushSubnormals flush;
+    const OwnFloatMode mode;
     ++started_;
     Clock::time_point next_move;
     for (uint64_t seen = 0;;) {
@@ -190,19 +195,19 @@ ThreadPool::ThreadPool(int threads) : threads_(threads) {
   if (threads > 1) workers_ = std::make_unique<Workers>(threads);
 }
 
-ThreadPool::~ThreadPool() = default;
+ThreadPool::~ThreadPool() { forget_lost_workers(); }
+
+void ThreadPool::forget_lost_workers() {
+  if (workers_ && workers_->forks != fork_count()) std::ignore = workers_.release();
+}
 
 void ThreadPool::run(int64_t tasks, const void* context, Invoke invoke) {
+  forget_lost_workers();
+  if (!workers_) workers_ = std::make_unique<Workers>(threads_);
   workers_->run(tasks, context, invoke);
 }
 
-int available_cores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
-  return std::max(1, CPU_COUNT(&cores));
-}
-
-FlushSubnormals::FlushSubnormals() : saved_(float_mode()) { set_float_mode(saved_ | kFlushBits); }
-FlushSubnormals::~FlushSubnormals() { set_float_mode(saved_); }
+OwnFloatMode::OwnFloatMode() : saved_(float_mode()) { set_float_mode(kOwnMode); }
+OwnFloatMode::~OwnFloatMode() { set_float_mode(saved_); }
 
 }  // namespace nntrainer

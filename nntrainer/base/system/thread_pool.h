@@ -50,22 +50,22 @@ class ThreadPool {
   class Workers;
 
   void run(int64_t tasks, const void* context, Invoke invoke);
+  /// In a forked child they can be neither used nor stopped.
+  void forget_lost_workers();
 
   int threads_;
   std::unique_ptr<Workers> workers_;
 };
 
-/// The cores that this process may run on.
-int available_cores();
-
-/// While it lives, this thread treats subnormal floats as zero, as pool workers always do.
-/// Decaying gradients and moments otherwise slow some processors a hundredfold.
-class FlushSubnormals {
+/// While it lives, this thread has the pool workers' mode, whatever the application's: it rounds to
+/// the nearest, traps nothing and treats subnormal floats as zero. Decaying gradients and moments
+/// otherwise slow some processors a hundredfold.
+class OwnFloatMode {
  public:
-  FlushSubnormals();
-  ~FlushSubnormals();
-  FlushSubnormals(const FlushSubnormals&) = delete;
-  FlushSubnormals& operator=(const FlushSubnormals&) = delete;
+  OwnFloatMode();
+  ~OwnFloatMode();
+  OwnFloatMode(const OwnFloatMode&) = delete;
+  OwnFloatMode& operator=(const OwnFloatMode&) = delete;
 
  private:
   uintptr_t saved_;

@@ -13,14 +13,7 @@ class Sounds final : public FileSamples {
  public:
   Sounds(const std::vector<std::string>& paths, const SampleRequest& request)
       : rate_(request.preprocessing.sample_rate) {
-    const Field& input = request.layout.inputs.front();
-    if (rate_ == 0) {
-      throw invalid("sounds need a mel_spectrogram layer, or sample_rate under [train_set], which ",
-                    "says what to resample them to");
-    }
-    if (!is_known(input.shape) || input.shape.count() != std::ranges::max(input.shape))
-      throw invalid("sounds need input_shape = 1:1:SAMPLES, such as 1:1:", rate_, " for a second");
-    layout_.inputs = {{paths.front(), DType::kF32, {input.shape.count()}}};
+    layout_.inputs = {{paths.front(), DType::kF32, {sound_length(request)}}};
     list(paths, FileKind::kSound, request.labelled, request.memory_limit);
   }
 
@@ -64,10 +57,14 @@ DatasetPtr open_sounds(const std::vector<std::string>& paths, const SampleReques
   return std::make_shared<Sounds>(paths, request);
 }
 
+Resample resampler(int64_t to_rate) {
+  return std::bind_front(&SoundDecoder::convert, std::make_shared<SoundDecoder>(to_rate));
+}
+
 }  // namespace
 }  // namespace nntrainer
 
 extern "C" const void* nntrainer_audio() {
-  static constexpr nntrainer::AudioReader kCalls{nntrainer::open_sounds};
+  static constexpr nntrainer::AudioReader kCalls{nntrainer::open_sounds, nntrainer::resampler};
   return &kCalls;
 }

@@ -15,17 +15,8 @@
 namespace nntrainer {
 namespace {
 
-constexpr int64_t kLeastRate = 1000;
-constexpr int64_t kGreatestRate = 384'000;
-constexpr int kMostChannels = 64;
 constexpr int64_t kPieceNumbers = 8192;
 constexpr int kQuality = 5;  // 100 dB in the stop band
-
-void check_rate(int64_t rate) {
-  if (rate >= kLeastRate && rate <= kGreatestRate) return;
-  throw invalid("the sample rate of ", rate, " is outside the limits of ", kLeastRate, " and ",
-                kGreatestRate);
-}
 
 class SoundFile {
  public:
@@ -41,7 +32,7 @@ class SoundFile {
         nullptr, [](void* self) -> sf_count_t { return FileCursor::of(self).position; }};
     sound_.reset(sf_open_virtual(&calls, SFM_READ, &info_, &cursor_));
     if (!sound_) throw invalid("this is no audio file, or it is damaged: ", sf_strerror(nullptr));
-    check_rate(info_.samplerate);
+    check_sample_rate(info_.samplerate);
     if (info_.channels > kMostChannels)
       throw invalid("it has more channels than the limit of ", kMostChannels);
   }
@@ -70,7 +61,7 @@ class SoundFile {
 
 }  // namespace
 
-SoundDecoder::SoundDecoder(int64_t rate) : rate_(rate) { check_rate(rate); }
+SoundDecoder::SoundDecoder(int64_t rate) : rate_(rate) { check_sample_rate(rate); }
 
 void SoundDecoder::resample_from(int64_t rate) {
   if (std::exchange(source_rate_, rate) != rate) {
@@ -84,11 +75,15 @@ void SoundDecoder::resample_from(int64_t rate) {
 
 int64_t SoundDecoder::decode(const InputFile& file, std::span<float> sound) {
   SoundFile source(file);
-  const bool resamples = source.rate() != rate_;
-  if (resamples) resample_from(source.rate());
+  return convert(source.rate(), [&] { return source.next(); }, sound);
+}
+
+int64_t SoundDecoder::convert(int64_t from_rate, const SoundPieces& next, std::span<float> sound) {
+  const bool resamples = from_rate != rate_;
+  if (resamples) resample_from(from_rate);
   int64_t filled = 0;
   // Without a piece, the resampler takes silence.
-  const auto convert = [&](const float* piece, int64_t count) {
+  const auto add = [&](const float* piece, int64_t count) {
     auto taken = static_cast<spx_uint32_t>(count);
     auto given = static_cast<spx_uint32_t>(std::ssize(sound) - filled);
     if (resamples) {
@@ -99,14 +94,14 @@ int64_t SoundDecoder::decode(const InputFile& file, std::span<float> sound) {
     filled += given;
   };
   int64_t read = 0;
-  for (std::span<float> piece; filled < std::ssize(sound) && !(piece = source.next()).empty();) {
-    convert(piece.data(), std::ssize(piece));
+  for (std::span<float> piece; filled < std::ssize(sound) && !(piece = next()).empty();) {
+    add(piece.data(), std::ssize(piece));
     read += std::ssize(piece);
   }
   if (read == 0) throw invalid("the file holds no sound; remove it");
   if (resamples && filled < std::ssize(sound))
-    convert(nullptr, speex_resampler_get_input_latency(resampler_.get()) + 1);
-  return std::min(filled, ceil_div(read * rate_, source.rate()));
+    add(nullptr, speex_resampler_get_input_latency(resampler_.get()) + 1);
+  return std::min(filled, ceil_div(read * rate_, from_rate));
 }
 
 }  // namespace nntrainer

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "base/system/file.h"
+#include "data/preprocessing/sound.h"
 
 struct SpeexResamplerState_;
 
@@ -15,7 +16,8 @@ class SoundDecoder {
  public:
   explicit SoundDecoder(int64_t rate);
 
-  /// Fills the start of `sound`, and gives how much of it. What does not fit is not read.
+  /// As `Resample`.
+  int64_t convert(int64_t from_rate, const SoundPieces& next, std::span<float> sound);
   int64_t decode(const InputFile& file, std::span<float> sound);
 
  private:

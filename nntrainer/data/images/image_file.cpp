@@ -7,12 +7,10 @@
 namespace nntrainer {
 
 std::unique_ptr<ImageFile> open_image(const std::string& path, int64_t enough) {
-  const InputFile file(path);  // refuses a pipe, for which fopen would wait
+  const InputFile file(path);
   const std::string lead = file.text(0, std::min<int64_t>(4, file.size()));
-  Stream stream(std::fopen(path.c_str(), "rbe"), std::fclose);
-  if (!stream) throw errno_error(path, "open");
-  if (lead.starts_with("\x89PNG")) return open_png(std::move(stream));
-  if (lead.starts_with("\xff\xd8")) return open_jpeg(std::move(stream), enough);
+  if (lead.starts_with("\x89PNG")) return open_png(file);
+  if (lead.starts_with("\xff\xd8")) return open_jpeg(file, enough);
   throw invalid("this is not a PNG or JPEG image");
 }
 

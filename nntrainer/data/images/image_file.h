@@ -1,10 +1,12 @@
 #pragma once
 
-#include <cstdio>
+#include <array>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "base/error.h"
+#include "data/preprocessing/file_cursor.h"
 #include "data/preprocessing/image.h"
 
 namespace nntrainer {
@@ -38,10 +40,23 @@ class ImageFile {
 /// PNG or JPEG. A large JPEG comes out smaller, but with at least `enough` pixels each way.
 std::unique_ptr<ImageFile> open_image(const std::string& path, int64_t enough);
 
-using Stream = std::unique_ptr<FILE, int (*)(FILE*)>;
+/// Gives a decoder's callbacks the file in pieces.
+class ImageBytes {
+ public:
+  explicit ImageBytes(const InputFile& file) : cursor_{file} {}
 
-std::unique_ptr<ImageFile> open_png(Stream stream);
-std::unique_ptr<ImageFile> open_jpeg(Stream stream, int64_t enough);
+  /// It holds until the next call. Empty at the end, and if the file cannot be read.
+  std::span<const uint8_t> next() {
+    return std::span(piece_).first(cursor_.read(piece_.data(), std::ssize(piece_)));
+  }
+
+ private:
+  FileCursor cursor_;
+  std::array<uint8_t, 16 << 10> piece_;
+};
+
+std::unique_ptr<ImageFile> open_png(const InputFile& file);
+std::unique_ptr<ImageFile> open_jpeg(const InputFile& file, int64_t enough);
 void require_image_size(int64_t height, int64_t width);
 
 }  // namespace nntrainer

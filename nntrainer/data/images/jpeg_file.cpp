@@ -42,7 +42,11 @@ unsigned char next_byte(j_decompress_ptr jpeg) {
 /// libjpeg reports a fault by a call that must not return, which `guarded` turns into an Error.
 class JpegFile final : public ImageFile {
  public:
-  explicit JpegFile(Stream stream) : stream_(std::move(stream)) {
+  explicit JpegFile(const InputFile& file) : bytes_(file) {
+    source_.init_source = source_.term_source = [](j_decompress_ptr /*jpeg*/) {};
+    source_.fill_input_buffer = fill;
+    source_.skip_input_data = skip;
+    source_.resync_to_restart = jpeg_resync_to_restart;
     jpeg_.err = jpeg_std_error(&errors_);
     jpeg_.client_data = this;
     errors_.error_exit = fail;
@@ -58,7 +62,7 @@ class JpegFile final : public ImageFile {
     guarded([&] {
       jpeg_create_decompress(&jpeg_);
       jpeg_.progress = &progress_;
-      jpeg_stdio_src(&jpeg_, stream_.get());
+      jpeg_.src = &source_;
       jpeg_set_marker_processor(&jpeg_, JPEG_APP0 + 1, read_exif);
       jpeg_read_header(&jpeg_, TRUE);
     });
@@ -92,6 +96,18 @@ class JpegFile final : public ImageFile {
   }
 
   [[noreturn]] static void fail(j_common_ptr jpeg) { std::longjmp(self(jpeg).escape_, 1); }
+
+  static boolean fill(j_decompress_ptr jpeg) {
+    const std::span<const uint8_t> piece = self(jpeg).bytes_.next();
+    if (piece.empty()) ERREXIT(jpeg, JWRN_JPEG_EOF);
+    jpeg->src->next_input_byte = piece.data();
+    jpeg->src->bytes_in_buffer = piece.size();
+    return TRUE;
+  }
+
+  static void skip(j_decompress_ptr jpeg, long count) {
+    for (; count > 0; --count) next_byte(jpeg);
+  }
 
   /// After a warning, libjpeg would paint what is missing grey and go on. Only harmless oddities
   /// may pass. Bytes that are left over after pixels show that those were misread.
@@ -166,7 +182,8 @@ class JpegFile final : public ImageFile {
     throw invalid("the JPEG is cut short or damaged: ", message.data());
   }
 
-  Stream stream_;
+  ImageBytes bytes_;
+  jpeg_source_mgr source_{};
   jpeg_decompress_struct jpeg_{};
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{};
@@ -182,10 +199,10 @@ class JpegFile final : public ImageFile {
 
 }  // namespace
 
-std::unique_ptr<ImageFile> open_jpeg(Stream stream, int64_t enough) {
-  auto file = std::make_unique<JpegFile>(std::move(stream));
-  file->read_header(enough);
-  return file;
+std::unique_ptr<ImageFile> open_jpeg(const InputFile& file, int64_t enough) {
+  auto image = std::make_unique<JpegFile>(file);
+  image->read_header(enough);
+  return image;
 }
 
 }  // namespace nntrainer

@@ -29,7 +29,7 @@ void lay_on_white(const Level* from, int64_t pixels, int64_t colours, bool alpha
 
 class PngFile final : public ImageFile {
  public:
-  explicit PngFile(Stream stream) : stream_(std::move(stream)) {}
+  explicit PngFile(const InputFile& file) : bytes_(file) {}
   ~PngFile() override { png_destroy_read_struct(&png_, &info_, nullptr); }
 
   void read_header() {
@@ -38,7 +38,7 @@ class PngFile final : public ImageFile {
     info_ = png_create_info_struct(png_);
     if (info_ == nullptr) throw std::bad_alloc();
     guarded([&] {
-      png_init_io(png_, stream_.get());
+      png_set_read_fn(png_, this, read_bytes);
       // Text and colour profiles are passed over unread, so they may be of any length.
       png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
       png_set_chunk_malloc_max(png_, 0);
@@ -94,6 +94,18 @@ class PngFile final : public ImageFile {
     });
   }
 
+  static void read_bytes(png_structp png, png_bytep to, size_t count) {
+    auto& self = *static_cast<PngFile*>(png_get_io_ptr(png));
+    while (count > 0) {
+      if (self.unread_.empty()) self.unread_ = self.bytes_.next();
+      if (self.unread_.empty()) png_error(png, "Read Error");
+      const size_t taken = std::min(count, self.unread_.size());
+      to = std::copy_n(self.unread_.data(), taken, to);
+      self.unread_ = self.unread_.subspan(taken);
+      count -= taken;
+    }
+  }
+
   [[noreturn]] static void fail(png_structp png, png_const_charp message) {
     auto& fault = static_cast<PngFile*>(png_get_error_ptr(png))->fault_;
     std::snprintf(fault.data(), fault.size(), "%s", message);
@@ -107,7 +119,8 @@ class PngFile final : public ImageFile {
     throw invalid("the PNG is cut short or damaged: ", fault_.data());
   }
 
-  Stream stream_;
+  ImageBytes bytes_;
+  std::span<const uint8_t> unread_;
   png_structp png_ = nullptr;
   png_infop info_ = nullptr;
   std::array<char, 256> fault_{};
@@ -121,10 +134,10 @@ class PngFile final : public ImageFile {
 
 }  // namespace
 
-std::unique_ptr<ImageFile> open_png(Stream stream) {
-  auto file = std::make_unique<PngFile>(std::move(stream));
-  file->read_header();
-  return file;
+std::unique_ptr<ImageFile> open_png(const InputFile& file) {
+  auto image = std::make_unique<PngFile>(file);
+  image->read_header();
+  return image;
 }
 
 }  // namespace nntrainer

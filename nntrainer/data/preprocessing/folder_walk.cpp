@@ -33,15 +33,20 @@ struct SortedNames {
 SortedNames names_in(const std::string& folder, int64_t held, int64_t memory_limit) {
   Spool text;
   int64_t count = 0;
+  const auto add = [&](const std::string& name) {
+    if (is_clutter(name)) return;
+    text.append(name.c_str(), static_cast<int64_t>(name.size()) + 1);
+    ++count;
+  };
+  for (const std::string& name : attached_names(folder)) add(name);
+  const bool has_attached = count > 0;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
-    const std::string name = entry->path().filename();
-    if (is_clutter(name)) continue;
-    text.append(name.c_str(), static_cast<int64_t>(name.size()) + 1);
-    ++count;
+    add(entry->path().filename());
   }
-  if (error) throw Error(Code::kIo, "cannot list: ", error.message());
+  if (error && !(has_attached && error == std::errc::no_such_file_or_directory))
+    throw Error(Code::kIo, "cannot list: ", error.message());
   const int64_t bytes = count * int64_t{sizeof(const char*)} + text.size();
   require_memory(held + bytes, memory_limit, "sorting the names of its files");
   const Pages pages(bytes);
@@ -51,7 +56,10 @@ SortedNames names_in(const std::string& folder, int64_t held, int64_t memory_lim
   for (const char*& name : names) name = std::exchange(next, next + std::strlen(next) + 1);
   std::sort(names.begin(), names.end(),
             [](const char* a, const char* b) { return std::strcmp(a, b) < 0; });
-  return {pages, names, held + bytes};
+  // A name may be both attached and on the disk.
+  const auto repeated = std::ranges::unique(
+      names, [](const char* a, const char* b) { return std::strcmp(a, b) == 0; });
+  return {pages, names.first(names.size() - repeated.size()), held + bytes};
 }
 
 struct Walk {

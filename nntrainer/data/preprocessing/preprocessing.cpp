@@ -96,21 +96,23 @@ ScalingGroups::ScalingGroups(const Shape& shape, const Scaling& scaling) : Scali
   }
 }
 
+std::string column_key(const std::string& name) { return lower_case(composed(name)); }
+
 std::vector<size_t> find_columns(const std::vector<std::string>& wanted,
                                  const std::vector<std::string>& given) {
   std::multimap<std::string, size_t> positions;
   for (const std::string& name : given) {
     if (!is_utf8(name)) throw invalid("the name of column ", positions.size() + 1, " is not UTF-8");
-    positions.emplace(lower_case(name), positions.size());
+    positions.emplace(column_key(name), positions.size());
   }
   std::vector<size_t> order;
   for (const std::string& name : wanted) {
-    const size_t count = positions.count(lower_case(name));
+    const size_t count = positions.count(column_key(name));
     if (count != 1) {
       throw invalid("the model takes the columns ", some_of(wanted), ", but these samples have ",
                     count == 0 ? "no" : "more than one", " column ", name, "; use the same names");
     }
-    order.push_back(positions.find(lower_case(name))->second);
+    order.push_back(positions.find(column_key(name))->second);
   }
   return order;
 }

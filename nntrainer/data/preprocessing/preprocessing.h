@@ -36,8 +36,10 @@ struct ScalingGroups {
   ScalingGroups(const Shape& shape, const Scaling& scaling);
 };
 
-/// The position among `given` of each `wanted` column, whatever the case of its name. Throws unless
-/// each is there once.
+/// Is equal for the names of one column, whatever their case and normal form.
+std::string column_key(const std::string& name);
+
+/// The position among `given` of each `wanted` column. Throws unless each is there once.
 std::vector<size_t> find_columns(const std::vector<std::string>& wanted,
                                  const std::vector<std::string>& given);
 

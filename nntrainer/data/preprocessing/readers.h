@@ -3,6 +3,7 @@
 #include "base/keys/properties.h"
 #include "base/system/file.h"
 #include "data/preprocessing/sample_request.h"
+#include "data/preprocessing/sound.h"
 #include "data/samples/split.h"
 
 namespace nntrainer {
@@ -28,6 +29,8 @@ struct TableReader {
 
   /// A file, or a folder of them.
   DatasetPtr (*open)(const std::string& path, const Properties& keys, const SampleRequest& request);
+  DatasetPtr (*open_file)(const InputFile& file, const Properties& keys,
+                          const SampleRequest& request);
   void (*read_text_rows)(const InputFile& file, const Properties& keys, const NamesColumn& is_known,
                          const TextRowSink& sink);
 };
@@ -56,6 +59,7 @@ struct AudioReader {
   static constexpr std::string_view kLibrary = "audio";
   static constexpr std::string_view kJob = "audio files";
   DatasetPtr (*open)(const std::vector<std::string>& paths, const SampleRequest& request);
+  Resample (*resampler)(int64_t to_rate);
 };
 
 struct ImageReader {

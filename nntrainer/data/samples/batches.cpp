@@ -6,9 +6,11 @@
 #include <cstring>
 #include <mutex>
 #include <thread>
+#include <tuple>
 #include <utility>
 
-#include "base/system/thread_pool.h"
+#include "base/error.h"
+#include "base/system/process.h"
 
 namespace nntrainer {
 
@@ -31,7 +33,7 @@ class Batches::Ahead {
     slots_.resize(std::clamp<int64_t>(kRingBytes / (slot_bytes_ + 1), 1, kMostSlots),
                   {shaped, reader.indices()});
     pages_.emplace(slot_bytes_ * std::ssize(slots_));
-    thread_ = std::thread([this] { read_all(); });
+    thread_ = start_thread([this] { read_all(); });
   }
 
   ~Ahead() {
@@ -42,8 +44,12 @@ class Batches::Ahead {
   Ahead(const Ahead&) = delete;
   Ahead& operator=(const Ahead&) = delete;
 
+  /// In the child of a fork that a callback has made.
+  bool is_lost() const { return forks_ != fork_count(); }
+
   /// It holds until the next call.
   const Slot& take() {
+    if (is_lost()) throw invalid("the process was forked during this call; call it again");
     std::unique_lock lock(mutex_);
     released_ = taken_;
     // Waking a thread takes longer than a small step, so each side lets the other do half of the
@@ -109,6 +115,7 @@ class Batches::Ahead {
   }
 
   BatchReader& reader_;
+  int forks_ = fork_count();
   int64_t slot_bytes_ = 0;
   std::vector<Slot> slots_;
   std::optional<Pages> pages_;
@@ -132,7 +139,9 @@ Batches::Batches(BatchReader reader, bool may_read_ahead) : reader_(std::move(re
     ahead_ = std::make_unique<Ahead>(reader_);
 }
 
-Batches::~Batches() = default;
+Batches::~Batches() {
+  if (ahead_ && ahead_->is_lost()) std::ignore = ahead_.release();
+}
 
 const Batch& Batches::next() {
   if (!ahead_) {

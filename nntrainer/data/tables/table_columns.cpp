@@ -40,7 +40,7 @@ class Chooser {
       : form_(form), keys_(keys), request_(request), wanted_(wanted), has_class_(has_class) {
     for (size_t k = form.first_column; k < form.width; ++k) free_.insert(k);
     for (size_t k = form.first_column; k < form.header.size(); ++k) {
-      const auto [known, added] = by_name_.emplace(lower_case(form.header[k]), k);
+      const auto [known, added] = by_name_.emplace(column_key(form.header[k]), k);
       if (!added) known->second.reset();
     }
     const std::optional<TableFacts>& known = request.preprocessing.table;
@@ -82,7 +82,7 @@ class Chooser {
   }
 
   std::optional<size_t> named(const std::string& name) const {
-    const auto found = by_name_.find(lower_case(name));
+    const auto found = by_name_.find(column_key(name));
     return found == by_name_.end() ? std::nullopt : found->second;
   }
 
@@ -295,7 +295,7 @@ class Chooser {
     const std::vector<std::string>& trained = request_.preprocessing.input_columns;
     if (form_.header.empty() || trained.size() != columns.inputs.size()) return;
     for (size_t k = 0; k < trained.size(); ++k) {
-      if (lower_case(trained[k]) == lower_case(form_.header[columns.inputs[k]])) continue;
+      if (column_key(trained[k]) == column_key(form_.header[columns.inputs[k]])) continue;
       throw invalid("the model was trained on the columns ", some_of(trained), ", but ",
                     form_.column_name(columns.inputs[k]), " stands in place of ", trained[k],
                     "; use the same names");

@@ -1,7 +1,8 @@
 #include "data/tables/table_numbers.h"
 
+#include <fast_float/fast_float.h>
+
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <string>
 
@@ -18,7 +19,7 @@ constexpr std::pair<std::string_view, std::string_view> kPlainSpellings[] = {
 std::optional<double> plain_number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const auto [end, error] = fast_float::from_chars(text.data(), text.data() + text.size(), number);
   if (error == std::errc::invalid_argument || end != text.data() + text.size()) return std::nullopt;
   if (error == std::errc()) return number;
   return lower_case(text).find("e-") != std::string::npos ? 0 : HUGE_VAL;

@@ -25,7 +25,7 @@ class Utf8Converter {
   std::string convert(std::string_view& bytes, bool last = true);
 
  private:
-  iconv_t converter_;
+  iconv_t converter_ = nullptr;  // none for windows-1252
 };
 
 }  // namespace nntrainer

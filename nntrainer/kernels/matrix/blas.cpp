@@ -2,10 +2,12 @@
 
 #include <cblas.h>
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <limits>
 #include <mutex>
+#include <new>
 #include <stdexcept>
 
 #include "base/error.h"
@@ -46,6 +48,8 @@ struct Library {
 
 inline Library& library() {
   static Library loaded;
+  [[maybe_unused]] static const int kRenewed =
+      pthread_atfork(nullptr, nullptr, [] { new (&loaded.mutex) std::mutex; });
   return loaded;
 }
 

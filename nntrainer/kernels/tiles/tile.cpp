@@ -13,6 +13,7 @@
 
 #include "base/random.h"
 #include "base/system/log.h"
+#include "base/system/process.h"
 #include "kernels/matrix/gemm_tiles.h"
 
 namespace nntrainer::kernels {
@@ -169,10 +170,9 @@ bool passes_comparison(const Tile& tile, Factors factors) {
 }
 
 const Tile& best_tile(Factors factors) {
-  static std::mutex mutex;
   // By what stands for the instruction set, since asking the processor again is slow.
   static std::map<std::pair<const GemmTiles*, Factors>, Tile> chosen;
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(process_mutex());
   const std::pair key(&gemm_tiles(), factors);
   if (!chosen.contains(key)) chosen.emplace(key, first_that_passes(factors));
   return chosen.at(key);

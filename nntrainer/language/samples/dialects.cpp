@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "data/preprocessing/preprocessing.h"
 #include "text/datum_json.h"
 
 namespace nntrainer::language {
@@ -17,7 +18,7 @@ Datum column(const Datum& row, Names names) {
   Datum found;
   for (const std::string_view name : names) {
     for (const auto& [key, value] : row.members()) {
-      if (!value.is_given() || lower_case(key.text()) != name) continue;
+      if (!value.is_given() || column_key(key.text()) != name) continue;
       if (!found.is_given() || found == "") found = value;
     }
   }
@@ -114,7 +115,7 @@ bool holds_samples(const std::string& column) {
 
 Example read_example(const Datum& row, const std::string& text_column) {
   if (!text_column.empty()) {
-    const Datum text = column(row, {lower_case(text_column)});
+    const Datum text = column(row, {column_key(text_column)});
     if (!text.is_given())
       throw invalid("text_column names ", text_column, ", but the row has ", column_names(row));
     return {{}, MarkedText(text_of(text, text_column), kScored)};

@@ -143,7 +143,7 @@ void read_json_rows(const InputFile& file, const Properties& keys, const RowSink
 void read_table_rows(const InputFile& file, const Properties& keys, const RowSink& sink) {
   std::vector<std::string> header;
   const auto is_known = [&](const std::string& cell) {
-    return keys.has("text_column") ? lower_case(cell) == lower_case(keys.text("text_column"))
+    return keys.has("text_column") ? column_key(cell) == column_key(keys.text("text_column"))
                                    : holds_samples(cell);
   };
   optional_library<TableReader>().read_text_rows(

@@ -1,13 +1,12 @@
 #include "language/samples/samples.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "base/system/log.h"
 #include "language/samples/dialects.h"
 #include "language/samples/rows.h"
+#include "model/language_model.h"
 #include "text/unicode.h"
 
 namespace nntrainer::language {
@@ -15,12 +14,6 @@ namespace {
 
 constexpr int64_t kTextWindow = 512;
 constexpr size_t kTextPieceBytes = 16 << 10;
-
-/// For templates that write the date. With the clock's, a run could not be resumed on the next day.
-std::time_t time_of_writing(const InputFile& file) {
-  struct stat status{};
-  return stat(file.name().c_str(), &status) == 0 ? status.st_mtime : std::time(nullptr);
-}
 
 /// The last place where a word ends before white space. The tokens of real models do not reach
 /// across that.
@@ -35,14 +28,15 @@ size_t last_word_end(std::string_view text, size_t not_before) {
 
 class SampleReader {
  public:
-  SampleReader(const InputFile& file, const Properties& keys, const ChatFormat& format,
-               const Config& config, const SampleSink& sink)
+  SampleReader(const InputFile& file, std::time_t written, const Properties& keys,
+               const ChatFormat& format, const Config& config, const SampleSink& sink)
       : file_(file),
         keys_(keys),
         format_(format),
         config_(config),
         sink_(sink),
-        limit_(keys.has("max_length") ? keys.integer("max_length") : config.context) {
+        limit_(keys.has("max_length") ? keys.integer("max_length") : config.context),
+        written_(written) {
     if (limit_ > config.context)
       throw keys.error("max_length", "is more than the model's context of ", config.context,
                        " tokens");
@@ -54,7 +48,8 @@ class SampleReader {
     const std::string extension = extension_of(file_.name());
     const RowSink take = [&](const Datum& row, const std::string& place) { take_row(row, place); };
     refuse_lfs_pointer(file_);
-    if (extension == ".jsonl" || extension == ".json" || extension == ".ndjson") {
+    if (extension == ".jsonl" || extension == ".json" || extension == ".ndjson" ||
+        file_.name() == kSamplesInMemory) {
       read_json_rows(file_, keys_, take);
     } else if (extension == ".csv" || extension == ".tsv") {
       read_table_rows(file_, keys_, take);
@@ -174,17 +169,17 @@ class SampleReader {
   const Config& config_;
   const SampleSink& sink_;
   int64_t limit_;
-  std::time_t written_ = time_of_writing(file_);
+  std::time_t written_;
   int64_t samples_ = 0;
   std::map<std::string, std::pair<int64_t, std::string>> changes_;  // how often, and where first
 };
 
 }  // namespace
 
-void read_samples(const InputFile& file, const Properties& keys, const ChatFormat& format,
-                  const Config& config, const SampleSink& sink) {
+void read_samples(const InputFile& file, std::time_t written, const Properties& keys,
+                  const ChatFormat& format, const Config& config, const SampleSink& sink) {
   try {
-    SampleReader(file, keys, format, config, sink).run();
+    SampleReader(file, written, keys, format, config, sink).run();
   } catch (const Error& error) {
     throw error.at(file.name());
   }

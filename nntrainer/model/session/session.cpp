@@ -38,6 +38,10 @@ std::vector<FileUse> operator+(std::vector<FileUse> files, const std::vector<Fil
   return files;
 }
 
+std::vector<InputFile> input_files(const std::vector<std::string>& paths) {
+  return {paths.begin(), paths.end()};
+}
+
 bool names_folder(const std::string& path) {
   return path.ends_with('/') || is_folder(path) || extension_of(path).empty();
 }
@@ -188,42 +192,60 @@ void Session::require_answers() const {
   }
 }
 
-DatasetPtr Session::open(const Section* section, const Preprocessing& preprocessing, Use use) {
+Preprocessing Session::preprocessing_after(Use use, const Dataset* train) const {
+  Preprocessing preprocessing =
+      preprocessing_for(model_, trainer_.meaning(), train != nullptr ? Use::kTrain : use);
+  if (train == nullptr) return preprocessing;
+  preprocessing.learn_columns(*train, nullptr);
+  if (preprocessing.classes.empty()) preprocessing.classes = train->class_names();
+  return preprocessing;
+}
+
+SampleRequest Session::request_for(Use use, const Dataset* train) {
+  const SampleLayout layout = layout_for(model_, Use::kEvaluate);
+  // A decoder works beside two copies of a sample: as it is stored and as it is prepared.
+  const int64_t beside =
+      2 * std::max<int64_t>(element_count(layout.inputs), 0) * size_of(DType::kF32);
+  return {layout, preprocessing_after(use, train),
+          use != Use::kPredict && !model_.network().label_is_input,
+          std::max<int64_t>(model_.spare_memory() - beside, 0), model_.network().text};
+}
+
+void Session::note_samples(const std::vector<std::string>& paths) {
+  opened_.insert(paths.begin(), paths.end());
+}
+
+DatasetPtr Session::open(const std::vector<std::string>& paths,
+                         const std::vector<std::string>& labels, const Properties& keys, Use use,
+                         const Dataset* train) {
+  note_samples(paths);
+  note_samples(labels);
+  if (const auto& language = model_.network().language; language && labels.empty())
+    return language->open_samples(input_files(paths), keys, model_.spare_memory());
+  DatasetPtr samples = open_samples(paths, labels, keys, request_for(use, train));
+  samples->set_on_file(true);
+  return samples;
+}
+
+DatasetPtr Session::open(const Section* section, Use use, const Dataset* train) {
   if (section == nullptr) return nullptr;
   const Description& description = model_.description();
   const Properties keys = data_section(description, *section);
   if (!keys.has("path") && keys.has("labels"))
     throw keys.error("labels", "has no samples beside it; set path");
   if (!keys.has("path")) return nullptr;
-  const std::vector<std::string> paths = paths_of(description, keys, "path");
-  const std::vector<std::string> labels = paths_of(description, keys, "labels");
-  opened_.insert(paths.begin(), paths.end());
-  opened_.insert(labels.begin(), labels.end());
-  if (const auto& language = model_.network().language; language && labels.empty())
-    return language->open_samples(paths, keys, model_.spare_memory());
-  const SampleLayout layout = layout_for(model_, Use::kEvaluate);
-  // A decoder works beside two copies of a sample: as it is stored and as it is prepared.
-  const int64_t beside =
-      2 * std::max<int64_t>(element_count(layout.inputs), 0) * size_of(DType::kF32);
-  SampleRequest request{
-      layout, preprocessing, use != Use::kPredict && !model_.network().label_is_input,
-      std::max<int64_t>(model_.spare_memory() - beside, 0), model_.network().text};
-  if (use != Use::kTrain && !preprocessing.table) request.preprocessing.table = table_;
-  DatasetPtr samples = open_samples(paths, labels, keys, request);
-  samples->set_on_file(true);
-  if (use == Use::kTrain) table_ = samples->table_facts();
-  return samples;
+  return open(paths_of(description, keys, "path"), paths_of(description, keys, "labels"), keys, use,
+              train);
 }
 
-DatasetPtr Session::open(const Section& section, Use use) {
-  DatasetPtr samples = open(&section, preprocessing_for(model_, trainer_.meaning(), use), use);
+DatasetPtr Session::open(const Section& section, Use use, const Dataset* train) {
+  DatasetPtr samples = open(&section, use, train);
   if (!samples) throw invalid("there is no path; name the samples").at(section.place());
   return samples;
 }
 
-DatasetPtr Session::open(std::string_view section_name, Use use) {
-  return open(model_.description().find(section_name),
-              preprocessing_for(model_, trainer_.meaning(), use), use);
+DatasetPtr Session::open(std::string_view section_name, Use use, const Dataset* train) {
+  return open(model_.description().find(section_name), use, train);
 }
 
 void Session::tokenize(const Section& section, const SampleSink& sink) {
@@ -232,28 +254,24 @@ void Session::tokenize(const Section& section, const SampleSink& sink) {
   if (!keys.has("path"))
     throw invalid("there are no samples; give --data, or a path under [train_set]")
         .at(model_.description().file);
-  language.tokenize(paths_of(model_.description(), keys, "path"), keys, model_.spare_memory(),
-                    sink);
+  language.tokenize(input_files(paths_of(model_.description(), keys, "path")), keys,
+                    model_.spare_memory(), sink);
 }
 
 Datasets Session::open_all() {
   plan_ahead(Task::kTrain);
-  const Description& description = model_.description();
-  Preprocessing preprocessing = preprocessing_for(model_, trainer_.meaning(), Use::kTrain);
-  DatasetPtr train = open(description.find("train_set"), preprocessing, Use::kTrain);
+  DatasetPtr train = open("train_set", Use::kTrain);
   if (!train)
     throw invalid("there are no samples; give --data, or a path under [train_set]")
-        .at(description.file);
-  preprocessing.learn_columns(*train, nullptr);
-  if (preprocessing.classes.empty()) preprocessing.classes = train->class_names();
-  DatasetPtr test = open(description.find("test_set"), preprocessing, Use::kEvaluate);
+        .at(model_.description().file);
+  DatasetPtr test = open("test_set", Use::kEvaluate, train.get());
+  const Preprocessing preprocessing = preprocessing_after(Use::kEvaluate, train.get());
   // So that test samples which cannot fit are not found only after training.
   const SampleLayout layout = layout_for(model_, Use::kEvaluate);
   Preprocessing unmended = preprocessing;
   unmended.missing = "error";
   if (test) prepared(arranged(test, layout, unmended), layout, preprocessing);
-  return {std::move(train), open(description.find("valid_set"), preprocessing, Use::kEvaluate),
-          std::move(test)};
+  return {train, open("valid_set", Use::kEvaluate, train.get()), std::move(test)};
 }
 
 FitResult Session::fit(Dataset& train, Dataset* valid, const FitOptions& options) {
@@ -262,14 +280,18 @@ FitResult Session::fit(Dataset& train, Dataset* valid, const FitOptions& options
   return trainer_.fit(train, valid, options);
 }
 
-float Session::train_step(const Batch& samples) {
+float Session::train_step(Dataset& samples) {
   chose_weights_ = true;
   return trainer_.train_step(samples);
 }
 
 std::optional<Scores> Session::evaluate(Dataset& samples) {
   require_answers();
-  return trainer_.evaluate(samples);
+  std::optional<Scores> scores = trainer_.evaluate(samples);
+  if (!scores) return scores;
+  scores->names = trainer_.class_names();
+  if (scores->names.empty()) sort_class_names(scores->names = samples.class_names());
+  return scores;
 }
 
 std::optional<int64_t> Session::predict(Dataset& samples, const OutputSink& sink,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/preprocessing/sample_request.h"
 #include "model/session/files_in_use.h"
 #include "model/training/trainer.h"
 
@@ -44,10 +45,18 @@ class Session {
   /// The storage of a parameter, for a caller that replaces all of it.
   const Tensor& tensor_to_set(const std::string& name);
 
-  /// Opens the files that a section such as [train_set] names; see `dataset_keys`.
-  DatasetPtr open(const Section& section, Use use);
+  /// Opens the files that a section such as [train_set] names; see `dataset_keys`. Their columns
+  /// and classes follow those of `train`, the samples that the model is about to learn from.
+  DatasetPtr open(const Section& section, Use use, const Dataset* train = nullptr);
   /// Likewise for the model's own section of that name. Null if it names no file.
-  DatasetPtr open(std::string_view section_name, Use use);
+  DatasetPtr open(std::string_view section_name, Use use, const Dataset* train = nullptr);
+  /// Likewise for these files.
+  DatasetPtr open(const std::vector<std::string>& paths, const std::vector<std::string>& labels,
+                  const Properties& keys, Use use, const Dataset* train);
+  /// What `open` asks of a reader.
+  SampleRequest request_for(Use use, const Dataset* train);
+  /// Keeps outputs from replacing files that the caller reads samples from.
+  void note_samples(const std::vector<std::string>& paths);
   /// Reads those files as a language model would train on them.
   void tokenize(const Section& section, const SampleSink& sink);
   /// For training. The columns of the other tables are found by the names in the training table.
@@ -55,7 +64,7 @@ class Session {
 
   // As the Trainer's.
   FitResult fit(Dataset& train, Dataset* valid, const FitOptions& options);
-  float train_step(const Batch& samples);
+  float train_step(Dataset& samples);
   std::optional<Scores> evaluate(Dataset& samples);
   std::optional<int64_t> predict(Dataset& samples, const OutputSink& sink,
                                  DatasetPtr* answered = nullptr);
@@ -81,7 +90,8 @@ class Session {
   /// The key of the existing file that holds the result of training, or empty.
   std::string_view result_key() const;
   void require_answers() const;
-  DatasetPtr open(const Section* section, const Preprocessing& preprocessing, Use use);
+  DatasetPtr open(const Section* section, Use use, const Dataset* train);
+  Preprocessing preprocessing_after(Use use, const Dataset* train) const;
   std::vector<FileUse> inputs() const;
   void check_against_all(const FileUse& output) const;
 
@@ -89,8 +99,7 @@ class Session {
   Trainer trainer_{model_};
   std::vector<FileUse> loaded_;  // since whole weights were
   std::set<std::string> opened_;
-  std::optional<TableFacts> table_;  // of the training samples that were opened last
-  bool chose_weights_ = false;       // the caller has done more than take the model file's start
+  bool chose_weights_ = false;  // the caller has done more than take the model file's start
   bool partly_loaded_ = false;
 };
 

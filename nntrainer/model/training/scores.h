@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <map>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -30,6 +31,8 @@ struct Scores {
   bool classifies = false;
   /// Counts by (label, prediction). Empty for a regression, and for several labels at once.
   std::map<std::pair<int64_t, int64_t>, int64_t> confusion{};
+  /// Of the classes, by their numbers. Empty if the labels were numbers.
+  std::vector<std::string> names{};
   /// Those that a language model was scored on. It has no accuracy.
   int64_t tokens = 0;
   // As scikit-learn's, and NaN where they do not apply. The first three are a regression's, as the

@@ -17,6 +17,7 @@
 #include "model/training/measuring.h"
 #include "model/training/training_run.h"
 #include "model/weights/delta.h"
+#include "optimizers/optimizer.h"
 
 namespace nntrainer {
 namespace {
@@ -38,6 +39,15 @@ bool has_stored_weights(const Model& model) {
   const std::vector<Parameter>& parameters = model.network().parameters;
   return std::any_of(parameters.begin(), parameters.end(),
                      [](const Parameter& p) { return p.stored != nullptr; });
+}
+
+/// The weights that `proximal_mu` pulls towards are those with which a run starts.
+void set_anchors(Model& model) {
+  if (!model.optimizer()->is_proximal()) return;
+  for (const Parameter& parameter : model.network().parameters) {
+    if (parameter.trainable)
+      model.tensor_to_fill(anchor_name(parameter)).assign(model.peek(parameter.name));
+  }
 }
 
 /// Planning says what the model lacks.
@@ -356,6 +366,7 @@ FitResult Trainer::fit(Dataset& train, Dataset* valid, const FitOptions& options
     model_.reset_optimizer();
     epoch_ = 0;
   }
+  if (!checkpoint) set_anchors(model_);
   TrainingRun run(*this, options, std::move(identity), keep_best, cancelled_);
   if (checkpoint) run.resume(*checkpoint, *samples.train);
   checkpoint.reset();  // or the replaced file would stay on the disk
@@ -414,20 +425,32 @@ std::optional<int64_t> Trainer::predict(Dataset& samples, const OutputSink& sink
   return answer(model_, *ready, batch_size, sink, cancelled_);
 }
 
+void Trainer::resume() {
+  paused_ = false;
+  paused_.notify_all();
+}
+
+void Trainer::wait_for_resume() const { paused_.wait(true); }
+
 Generation Trainer::generate(std::span<const Message> messages, const TokenSink& sink) {
   const CancelScope scope(cancelled_);
   return language_of(model_, "generate").generate(model_, messages, sink, cancelled_);
 }
 
-float Trainer::train_step(const Batch& samples) {
+float Trainer::train_step(Dataset& samples) {
   require_loss(model_, Task::kTrain, 1);
-  const DatasetPtr given = memory_dataset(samples);
-  const DatasetPtr ready = prepare_as_trained(model_, meaning_, *given, Use::kTrain);
+  require_size(samples, "a step");
+  if (model_.optimizer() != nullptr && model_.optimizer()->is_proximal())
+    throw invalid("proximal_mu pulls towards the start of a run, which a step lacks; use fit");
+  const DatasetPtr ready = prepare_as_trained(model_, meaning_, samples, Use::kTrain);
   std::optional<Model> measured =
       can_learn_ranges() ? measured_model(measure_samples(model_, *ready, {}, true, false))
                          : std::nullopt;
   Meaning meaning = meaning_;
   meaning.preprocessing = preprocessing_for(model_, meaning_, Use::kTrain);
+  meaning.preprocessing->learn_columns(samples, nullptr);
+  if (meaning.preprocessing->classes.empty() && !model_.network().labels.empty())
+    meaning.preprocessing->learn_classes(samples, layout_for(model_, Use::kTrain).labels.front());
   meaning.trained = true;
   if (meaning.statistics && !trains_head_alone(model_)) meaning.statistics.reset();
   for (const Port& label : model_.network().labels) {

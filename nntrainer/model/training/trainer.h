@@ -21,7 +21,7 @@ const LanguageModel& language_of(const Model& model, std::string_view job);
 /// came from and the count of epochs. Which files it may use is for a Session to say.
 /// References into the model's network and settings end at each call that loads or trains,
 /// and under `reject` at each that answers.
-/// Only `cancel` may be called while another call runs.
+/// Only `cancel`, `pause` and `resume` may be called while another call runs.
 class Trainer {
  public:
   /// The model must outlive the trainer.
@@ -74,7 +74,7 @@ class Trainer {
                                  DatasetPtr* answered = nullptr);
 
   /// One step on samples that are preprocessed as in `fit`. Returns the loss before the update.
-  float train_step(const Batch& samples);
+  float train_step(Dataset& samples);
 
   /// A language model's next turn, by the keys of [model] such as `temperature`.
   Generation generate(std::span<const Message> messages, const TokenSink& sink);
@@ -84,6 +84,13 @@ class Trainer {
   void cancel() { cancelled_ = true; }
   /// Forgets a `cancel` that no call has acted on.
   void clear_cancel() { cancelled_ = false; }
+  /// Makes `fit`, now or later, wait before its next step, with any checkpoint current and its
+  /// memory released. It sees a `cancel` once it is resumed.
+  void pause() { paused_ = true; }
+  bool is_paused() const { return paused_; }
+  // Not inline: libstdc++ counts the waiters in each library, so another's call would wake nobody.
+  void resume();
+  void wait_for_resume() const;
 
  private:
   /// `grown` is the model that the file is for, if that is not this one.
@@ -105,6 +112,7 @@ class Trainer {
   int64_t epoch_ = 0;
   bool pretrained_ = false;  // by a load or `tensor_to_set`
   std::atomic<bool> cancelled_ = false;
+  std::atomic<bool> paused_ = false;
 };
 
 }  // namespace nntrainer

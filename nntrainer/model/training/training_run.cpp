@@ -165,6 +165,11 @@ bool TrainingRun::train_pass(const Workload& workload) {
   in_order.start(state_.samples, shuffle);
   Batches reader = batches_for(model_, std::move(in_order));
   while (!state_.trained) {
+    if (trainer_.is_paused() && !cancelled_) {
+      save_checkpoint_if_asked();
+      workload.model.release_memory();
+      trainer_.wait_for_resume();
+    }
     if (cancelled_) return false;
     const float loss = take_step(workload.model, reader.next());
     if (!best_weights_) save_path_current_ = false;

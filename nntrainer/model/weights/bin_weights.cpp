@@ -14,7 +14,10 @@ constexpr size_t kAdamSlots = 2;
 
 /// The tensors that the optimizer keeps for each one that trains.
 size_t slot_count(const Model& model) {
-  return model.optimizer() != nullptr ? model.optimizer()->slot_names({}).size() : 0;
+  if (model.optimizer() == nullptr) return 0;
+  // Velocities and anchors must not pass for Adam's two moments.
+  return model.optimizer()->is_proximal() ? kAdamSlots + 1
+                                          : model.optimizer()->slot_names({}).size();
 }
 
 BinStorage storage_in(Model& model, const Tensor& (Model::*get)(const std::string&)) {

@@ -48,7 +48,7 @@ std::string without_ellipsis(std::string text, int64_t axes) {
   if (dots != std::string::npos && axes >= 0 && axes <= std::ssize(kDigits))
     text.replace(dots, 3, kDigits.substr(kDigits.size() - axes));
   for (size_t k = 0; k < text.size(); ++k) {
-    if (std::isalnum(static_cast<unsigned char>(text[k])) == 0 || text.find(text[k]) != k)
+    if ((text[k] & 0x80) != 0 || std::isalnum(text[k]) == 0 || text.find(text[k]) != k)
       throw unsupported("the term ", text);
   }
   return text;
