@@ -8,9 +8,10 @@ if host_machine.system() != 'android'
   jdk_includes = include_directories(jdk / 'include', jdk / 'include/linux', is_system: true)
 endif
 
-shared_library('nntrainer_jni', 'native.cpp',
+shared_library('nntrainer_jni', 'log.cpp', 'native.cpp', 'samples.cpp',
   include_directories: jdk_includes,
   gnu_symbol_visibility: 'inlineshidden',
+  link_args: lean_link_args,
   override_options: ['optimization=s'],
   dependencies: capi_dep,
   install: true,

@@ -1,83 +1,81 @@
 // The methods of org.nntrainer.Native, over the C API.
 
-#include <jni.h>
-#include <nntrainer-extensions.h>
-
 #include <bit>
 #include <cstdlib>
-#include <cstring>
-#include <deque>
 #include <memory>
-#include <new>
-#include <vector>
+
+#include "samples.h"
+
+using namespace nntrainer::jni;
 
 namespace {
 
-/// Unwinds to the entry point once a Java exception is pending.
-struct JavaException {};
+template <typename Held>
+using Owner = std::unique_ptr<Held, void (*)(Held*)>;
 
-/// After any JNI call that can throw.
-void check_java(JNIEnv* env) {
-  if (env->ExceptionCheck()) throw JavaException();
+jlongArray to_longs(JNIEnv* env, const int64_t* numbers, size_t count) {
+  const std::vector<jlong> longs(numbers, numbers + count);
+  jlongArray array = checked(env, env->NewLongArray(static_cast<jsize>(count)));
+  if (count > 0) env->SetLongArrayRegion(array, 0, static_cast<jsize>(count), longs.data());
+  return array;
 }
 
-template <typename T>
-T checked(JNIEnv* env, T result) {
-  check_java(env);
-  return result;
-}
-
-template <typename Body>
-auto enter(JNIEnv* env, const Body& body) noexcept -> decltype(body()) {
-  try {
-    return body();
-  } catch (const JavaException&) {
-    return decltype(body())();
-  } catch (const std::exception& error) {
-    if (jclass type = env->FindClass("java/lang/OutOfMemoryError"))
-      env->ThrowNew(type, error.what());
-    return decltype(body())();
+/// An Object[] of what `element` makes of each index.
+template <typename Element>
+jobjectArray to_objects(JNIEnv* env, size_t count, const Element& element) {
+  jclass type = checked(env, env->FindClass("java/lang/Object"));
+  jobjectArray array = checked(env, env->NewObjectArray(static_cast<jsize>(count), type, nullptr));
+  for (size_t k = 0; k < count; ++k) {
+    jobject each = element(k);
+    env->SetObjectArrayElement(array, static_cast<jsize>(k), each);
+    check_java(env);
+    env->DeleteLocalRef(each);
   }
+  return array;
 }
 
-jbyteArray to_bytes(JNIEnv* env, const char* text) {
-  const auto length = static_cast<jsize>(std::strlen(text));
-  jbyteArray bytes = checked(env, env->NewByteArray(length));
-  env->SetByteArrayRegion(bytes, 0, length, reinterpret_cast<const jbyte*>(text));
-  return bytes;
-}
-
-/// Java has added the final NUL.
-std::vector<char> to_text(JNIEnv* env, jbyteArray bytes) {
-  std::vector<char> text(env->GetArrayLength(bytes));
-  env->GetByteArrayRegion(bytes, 0, static_cast<jsize>(text.size()),
-                          reinterpret_cast<jbyte*>(text.data()));
-  return text;
-}
-
-void check(JNIEnv* env, int status) {
-  if (status == ML_ERROR_NONE) return;
-  jclass type = checked(env, env->FindClass("org/nntrainer/Native"));
-  jmethodID failure =
-      checked(env, env->GetStaticMethodID(type, "failure", "(I[B)Ljava/lang/Throwable;"));
-  jbyteArray message = to_bytes(env, nntrainer_last_error());
-  env->Throw(static_cast<jthrowable>(
-      checked(env, env->CallStaticObjectMethod(type, failure, status, message))));
-  throw JavaException();
-}
-
-template <typename... Arguments>
-jobject construct(JNIEnv* env, const char* name, const char* signature, Arguments... arguments) {
-  jclass type = checked(env, env->FindClass(name));
-  jmethodID constructor = checked(env, env->GetMethodID(type, "<init>", signature));
-  return checked(env, env->NewObject(type, constructor, arguments...));
+jobjectArray to_texts(JNIEnv* env, const char* const* texts, size_t count) {
+  return to_objects(env, texts != nullptr ? count : 0, [&](size_t k) {
+    return texts[k] != nullptr ? to_bytes(env, texts[k]) : nullptr;
+  });
 }
 
 jobject to_java(JNIEnv* env, const nntrainer_entry_s& entry) {
-  const std::vector<jlong> extents(entry.shape, entry.shape + entry.rank);
-  jlongArray shape = checked(env, env->NewLongArray(entry.rank));
-  if (entry.rank > 0) env->SetLongArrayRegion(shape, 0, entry.rank, extents.data());
-  return construct(env, "org/nntrainer/TensorInfo", "([B[J)V", to_bytes(env, entry.name), shape);
+  return construct(env, "org/nntrainer/TensorInfo", "([B[J)V", to_bytes(env, entry.name),
+                   to_longs(env, entry.shape, entry.rank));
+}
+
+jobject to_java(JNIEnv* env, const nntrainer_metrics_s& all) {
+  std::vector<const char*> pairs;
+  std::vector<int64_t> counts;
+  for (size_t k = 0; k < all.confusion_count; ++k) {
+    pairs.insert(pairs.end(), {all.confusion[k].label, all.confusion[k].predicted});
+    counts.push_back(all.confusion[k].count);
+  }
+  return construct(env, "org/nntrainer/Score", "(JDDJDDDDDD[Ljava/lang/Object;[J)V",
+                   all.score.samples, all.score.loss, all.score.accuracy, all.tokens, all.mae,
+                   all.rmse, all.r2, all.f1, all.macro_f1, all.rejected,
+                   to_texts(env, pairs.data(), pairs.size()),
+                   to_longs(env, counts.data(), counts.size()));
+}
+
+jobject to_java(JNIEnv* env, const nntrainer_answers_s& all) {
+  const auto values = [&](size_t k) {
+    if (all.outputs[k].count > INT32_MAX) throw std::bad_array_new_length();
+    const auto count = static_cast<jsize>(all.outputs[k].count);
+    jfloatArray array = checked(env, env->NewFloatArray(count));
+    env->SetFloatArrayRegion(array, 0, count, static_cast<const float*>(all.outputs[k].data));
+    return array;
+  };
+  const auto shape = [&](size_t k) {
+    return to_longs(env, all.outputs[k].shape, all.outputs[k].rank);
+  };
+  return construct(
+      env, "org/nntrainer/Answers",
+      "(I[Ljava/lang/Object;[Ljava/lang/Object;[Ljava/lang/Object;[Ljava/lang/Object;)V",
+      static_cast<jint>(all.count), to_objects(env, all.output_count, values),
+      to_objects(env, all.output_count, shape), to_texts(env, all.classes, all.count),
+      to_texts(env, all.sources, all.count));
 }
 
 ml_train_model_h to_model(jlong handle) {
@@ -87,79 +85,6 @@ ml_train_model_h to_model(jlong handle) {
 jlong to_handle(ml_train_model_h model) {
   return static_cast<jlong>(std::bit_cast<uintptr_t>(model));
 }
-
-constexpr jint kOtherReferences = 16;
-
-/// The elements of a float[] or a direct FloatBuffer. `mode` is that of ReleaseFloatArrayElements.
-class Floats {
- public:
-  Floats(JNIEnv* env, jobject floats, jint mode) : env_(env), mode_(mode) {
-    jclass array_type = checked(env, env->FindClass("[F"));
-    const bool is_array = env->IsInstanceOf(floats, array_type);
-    env->DeleteLocalRef(array_type);
-    if (!is_array) {
-      view = {static_cast<float*>(env->GetDirectBufferAddress(floats)),
-              static_cast<size_t>(env->GetDirectBufferCapacity(floats))};
-      return;
-    }
-    array_ = static_cast<jfloatArray>(floats);
-    view.count = env->GetArrayLength(array_);
-    view.data = checked(env, env->GetFloatArrayElements(array_, nullptr));
-  }
-  ~Floats() {
-    if (array_ != nullptr) env_->ReleaseFloatArrayElements(array_, view.data, mode_);
-  }
-  Floats(const Floats&) = delete;
-  Floats& operator=(const Floats&) = delete;
-
-  nntrainer_output_s view{};
-
- private:
-  JNIEnv* env_;
-  jint mode_;
-  jfloatArray array_ = nullptr;
-};
-
-/// The buffers of an org.nntrainer.Samples, which that object keeps alive.
-class Samples {
- public:
-  Samples(JNIEnv* env, jobject samples) {
-    if (samples == nullptr) return;
-    jclass type = env->GetObjectClass(samples);
-    const auto field = [&](const char* name, const char* signature) {
-      return checked(env, env->GetFieldID(type, name, signature));
-    };
-    auto* buffers = static_cast<jobjectArray>(
-        env->GetObjectField(samples, field("buffers", "[Ljava/lang/Object;")));
-    auto* types = static_cast<jintArray>(env->GetObjectField(samples, field("types", "[I")));
-    for (jsize k = 0; k < env->GetArrayLength(buffers); ++k) {
-      jint element = 0;
-      env->GetIntArrayRegion(types, k, 1, &element);
-      jobject buffer = checked(env, env->GetObjectArrayElement(buffers, k));
-      if (element == NNTRAINER_FLOAT32) {
-        checked(env, env->EnsureLocalCapacity(k + kOtherReferences));
-        const nntrainer_output_s floats = floats_.emplace_back(env, buffer, JNI_ABORT).view;
-        arrays_.push_back({floats.data, floats.count, NNTRAINER_FLOAT32, 0, nullptr});
-        continue;
-      }
-      arrays_.push_back({env->GetDirectBufferAddress(buffer),
-                         static_cast<size_t>(env->GetDirectBufferCapacity(buffer)),
-                         static_cast<nntrainer_type_e>(element), 0, nullptr});
-      env->DeleteLocalRef(buffer);
-    }
-    const size_t inputs = env->GetIntField(samples, field("inputCount", "I"));
-    samples_ = {static_cast<size_t>(env->GetIntField(samples, field("count", "I"))), arrays_.data(),
-                inputs, arrays_.data() + inputs, arrays_.size() - inputs};
-  }
-
-  /// Null for Java's null.
-  const nntrainer_samples_s* get() const { return samples_.count > 0 ? &samples_ : nullptr; }
-
- private:
-  std::deque<Floats> floats_;
-  std::vector<nntrainer_array_s> arrays_;
-  nntrainer_samples_s samples_{};
-};
 
 struct Listener {
   JNIEnv* env;
@@ -247,6 +172,14 @@ jboolean NATIVE(destroy)(JNIEnv*, jclass, jlong model) {
 
 void NATIVE(cancel)(JNIEnv*, jclass, jlong model) { nntrainer_model_cancel(to_model(model)); }
 
+void NATIVE(pause)(JNIEnv*, jclass, jlong model) { nntrainer_model_pause(to_model(model)); }
+
+void NATIVE(resume)(JNIEnv*, jclass, jlong model) { nntrainer_model_resume(to_model(model)); }
+
+void NATIVE(releaseMemory)(JNIEnv* env, jclass, jlong model) {
+  enter(env, [&] { check(env, nntrainer_model_release_memory(to_model(model))); });
+}
+
 void NATIVE(compile)(JNIEnv* env, jclass, jlong model) {
   enter(env, [&] { check(env, nntrainer_model_compile(to_model(model))); });
 }
@@ -263,7 +196,7 @@ jbyteArray NATIVE(summary)(JNIEnv* env, jclass, jlong model) {
   return enter(env, [&] {
     char* text = nullptr;
     check(env, ml_train_model_get_summary(to_model(model), ML_TRAIN_SUMMARY_MODEL, &text));
-    const std::unique_ptr<char, void (*)(void*)> owner(text, std::free);
+    const Owner<void> owner(text, std::free);
     return to_bytes(env, text);
   });
 }
@@ -346,10 +279,28 @@ jfloat NATIVE(trainStep)(JNIEnv* env, jclass, jlong model, jobject samples) {
 
 jobject NATIVE(evaluate)(JNIEnv* env, jclass, jlong model, jobject samples) {
   return enter(env, [&] {
-    nntrainer_score_s score{};
-    check(env, nntrainer_model_evaluate(to_model(model), Samples(env, samples).get(), &score));
-    return construct(env, "org/nntrainer/Score", "(JDD)V", score.samples, score.loss,
-                     score.accuracy);
+    const nntrainer_metrics_s* metrics = nullptr;
+    check(env, nntrainer_model_measure(to_model(model), Samples(env, samples).get(), &metrics));
+    const Owner<const nntrainer_metrics_s> owner(metrics, nntrainer_metrics_destroy);
+    return to_java(env, *metrics);
+  });
+}
+
+jobject NATIVE(answer)(JNIEnv* env, jclass, jlong model, jobject samples) {
+  return enter(env, [&] {
+    const nntrainer_answers_s* answers = nullptr;
+    check(env, nntrainer_model_answer(to_model(model), Samples(env, samples).get(), &answers));
+    const Owner<const nntrainer_answers_s> owner(answers, nntrainer_answers_destroy);
+    return to_java(env, *answers);
+  });
+}
+
+jobject NATIVE(plan)(JNIEnv* env, jclass, jlong model) {
+  return enter(env, [&] {
+    nntrainer_plan_s plan{};
+    check(env, nntrainer_model_plan(to_model(model), &plan));
+    return construct(env, "org/nntrainer/Plan", "(JJJJ)V", plan.parameters,
+                     plan.trainable_parameters, plan.planned_bytes, plan.smallest_budget_bytes);
   });
 }
 
@@ -430,6 +381,21 @@ void NATIVE(attachFile)(JNIEnv* env, jclass, jbyteArray path, jint descriptor, j
   enter(env, [&] {
     check(env, nntrainer_attach_file(to_text(env, path).data(), descriptor, offset, length));
   });
+}
+
+void NATIVE(attachBytes)(JNIEnv* env, jclass, jbyteArray path, jbyteArray bytes) {
+  enter(env, [&] {
+    const std::vector<char> copy = to_text(env, bytes);
+    check(env, nntrainer_attach_bytes(to_text(env, path).data(), copy.data(), copy.size()));
+  });
+}
+
+void NATIVE(setScratchFolder)(JNIEnv* env, jclass, jbyteArray folder) {
+  enter(env, [&] { check(env, nntrainer_set_scratch_folder(to_text(env, folder).data())); });
+}
+
+jbyteArray NATIVE(version)(JNIEnv* env, jclass) {
+  return enter(env, [&] { return to_bytes(env, nntrainer_version()); });
 }
 
 void NATIVE(detachFile)(JNIEnv* env, jclass, jbyteArray path) {

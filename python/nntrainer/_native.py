@@ -1,6 +1,7 @@
 """The declarations of nntrainer-extensions.h. Failures become exceptions, messages go to logging."""
 
 import atexit
+import contextlib
 import ctypes
 import enum
 import logging
@@ -41,6 +42,20 @@ class Save(enum.IntEnum):
     DELTA = 2
 
 
+class Type(enum.IntEnum):
+    FLOAT32 = 0
+    INT32 = 1
+    INT64 = 2
+    UINT8 = 3
+    FLOAT64 = 4
+    INT16 = 5
+    TEXTS = 6
+    FILES = 7
+    SEQUENCES = 8
+    SOUNDS = 9
+    CHATS = 10
+
+
 class Array(ctypes.Structure):
     _fields_ = (
         ("data", c_void_p),
@@ -48,6 +63,16 @@ class Array(ctypes.Structure):
         ("type", c_int),
         ("rank", c_int),
         ("shape", POINTER(c_int64)),
+    )
+
+
+class Sound(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("frames", c_size_t),
+        ("channels", c_int),
+        ("sample_rate", c_int),
+        ("type", c_int),
     )
 
 
@@ -84,12 +109,43 @@ class Progress(ctypes.Structure):
     )
 
 
-class Score(ctypes.Structure):
-    _fields_ = (("samples", c_int64), ("loss", c_double), ("accuracy", c_double))
+class Confusion(ctypes.Structure):
+    _fields_ = (("label", c_char_p), ("predicted", c_char_p), ("count", c_int64))
+
+
+class Metrics(ctypes.Structure):
+    _fields_ = (
+        ("samples", c_int64),
+        ("loss", c_double),
+        ("accuracy", c_double),
+        ("tokens", c_int64),
+        ("mae", c_double),
+        ("rmse", c_double),
+        ("r2", c_double),
+        ("f1", c_double),
+        ("macro_f1", c_double),
+        ("rejected", c_double),
+        ("confusion", POINTER(Confusion)),
+        ("confusion_count", c_size_t),
+    )
+
+
+class Answers(ctypes.Structure):
+    _fields_ = (
+        ("count", c_size_t),
+        ("outputs", POINTER(Array)),
+        ("output_count", c_size_t),
+        ("classes", POINTER(c_char_p)),
+        ("sources", POINTER(c_char_p)),
+    )
 
 
 class Message(ctypes.Structure):
     _fields_ = (("role", c_char_p), ("content", c_char_p))
+
+
+class Chat(ctypes.Structure):
+    _fields_ = (("messages", POINTER(Message)), ("count", c_size_t))
 
 
 TokenCallback = ctypes.CFUNCTYPE(c_bool, ctypes.c_int32, c_char_p, c_void_p)
@@ -107,6 +163,10 @@ _PARAMETERS = {
     "ml_train_model_get_summary": (_MODEL, c_int, POINTER(c_char_p)),
     "ml_train_model_save": (_MODEL, c_char_p, c_int),
     "nntrainer_set_log_callback": (c_void_p, c_void_p),
+    "nntrainer_attach_file": (c_char_p, c_int, c_int64, c_int64),
+    "nntrainer_attach_bytes": (c_char_p, c_char_p, c_size_t),
+    "nntrainer_detach_file": (c_char_p,),
+    "nntrainer_set_scratch_folder": (c_char_p,),
     "nntrainer_model_construct_from_string": (c_char_p, c_char_p, POINTER(_MODEL)),
     "nntrainer_model_set": (_MODEL, c_char_p, c_char_p, c_char_p),
     "nntrainer_model_compile": (_MODEL,),
@@ -127,9 +187,14 @@ _PARAMETERS = {
     ),
     "nntrainer_model_fit": (_MODEL, _SAMPLES, _SAMPLES, ProgressCallback, c_void_p),
     "nntrainer_model_train_step": (_MODEL, _SAMPLES, POINTER(c_float)),
-    "nntrainer_model_evaluate": (_MODEL, _SAMPLES, POINTER(Score)),
+    "nntrainer_model_measure": (_MODEL, _SAMPLES, POINTER(POINTER(Metrics))),
+    "nntrainer_model_answer": (_MODEL, _SAMPLES, POINTER(POINTER(Answers))),
     "nntrainer_model_predict": (_MODEL, _SAMPLES, POINTER(Output), c_size_t),
     "nntrainer_model_cancel": (_MODEL,),
+    "nntrainer_model_pause": (_MODEL,),
+    "nntrainer_model_resume": (_MODEL,),
+    "nntrainer_model_release_memory": (_MODEL,),
+    "nntrainer_model_plan": (_MODEL, POINTER(c_int64)),
     "nntrainer_model_get_epoch": (_MODEL, POINTER(c_int64)),
     "nntrainer_model_save_weights": (_MODEL, c_char_p, c_int),
     "nntrainer_model_load_weights": (_MODEL, c_char_p, c_bool),
@@ -158,6 +223,10 @@ def _check(status: int, *_: object) -> None:
 
 
 def _load() -> ctypes.CDLL:
+    # A process has one C++ runtime: the first that is loaded. Asked for by name, it is the
+    # interpreter's own, such as conda's, whose packages would refuse the system's older one.
+    with contextlib.suppress(OSError):
+        ctypes.CDLL("libstdc++.so.6")
     bundled = Path(__file__).with_name("libcapi-nntrainer.so")
     loaded = ctypes.CDLL(os.environ.get("NNTRAINER_LIBRARY") or str(bundled))
     for name, parameters in _PARAMETERS.items():
@@ -166,6 +235,7 @@ def _load() -> ctypes.CDLL:
         function.errcheck = _check
     loaded.nntrainer_version.restype = c_char_p
     loaded.nntrainer_last_error.restype = c_char_p
+    loaded.nntrainer_answers_destroy.restype = loaded.nntrainer_metrics_destroy.restype = None
     return loaded
 
 

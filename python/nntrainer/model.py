@@ -10,7 +10,7 @@ import signal
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -18,44 +18,32 @@ from numpy.typing import ArrayLike, NDArray
 
 from nntrainer import _native
 from nntrainer._native import CancelledError, Error, List, Save, encode, encode_text, library
-from nntrainer._samples import Arrays, as_array, column_names, samples, take_columns
+from nntrainer._samples import (
+    Arrays,
+    Chat,
+    Path,
+    as_array,
+    column_names,
+    holds_texts,
+    messages_of,
+    samples,
+    take_columns,
+)
+from nntrainer.results import (
+    Answers,
+    Floats,
+    Plan,
+    Progress,
+    Score,
+    answers_of,
+    output_shape,
+    score_of,
+)
 
-Path: TypeAlias = str | os.PathLike[str]
 Value: TypeAlias = Path | bool | int | float | None
 Shapes: TypeAlias = dict[str, tuple[int, ...]]
-Floats: TypeAlias = NDArray[np.float32]
 
 _FORMAT_ONNX = 4
-
-
-@dataclass(frozen=True)
-class Score:
-    """How a model did on some samples. The accuracy is from 0 to 1, or NaN for a regression."""
-
-    samples: int
-    loss: float
-    accuracy: float
-
-    @property
-    def perplexity(self) -> float:
-        """Of a language model, whose loss is the mean over the scored tokens."""
-        return float(np.exp(self.loss))
-
-
-@dataclass(frozen=True)
-class Progress:
-    """Where training stands. The validation figures are NaN where there are none."""
-
-    epoch: int
-    epochs: int
-    step: int
-    samples: int
-    epoch_samples: int
-    loss: float
-    valid_loss: float
-    valid_accuracy: float
-    epoch_done: bool
-    tokens: int = 0
 
 
 class Model:
@@ -84,7 +72,7 @@ class Model:
 
     def _compile(self, handle: ctypes.c_void_p, settings: Mapping[str, Value] | None) -> None:
         self._open_handle = handle
-        self._finalizer = weakref.finalize(self, library.ml_train_model_destroy, handle)
+        self._finalizer = weakref.finalize(self, _destroy_quietly, handle)
         for key, value in (settings or {}).items():
             self.set(key, value)
         library.nntrainer_model_compile(handle)
@@ -120,19 +108,21 @@ class Model:
         x: Arrays | None = None,
         y: Arrays | None = None,
         *,
-        valid: tuple[Arrays, Arrays] | None = None,
+        valid: tuple[Arrays, Arrays | None] | Path | None = None,
         on_progress: Callable[[Progress], object] | None = None,
         **settings: Value,
     ) -> list[Progress]:
         """Train, and return where each epoch ended. After `cancel`, that is fewer epochs.
 
-        Labels may be class numbers. Without `x`, the samples are the files that the model names.
+        Labels may be class numbers or names. Without `x`, the samples are the files that the model
+        names. `valid` is inputs and labels, or a path.
         `settings` are keys of [model], such as `epochs` or `checkpoint`, and they persist.
         """
         if x is None and y is not None:
             raise Error("labels were given without inputs")
         for key, value in settings.items():
             self.set(key, value)
+        held_out = valid if valid is None or isinstance(valid, tuple | list) else (valid, None)
         history: list[Progress] = []
 
         def follow(pointer: Any, _user_data: object) -> None:
@@ -146,13 +136,13 @@ class Model:
             library.nntrainer_model_fit(
                 self._handle,
                 None if x is None else self._samples(x, y, training=True),
-                None if valid is None else self._samples(*valid),
+                None if held_out is None else self._samples(*held_out),
                 _native.ProgressCallback(callback),
                 None,
             )
         return history
 
-    def train_step(self, x: Arrays, y: Arrays) -> float:
+    def train_step(self, x: Arrays, y: Arrays | None = None) -> float:
         """Take one step with all the samples as its batch. Return the loss before the update."""
         loss = ctypes.c_float()
         library.nntrainer_model_train_step(self._handle, self._samples(x, y, training=True), loss)
@@ -160,10 +150,25 @@ class Model:
 
     def evaluate(self, x: Arrays | None = None, y: Arrays | None = None) -> Score:
         """Score the samples, or else the test or validation file that the model names."""
-        score = _native.Score()
+        metrics = ctypes.POINTER(_native.Metrics)()
         given = None if x is None else self._samples(x, y)
-        library.nntrainer_model_evaluate(self._handle, given, score)
-        return Score(score.samples, score.loss, score.accuracy)
+        library.nntrainer_model_measure(self._handle, given, metrics)
+        try:
+            return score_of(metrics[0])
+        finally:
+            library.nntrainer_metrics_destroy(metrics)
+
+    def answer(self, x: Arrays) -> Answers:
+        """Compute every output, each shaped as by `predict`, and the classes that they pick."""
+        return self._answer(self._samples(x))
+
+    def _answer(self, given: _native.Samples) -> Answers:
+        answers = ctypes.POINTER(_native.Answers)()
+        library.nntrainer_model_answer(self._handle, given, answers)
+        try:
+            return answers_of(answers[0], [shape for _, shape in self._list(List.OUTPUTS)])
+        finally:
+            library.nntrainer_answers_destroy(answers)
 
     def predict(self, x: Arrays) -> Floats:
         """Compute the model's only output, without the leading axes of extent 1 of a sample."""
@@ -177,11 +182,12 @@ class Model:
 
     def _predict(self, x: Arrays, ports: list[tuple[str, tuple[int, ...]]]) -> list[Floats]:
         handle, given, entry = self._handle, self._samples(x), _native.Entry()
+        if not given.are_arrays:
+            return self._answer(given).outputs
         outputs, room = [], (_native.Output * len(ports))()
         for index, (_, declared) in enumerate(ports):
             library.nntrainer_model_describe_prediction(handle, given, index, entry)
-            ones = next((k for k, extent in enumerate(declared) if extent != 1), len(declared) - 1)
-            shape = (entry.shape[0], *entry.shape[1 + max(ones, 0) : entry.rank])
+            shape = output_shape(entry.shape[: entry.rank], declared)
             outputs.append(y := np.empty(shape, np.float32))
             room[index] = _native.Output(y.ctypes.data, y.size)
         library.nntrainer_model_predict(handle, given, room, len(room))
@@ -189,7 +195,7 @@ class Model:
 
     def generate(
         self,
-        prompt: str | Sequence[Mapping[str, str]],
+        prompt: str | Chat,
         *,
         on_token: Callable[[int, str], object] | None = None,
         stop: str | Sequence[str] | None = None,
@@ -208,12 +214,7 @@ class Model:
         for key, value in settings.items():
             self.set(key, value)
         turns = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-        messages = (_native.Message * len(turns))(
-            *(
-                _native.Message(encode_text(turn["role"]), encode_text(turn["content"]))
-                for turn in turns
-            )
-        )
+        messages = messages_of(turns)
         pieces: list[str] = []
 
         def follow(token: int, text: bytes, _user_data: object) -> bool:
@@ -244,6 +245,32 @@ class Model:
         """End the call that is running, after its current batch. Later calls are not affected."""
         with contextlib.suppress(Error):  # once the model is closed, nothing runs
             library.nntrainer_model_cancel(self._handle)
+
+    def pause(self) -> None:
+        """Make training, under way or yet to start, wait before its next step until `resume`.
+
+        Meanwhile any checkpoint is current and memory is released. `cancel` also ends a pause.
+        """
+        library.nntrainer_model_pause(self._handle)
+
+    def resume(self) -> None:
+        """End a pause, from any thread."""
+        library.nntrainer_model_resume(self._handle)
+
+    def release_memory(self) -> None:
+        """Free all but the weights and the optimizer's state. The next call makes what it needs."""
+        library.nntrainer_model_release_memory(self._handle)
+
+    def plan(self) -> Plan:
+        """Work out the memory that the model needs, as the tool's `check` does."""
+        figures = (ctypes.c_int64 * len(fields(Plan)))()
+        library.nntrainer_model_plan(self._handle, figures)
+        return Plan(*figures)
+
+    @property
+    def outputs(self) -> Shapes:
+        """The shape of one sample of each output."""
+        return dict(self._list(List.OUTPUTS))
 
     @property
     def inputs(self) -> Shapes:
@@ -279,7 +306,7 @@ class Model:
 
     def add_class(self, name: str = "") -> None:
         """Give the head one more output. The logits of the others stay as they are."""
-        library.nntrainer_model_add_class(self._handle, encode(name))
+        library.nntrainer_model_add_class(self._handle, encode_text(name))
 
     def get_tensors(self, *names: str) -> dict[str, Floats]:
         """Copy the named tensors out, or all of them."""
@@ -375,7 +402,7 @@ class Model:
         """The columns of a data frame are matched by their names."""
         first, *others = arrays if isinstance(arrays, tuple) and arrays else (arrays,)
         names = column_names(first)
-        if names is None or (which == List.LABELS and len(names) == 1):
+        if names is None or (len(names) == 1 and (which == List.LABELS or holds_texts(first))):
             return arrays
         order, used = (ctypes.c_size_t * len(names))(), ctypes.c_size_t()
         texts = (ctypes.c_char_p * len(names))(*map(encode, names))
@@ -391,6 +418,11 @@ class Model:
             library.nntrainer_model_describe(self._handle, which, index, entry)
             entries.append((os.fsdecode(entry.name), tuple(entry.shape[: entry.rank])))
         return entries
+
+
+def _destroy_quietly(handle: ctypes.c_void_p) -> None:
+    with contextlib.suppress(Error):  # a forked child has lost the models that were running
+        library.ml_train_model_destroy(handle)
 
 
 @contextlib.contextmanager

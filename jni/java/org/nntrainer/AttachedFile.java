@@ -3,6 +3,7 @@ package org.nntrainer;
 import static org.nntrainer.Native.encode;
 
 import java.io.File;
+import java.util.Objects;
 
 /**
  * Makes a path stand for a stretch of an open file, such as an uncompressed Android asset, until it
@@ -20,6 +21,12 @@ public final class AttachedFile implements AutoCloseable {
   public AttachedFile(File path, int descriptor, long offset, long length) {
     this.path = path;
     Native.attachFile(encode(path.getPath()), descriptor, offset, length);
+  }
+
+  /** The same for a copy of bytes in memory, such as a camera's JPEG. */
+  public AttachedFile(File path, byte[] bytes) {
+    this.path = path;
+    Native.attachBytes(encode(path.getPath()), Objects.requireNonNull(bytes));
   }
 
   /** The path by which models read it. */

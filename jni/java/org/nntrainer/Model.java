@@ -13,8 +13,8 @@ import java.util.Objects;
 /**
  * A network with its weights and training state. Close it to free them.
  *
- * <p>Any thread may call any method. Calls take turns, except that {@link #cancel} and {@link
- * #close} act on a call that is running. Bad input and failed runs throw {@link
+ * <p>Any thread may call any method. Calls take turns, except that {@link #cancel}, {@link
+ * #pause}, {@link #resume} and {@link #close} act on a call that is running. Bad input and failed runs throw {@link
  * NNTrainerException}; a model that has been closed throws {@link IllegalStateException}.
  */
 public final class Model implements AutoCloseable {
@@ -63,8 +63,12 @@ public final class Model implements AutoCloseable {
 
   /** From the text of an INI file, whose relative paths start from {@code directory}. */
   public static Model fromString(String ini, File directory) {
-    long handle = Native.fromString(encode(ini), encode(directory.getPath()));
-    return new Model(handle, Collections.<String, Object>emptyMap());
+    return fromString(ini, directory, Collections.<String, Object>emptyMap());
+  }
+
+  /** Likewise, with keys changed as by {@link #fromFile(File, Map)}. */
+  public static Model fromString(String ini, File directory, Map<String, ?> settings) {
+    return new Model(Native.fromString(encode(ini), encode(directory.getPath())), settings);
   }
 
   /**
@@ -113,9 +117,14 @@ public final class Model implements AutoCloseable {
     return Native.evaluate(open(), samples);
   }
 
+  /** The outputs for the samples, with the classes that they pick. */
+  public Answers answer(Samples samples) {
+    return Native.answer(open(), Objects.requireNonNull(samples));
+  }
+
   /** Returns each output of the model, for all the samples one after another. */
   public float[][] predict(Samples samples) {
-    Objects.requireNonNull(samples);
+    if (!samples.arePlainArrays()) return answer(samples).outputs;
     float[][] outputs = new float[Native.count(open(), OUTPUTS)][];
     for (int k = 0; k < outputs.length; ++k) {
       outputs[k] = new float[Native.describePrediction(open(), samples, k).count()];
@@ -124,7 +133,10 @@ public final class Model implements AutoCloseable {
     return outputs;
   }
 
-  /** Fills a direct buffer in the native byte order for each output, from position to limit. */
+  /**
+   * Fills a direct buffer in the native byte order for each output, from position to limit. The
+   * samples are arrays or buffers.
+   */
   public void predict(Samples samples, FloatBuffer... outputs) {
     Object[] slices = new Object[outputs.length];
     for (int k = 0; k < outputs.length; ++k) slices[k] = writable(outputs[k]);
@@ -173,6 +185,29 @@ public final class Model implements AutoCloseable {
    */
   public void cancel() {
     Native.cancel(handle);
+  }
+
+  /**
+   * Makes training, under way or yet to start, wait before its next step, and returns at once.
+   * Meanwhile any checkpoint is current and memory is released.
+   */
+  public void pause() {
+    Native.pause(handle);
+  }
+
+  /** Ends a pause, as {@link #cancel} and {@link #close} also do. */
+  public void resume() {
+    Native.resume(handle);
+  }
+
+  /** Frees all but the weights and the optimizer's state. The next call makes what it needs. */
+  public void releaseMemory() {
+    Native.releaseMemory(open());
+  }
+
+  /** The memory that the model needs, as the tool's check works it out. */
+  public Plan plan() {
+    return Native.plan(open());
   }
 
   /** With the shape of one sample. */
@@ -248,7 +283,7 @@ public final class Model implements AutoCloseable {
 
   /** Takes the elements from position to limit. */
   public void setTensor(String name, FloatBuffer values) {
-    Native.setTensor(open(), encode(name), Samples.direct(values));
+    Native.setTensor(open(), encode(name), Buffers.direct(values));
   }
 
   /** Writes the weights to a .safetensors or .bin file, which is replaced whole or not at all. */
@@ -319,7 +354,7 @@ public final class Model implements AutoCloseable {
   }
 
   private static FloatBuffer writable(FloatBuffer values) {
-    if (values.isReadOnly() || !Samples.isNative(values, values.order())) {
+    if (values.isReadOnly() || !Buffers.isNative(values, values.order())) {
       throw new IllegalArgumentException("use a writable direct buffer in the native byte order");
     }
     return values.slice();

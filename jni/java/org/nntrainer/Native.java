@@ -1,7 +1,13 @@
 package org.nntrainer;
 
+import java.io.File;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
 import java.util.concurrent.CancellationException;
+import java.util.logging.Level;
+import java.util.logging.Logger;
 
 /**
  * The C API, one method for each function. A failure calls {@link #failure} and throws the result.
@@ -14,6 +20,12 @@ final class Native {
 
   static {
     System.loadLibrary("nntrainer_jni");
+    startLog();
+    // Android has no /tmp, and makes this the app's cache folder.
+    File folder = new File(System.getProperty("java.io.tmpdir", ""));
+    if (System.getenv("TMPDIR") == null && folder.isDirectory() && folder.canWrite()) {
+      setScratchFolder(encode(folder.getPath()));
+    }
   }
 
   /** Collects the pieces of an answer, and passes them on. */
@@ -43,10 +55,27 @@ final class Native {
     return new String(text, StandardCharsets.UTF_8);
   }
 
+  /** Each is a byte[] or null. */
+  static List<String> decodeAll(Object[] texts) {
+    List<String> decoded = new ArrayList<>();
+    for (Object text : texts) decoded.add(text == null ? null : decode((byte[]) text));
+    return Collections.unmodifiableList(decoded);
+  }
+
+  static void log(boolean isWarning, byte[] message) {
+    Logger.getLogger("org.nntrainer").log(isWarning ? Level.WARNING : Level.FINE, decode(message));
+  }
+
   static Throwable failure(int code, byte[] message) {
     if (code == CANCELLED) return new CancellationException(decode(message));
     return new NNTrainerException(code, decode(message));
   }
+
+  private static native void startLog();
+
+  static native byte[] version();
+
+  static native void setScratchFolder(byte[] folder);
 
   static native long fromFile(byte[] path);
 
@@ -57,6 +86,16 @@ final class Native {
 
   /** Does not throw. */
   static native void cancel(long model);
+
+  /** Does not throw. */
+  static native void pause(long model);
+
+  /** Does not throw. */
+  static native void resume(long model);
+
+  static native void releaseMemory(long model);
+
+  static native Plan plan(long model);
 
   static native void compile(long model);
 
@@ -85,6 +124,8 @@ final class Native {
 
   static native Score evaluate(long model, Samples samples);
 
+  static native Answers answer(long model, Samples samples);
+
   static native void predict(long model, Samples samples, Object[] floats);
 
   /** {@code texts} has the role and then the content of each message. */
@@ -99,6 +140,8 @@ final class Native {
   static native void load(long model, byte[] path, boolean partial);
 
   static native void attachFile(byte[] path, int descriptor, long offset, long length);
+
+  static native void attachBytes(byte[] path, byte[] bytes);
 
   static native void detachFile(byte[] path);
 
