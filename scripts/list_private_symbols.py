@@ -5,7 +5,7 @@ calls, whose names would take much of a phone's room.
 Usage: list_private_symbols.py OUTPUT USER... -- OBJECT...
 
 A function stays if the USERs, which are source files or folders of them, have its name and that of
-its class. If one is wrongly left out, linking fails.
+its class; for one outside a class, in the same file. If one is wrongly left out, linking fails.
 """
 
 import re
@@ -33,10 +33,12 @@ def names(symbol: str) -> set[str]:
 def main() -> None:
     output, *arguments = sys.argv[1:]
     split = arguments.index("--")
-    used: set[str] = set()
-    for user in map(Path, arguments[:split]):
-        for file in [user] if user.is_file() else [*user.rglob("*.cpp"), *user.rglob("*.h")]:
-            used |= words(file)
+    files = [
+        words(file)
+        for user in map(Path, arguments[:split])
+        for file in ([user] if user.is_file() else [*user.rglob("*.cpp"), *user.rglob("*.h")])
+    ]
+    used = set().union(*files)
     listed = subprocess.check_output(
         ["nm", "-g", "--defined-only", *arguments[split + 1 :]], text=True
     )
@@ -44,9 +46,13 @@ def main() -> None:
     for kind, symbol in sorted(
         set(re.findall(r" ([TWu]) (_Z\w*9nntrainer\w+)$", listed, re.MULTILINE))
     ):
+        needed = names(symbol) - {"nntrainer"}
+        if any(name[0].isupper() for name in needed):
+            is_named = needed <= used
+        else:
+            is_named = any(needed <= file for file in files)
         # Whoever uses a header's constant or function template has a copy of their own.
-        is_copied = kind == "u" or (kind == "W" and len(names(symbol)) <= 2)
-        if is_copied or not names(symbol) <= used:
+        if kind != "T" or not is_named:
             private += f"{symbol}; "
     script = (CORE / "exports.map").read_text("utf-8")
     script = script.replace("local: ", f"local: {private}")

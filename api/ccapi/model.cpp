@@ -299,10 +299,4 @@ int Model::getLayer(const char* name, std::shared_ptr<Layer>* layer) const {
 
 const std::vector<std::shared_ptr<Layer>>& Model::getLayers() const { return state_->parts.layers; }
 
-std::unique_ptr<Model> createModel(ModelType /*type*/, const Properties& properties) {
-  auto model = std::make_unique<Model>();
-  model->setProperty(properties);
-  return model;
-}
-
 }  // namespace ml::train

@@ -297,9 +297,6 @@ Dataset::Dataset(datagen_cb generator, void* user_data)
 Dataset::Dataset(const nntrainer::Batch& samples)
     : Part({"dataset"}), samples_(nntrainer::memory_dataset(samples)) {}
 
-Dataset::Dataset(std::in_place_t, std::shared_ptr<const nntrainer::Samples> columns)
-    : Part({"dataset"}), columns_(std::move(columns)) {}
-
 Keys Dataset::keys(const Section& /*section*/) const {
   return nntrainer::dataset_keys() + nntrainer::train_set_keys();
 }
@@ -348,11 +345,6 @@ std::unique_ptr<Dataset> createDataset(DatasetType type, datagen_cb generator, v
                                        const Properties& properties) {
   if (type != DatasetType::GENERATOR) throw invalid("only a GENERATOR takes a callback");
   return with_properties(std::make_unique<Dataset>(std::move(generator), user_data), properties);
-}
-
-std::unique_ptr<Dataset> createDataset(const nntrainer::Batch& samples,
-                                       const Properties& properties) {
-  return with_properties(std::make_unique<Dataset>(samples), properties);
 }
 
 }  // namespace ml::train

@@ -54,7 +54,7 @@ class ToolJob:
         figures = [score.get(key, math.nan) for key in ("samples", "loss", "mae", "rejected")]
         self.results.append(["score", *figures])
         for (label, predicted), times in np.ndenumerate(score.get("confusion", [[]])):
-            names = [str(score["classes"][k]) for k in (label, predicted)]
+            names = [str(score["classes"][k]["name"]) for k in (label, predicted)]
             self.results += [["pair", *names, times]] * bool(times)
         return score
 

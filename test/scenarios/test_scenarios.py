@@ -1,6 +1,7 @@
 """Runs each scenario through each interface; see README.md."""
 
 import contextlib
+import json
 import os
 import shutil
 import subprocess
@@ -101,8 +102,11 @@ def test_it_does_what_the_tool_does(done, runner, source, programs, tmp_path):
 
     assert files_in(tmp_path) == files_in(tool.out)
     for name in files_in(tool.out):
+        if name.name == "adapter_config.json":
+            ours, theirs = (json.loads((top / name).read_text()) for top in (tmp_path, tool.out))
+            assert ours == theirs | {"base_model_name_or_path": "/assets/lm"}
         # Only samples from a file have the names of columns, which these formats store.
-        if source == "files" or name.suffix not in (".safetensors", ".onnx"):
+        elif source == "files" or name.suffix not in (".safetensors", ".onnx"):
             assert (tmp_path / name).read_bytes() == (tool.out / name).read_bytes(), name
         elif name.suffix == ".safetensors":
             ours, theirs = (read_safetensors(folder / name)[0] for folder in (tmp_path, tool.out))

@@ -33,7 +33,8 @@ class Dataset : public Part {
   /// Shares the tensors, which have the samples along axis 0.
   explicit Dataset(const nntrainer::Batch& samples);
   /// Texts, class names, sequences, sounds, chats or files, also beside arrays.
-  Dataset(std::in_place_t, std::shared_ptr<const nntrainer::Samples> columns);
+  Dataset(std::in_place_t, std::shared_ptr<const nntrainer::Samples> columns)
+      : Part({"dataset"}), columns_(std::move(columns)) {}
 
   /// Null unless it was made from such.
   const nntrainer::Samples* columns() const { return columns_.get(); }
@@ -68,8 +69,12 @@ std::unique_ptr<Dataset> createDataset(DatasetType type, datagen_cb generator,
                                        const Properties& properties = {});
 /// @param samples Shared, not copied. Labels may be class numbers.
 /// @param properties Keys of [train_set].
-std::unique_ptr<Dataset> createDataset(const nntrainer::Batch& samples,
-                                       const Properties& properties = {});
+inline std::unique_ptr<Dataset> createDataset(const nntrainer::Batch& samples,
+                                              const Properties& properties = {}) {
+  auto dataset = std::make_unique<Dataset>(samples);
+  dataset->setProperty(properties);
+  return dataset;
+}
 /// @param samples Such as `Samples{{Column::texts(reviews)}, {Column::texts(moods)}}`.
 /// @param properties Keys of [train_set].
 template <std::same_as<nntrainer::Samples> Samples>  // so that a braced list means a Batch

@@ -214,7 +214,11 @@ class Model {
 };
 
 /// @param properties Keys of [model].
-std::unique_ptr<Model> createModel(ModelType type = ModelType::NEURAL_NET,
-                                   const Properties& properties = {});
+inline std::unique_ptr<Model> createModel([[maybe_unused]] ModelType type = ModelType::NEURAL_NET,
+                                          const Properties& properties = {}) {
+  auto model = std::make_unique<Model>();
+  model->setProperty(properties);
+  return model;
+}
 
 }  // namespace ml::train
