@@ -37,12 +37,16 @@ if cpp.get_id() == 'gcc' and host_machine.cpu_family() in ['aarch64', 'arm']
   add_project_arguments('-falign-functions=4', language: 'cpp')
 endif
 
+if get_option('own_libcxx')
+  add_project_link_arguments('-nostdlib++', language: 'cpp')
+endif
+
 # Meson builds what the system lacks from the archives that subprojects/ names, except OpenBLAS.
 threads_dep = dependency('threads')
 highway_dep = dependency('libhwy', include_type: 'system')
-# Debian's 4.1 has no pkg-config file. It needs a temporary folder, which an Android app lacks.
+# Debian's 4.1 has no pkg-config file. It reads only files, where 4.2 reads memory too.
 iniparser_dep = cpp.find_library('iniparser', required: false)
-if not iniparser_dep.found() or host_machine.system() == 'android'
+if not iniparser_dep.found() or 'iniparser' in get_option('force_fallback_for')
   iniparser_dep = dependency('iniparser', version: '>= 4.2', include_type: 'system')
 endif
 openblas_dep = dependency('openblas', include_type: 'system')
@@ -71,6 +75,9 @@ if get_option('tool')
 endif
 if get_option('tests')
   subdir('test')
+endif
+if get_option('tool') and get_option('jni')
+  subdir('test/scenarios')
 endif
 if get_option('benchmarks')
   subdir('benchmarks/cpp')

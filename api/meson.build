@@ -7,11 +7,14 @@ foreach needed : core_libraries
     static_libraries += needed
   endif
 endforeach
-pkgconfig.generate(core_library,
+# By name, since the library itself would bring the packages of which only headers were used.
+pkgconfig.generate(
+  name: 'nntrainer',
   description: 'Tensors and the training runtime',
   subdirs: 'nntrainer',
-  extra_cflags: '-std=c++20',
-  libraries: app_link_args,
+  # In this form it yields to the application's own -std, wherever that stands.
+  extra_cflags: '-Wp,-std=c++20',
+  libraries: ['-L${libdir}', '-lnntrainer', app_link_args],
   libraries_private: static_libraries,
 )
 meson.override_dependency('nntrainer', nntrainer_dep)

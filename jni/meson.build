@@ -10,8 +10,9 @@ endif
 
 shared_library('nntrainer_jni', 'log.cpp', 'native.cpp', 'samples.cpp',
   include_directories: jdk_includes,
-  gnu_symbol_visibility: 'inlineshidden',
-  link_args: lean_link_args,
+  link_args: [lean_link_args, '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
+  link_depends: 'exports.map',
+  link_with: get_option('own_libcxx') ? core_library : [],
   override_options: ['optimization=s'],
   dependencies: capi_dep,
   install: true,

@@ -162,6 +162,19 @@ if joins_objects
   }
 endif
 
+# Exceptions cross our libraries, so they share one C++ runtime. With it inside the core, an app gets
+# no second libc++_shared.so, and the libraries that it links to show none of its symbols.
+if get_option('own_libcxx')
+  core_link_settings += {
+    'link_args': [
+      lean_link_args,
+      '-Wl,--whole-archive,-l:libc++.a,--no-whole-archive',
+      '-Wl,--version-script=' + meson.current_source_dir() / 'exports_with_libcxx.map',
+    ],
+    'link_depends': files('exports_with_libcxx.map'),
+  }
+endif
+
 # An archive cannot load parts that need the core too, so it holds all that are enabled.
 optional_libraries = []
 if get_option('default_library') != 'shared'

@@ -10,18 +10,30 @@ Release:        0
 Group:          Machine Learning/ML Framework
 License:        Apache-2.0
 Source0:        %{name}-%{version}.tar.gz
-# Tizen builds offline and may lack Highway. scripts/fetch-rpm-sources puts it beside this file.
+# Tizen builds offline and may lack these. scripts/fetch-rpm-sources puts them beside this file.
 Source1:        highway-1.0.3.tar.gz
+Source2:        fast_float-3.9.0.tar.gz
+Source3:        kissfft-131.1.0.tar.gz
+Source4:        libcsv-3.0.3.tar.gz
+Source5:        pcre2-10.42.tar.gz
+Source6:        speexdsp-1.2.1.tar.gz
+Source7:        utf8proc-2.8.0.tar.gz
+# Headers that are compiled in, so the packages need their licence texts.
+Source8:        flatbuffers-2.0.8.tar.xz
+Source9:        json-3.11.2.tar.gz
+Source10:       protozero-1.8.1.tar.gz
+Source11:       xxHash-0.8.1.tar.gz
 
 BuildRequires:  gcc-c++ >= 12
 BuildRequires:  meson >= 1.0.0
 BuildRequires:  iniparser-devel >= 4.1
 BuildRequires:  openblas-devel
-BuildRequires:  pkgconfig(libxxhash)
-BuildRequires:  pkgconfig(nlohmann_json)
+BuildRequires:  pkgconfig(libexif)
+BuildRequires:  pkgconfig(libjpeg)
+BuildRequires:  pkgconfig(libpng)
+BuildRequires:  pkgconfig(minizip)
+BuildRequires:  pkgconfig(sndfile)
 BuildRequires:  pkgconfig(zlib)
-BuildRequires:  flatbuffers-devel
-BuildRequires:  protozero-devel
 BuildRequires:  python3
 %if %{with tool}
 BuildRequires:  pkgconfig(CLI11)
@@ -42,6 +54,7 @@ memory and trains it on the processor. It reads NNTrainer's model files.
 
 %package core
 Summary:        Core library of nntrainer
+License:        Apache-2.0 AND BSD-2-Clause AND MIT
 # OpenBLAS is loaded on first use, so RPM does not see it.
 Requires:       libopenblas_pthreads0
 Recommends:     nntrainer-readers = %{version}-%{release}
@@ -50,19 +63,30 @@ The tensors, the compiler and the runtime.
 
 %package readers
 Summary:        Importer and decoders of nntrainer
+License:        Apache-2.0 AND BSD-2-Clause AND BSD-3-Clause AND LGPL-2.1-or-later AND MIT
 Requires:       nntrainer-core = %{version}-%{release}
 %description readers
-The libraries that the core loads for ONNX and TFLite files and arrays.
+The libraries that the core loads for ONNX and TFLite files, language models,
+arrays, tables, images, sounds, new classes and an application's samples.
 
 %package devel
 Summary:        Headers of the nntrainer core
 Requires:       nntrainer-core = %{version}-%{release}
+# The pkg-config file names these for static links, and cannot be read without them.
+Requires:       openblas-devel
+Requires:       pkgconfig(libexif)
+Requires:       pkgconfig(libjpeg)
+Requires:       pkgconfig(libpng)
+Requires:       pkgconfig(minizip)
+Requires:       pkgconfig(sndfile)
+Requires:       pkgconfig(zlib)
 %description devel
 Headers and the pkg-config file of the core.
 
 %package devel-static
 Summary:        Static library of the nntrainer core
 Requires:       nntrainer-devel = %{version}-%{release}
+Requires:       iniparser-devel
 %description devel-static
 The core as a static library.
 
@@ -132,16 +156,16 @@ export CXXFLAGS="$CXXFLAGS -mfpu=neon-vfpv4 -mfp16-format=ieee"
 %endif
 meson setup build --buildtype=plain -Doptimization=2 \
   --prefix=%{_prefix} --libdir=%{_libdir} --mandir=%{_mandir} \
-  --wrap-mode=nodownload --force-fallback-for=libhwy \
-  -Darchives=disabled -Daudio=disabled -Dspectrogram=disabled -Dunicode=disabled \
-  -Dimages=disabled -Dlanguage=disabled -Dtables=disabled \
+  --wrap-mode=nodownload \
+  --force-fallback-for=fast_float,flatbuffers,highway,json,kissfft,libcsv,pcre2,protozero,speexdsp,utf8proc,xxhash \
   -Dtool=%{?with_tool:true}%{!?with_tool:false} \
   -Dtizen=%{?with_tizen:true}%{!?with_tizen:false} \
   -Dtests=%([ %{unit_test} = 1 ] && echo true || echo false)
 ninja -C build %{?_smp_mflags}
+scripts/collect-licences subprojects/*-*/ >LICENSE.third-party
 
 %install
-DESTDIR=%{buildroot} meson install -C build --no-rebuild
+DESTDIR=%{buildroot} meson install -C build --no-rebuild --skip-subprojects
 
 %check
 %if %{unit_test}
@@ -161,12 +185,12 @@ meson test -C build --print-errorlogs
 
 %files core
 %manifest nntrainer.manifest
-%license LICENSE
+%license LICENSE LICENSE.third-party
 %{_libdir}/libnntrainer.so
 
 %files readers
 %manifest nntrainer.manifest
-%license LICENSE
+%license LICENSE LICENSE.third-party
 %{_libdir}/libnntrainer-*.so
 
 %files devel

@@ -14,6 +14,7 @@ import sys
 from pathlib import Path
 
 CORE = Path(__file__).resolve().parents[1] / "nntrainer"
+BASE = r"\b(?:class|struct|public) (?:\w+::)*(\w+)"
 
 
 def words(file: Path) -> set[str]:
@@ -33,12 +34,15 @@ def names(symbol: str) -> set[str]:
 def main() -> None:
     output, *arguments = sys.argv[1:]
     split = arguments.index("--")
-    files = [
-        words(file)
+    paths = [
+        file
         for user in map(Path, arguments[:split])
         for file in ([user] if user.is_file() else [*user.rglob("*.cpp"), *user.rglob("*.h")])
     ]
+    files = [words(file) for file in paths]
     used = set().union(*files)
+    # A class that no user declares or derives from needs no constructor for its part as a base.
+    bases = {name for file in paths for name in re.findall(BASE, file.read_text("utf-8"))}
     listed = subprocess.check_output(
         ["nm", "-g", "--defined-only", *arguments[split + 1 :]], text=True
     )
@@ -48,7 +52,8 @@ def main() -> None:
     ):
         needed = names(symbol) - {"nntrainer"}
         if any(name[0].isupper() for name in needed):
-            is_named = needed <= used
+            is_for_base = any(re.search(f"{len(name)}{name}[CD]2E", symbol) for name in needed - bases)
+            is_named = needed <= used and not is_for_base
         else:
             is_named = any(needed <= file for file in files)
         # Whoever uses a header's constant or function template has a copy of their own.

@@ -33,11 +33,12 @@ install_headers(
   'include/optimizer.h',
   subdir: 'nntrainer',
 )
-pkgconfig.generate(ccapi_library,
+pkgconfig.generate(
   name: 'ccapi-ml-training',
   description: 'The C++ API of nntrainer',
   subdirs: api_subdirs,
   requires: ['nntrainer', ml_common_requires],
+  libraries: ['-L${libdir}', '-lccapi-nntrainer'],
 )
 ccapi_dep = declare_dependency(link_with: ccapi_library,
   include_directories: ccapi_include,

@@ -19,7 +19,11 @@ using nntrainer::Keys;
 using nntrainer::lower_case;
 using nntrainer::Section;
 
-using TypeName = std::pair<int, const char*>;
+/// The name lies in place, since a pointer would cost a larger relocation.
+struct TypeName {
+  int16_t number;
+  char name[22];
+};
 
 constexpr TypeName kLayerNames[] = {
     {LAYER_INPUT, "input"},

@@ -31,10 +31,16 @@ optional += {'arrays': {
   ),
 }}
 
+# Neither has a pkg-config file.
+table_needs = [cpp.find_library('csv', has_headers: 'csv.h', required: false)]
+if not table_needs[0].found() or 'libcsv' in get_option('force_fallback_for')
+  table_needs = [dependency('libcsv', include_type: 'system', required: get_option('tables'))]
+endif
+if not cpp.has_header('fast_float/fast_float.h') or 'fast_float' in get_option('force_fallback_for')
+  table_needs += dependency('fast_float', include_type: 'system', required: get_option('tables'))
+endif
 optional += {'tables': {
-  'needs': [
-    cpp.find_library('csv', has_headers: ['csv.h', 'fast_float/fast_float.h'], required: get_option('tables')),
-  ],
+  'needs': table_needs,
   'fast_sources': files('tables/plain_lines.cpp'),
   'sources': files(
     'tables/library.cpp',

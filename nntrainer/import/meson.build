@@ -1,7 +1,7 @@
 # Only the headers of both are used, and protozero has no pkg-config file.
 import_deps = []
 foreach name, header : {'protozero': 'pbf_reader.hpp', 'flatbuffers': 'flatbuffers.h'}
-  if not cpp.has_header(name / header)
+  if not cpp.has_header(name / header) or name in get_option('force_fallback_for')
     import_deps += dependency(name, include_type: 'system', required: get_option('import'))
   endif
 endforeach

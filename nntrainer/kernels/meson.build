@@ -15,12 +15,10 @@ core_sources += files(
   'convolution/winograd/winograd_transforms.cpp',
   'elementwise/elementwise.cpp',
   'elementwise/float_loops.cpp',
-  'elementwise/formula.cpp',
   'elementwise/gather.cpp',
   'elementwise/integer_loops.cpp',
   'elementwise/loop_sequence.cpp',
   'elementwise/update.cpp',
-  'matrix/blas.cpp',
   'matrix/gemm.cpp',
   'matrix/gemm_blocks.cpp',
   'matrix/gemm_tiles.cpp',
@@ -39,5 +37,10 @@ core_sources += files(
   'sequence/recurrent_gates.cpp',
   'sequence/rotary.cpp',
 )
-# These only choose among the others.
-small_sources += files('convolution/convolution.cpp', 'simd/instruction_set.cpp')
+# These only describe work, or choose who does it.
+small_sources += files(
+  'convolution/convolution.cpp',
+  'elementwise/formula.cpp',
+  'matrix/blas.cpp',
+  'simd/instruction_set.cpp',
+)

@@ -1,10 +1,8 @@
 core_sources += files(
-  'arithmetic.cpp',
   'copy.cpp',
   'evaluate.cpp',
-  'scalar.cpp',
   'tensor.cpp',
   'zip.cpp',
 )
 # No loop over elements is in these, but for printing.
-small_sources += files('dot.cpp', 'print.cpp', 'reductions.cpp', 'tensor_dim.cpp')
+small_sources += files('arithmetic.cpp', 'dot.cpp', 'print.cpp', 'reductions.cpp', 'scalar.cpp', 'tensor_dim.cpp')

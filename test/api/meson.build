@@ -22,10 +22,3 @@ executable('cpp_example', '../../examples/cpp/train.cpp',
   dependencies: ccapi_dep,
   build_by_default: false,
 )
-
-# scripts/test-scenarios builds and runs it.
-executable('scenario_runner', '../scenarios/runner.cpp',
-  override_options: ['optimization=0'],
-  dependencies: ccapi_dep,
-  build_by_default: false,
-)

@@ -62,7 +62,7 @@ Column column(int64_t count, const std::string& kind, const Fields& fields) {
   return Column::chats(chats);
 }
 
-class Runner {
+class Script {
  public:
   void run(const Fields& line) {
     const std::string& command = line[0];
@@ -138,12 +138,12 @@ class Runner {
 }  // namespace
 
 int main() try {
-  Runner runner;
+  Script script;
   for (std::string text; std::getline(std::cin, text);) {
     Fields line;
     std::istringstream in(text + '\t');
     for (std::string field; std::getline(in, field, '\t');) line.push_back(field);
-    runner.run(line);
+    script.run(line);
   }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -53,7 +53,7 @@ def sandboxed(runner, programs, out):
 def run(steps, runner, programs, out, from_files, edit=str):
     command = {
         "c": [programs / "runner"],
-        "cpp": [BUILD / "test/api/scenario_runner"],
+        "cpp": [BUILD / "test/scenarios/runner"],
         "java": ["java", "-Xcheck:jni", f"-Djava.library.path={BUILD}/jni", "-cp", programs, "Runner"],
         "python": [sys.executable, HERE / "runner.py"],
     }.get(runner) or sandboxed(runner, programs, out)
