@@ -52,7 +52,9 @@ def main() -> None:
     ):
         needed = names(symbol) - {"nntrainer"}
         if any(name[0].isupper() for name in needed):
-            is_for_base = any(re.search(f"{len(name)}{name}[CD]2E", symbol) for name in needed - bases)
+            is_for_base = any(
+                re.search(f"{len(name)}{name}[CD]2E", symbol) for name in needed - bases
+            )
             is_named = needed <= used and not is_for_base
         else:
             is_named = any(needed <= file for file in files)

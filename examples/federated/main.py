@@ -1,90 +1,64 @@
-"""Trains LeNet across a Flower server and three clients, and compares it with each client alone."""
+"""Trains across a Flower SuperLink and three SuperNodes on this machine."""
 
 import argparse
-import contextlib
-import os
 import signal
-import socket
-import subprocess
 import sys
 import tempfile
-import threading
-from collections.abc import Iterator
 from pathlib import Path
 
-import fashion
+from federation import federate
+from lenet import fashion
 
-ENVIRONMENT = {
-    "FLWR_TELEMETRY_ENABLED": "0",
-    "FLWR_DISABLE_UPDATE_CHECK": "1",
-    "FLWR_LOG_LEVEL": "ERROR",
-    # gRPC would send even loopback traffic to a configured proxy.
-    "no_grpc_proxy": "127.0.0.1",
-}
+import nntrainer
+
+HERE = Path(__file__).resolve().parent
+DEVICES = fashion.CLIENTS
 
 
-def free_address() -> str:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return f"127.0.0.1:{probe.getsockname()[1]}"
+def lenet(rounds: int, folder: Path) -> None:
+    """Compares the shared model with what each device learns alone."""
+    ini, weights = HERE / "lenet/lenet.ini", folder / "shared.safetensors"
+    nodes = [{"model": ini, "number": number} for number in range(DEVICES)]
+    federate(HERE / "lenet", {"model": ini, "rounds": rounds}, nodes, weights)
+    for number in range(DEVICES):
+        alone = fashion.lenet(ini)
+        alone.fit(*fashion.training_samples(number), epochs=rounds)
+        print(f"Device {number} alone: {alone.evaluate(*fashion.test_samples()).accuracy:.2%}")
+    shared = fashion.lenet(ini)
+    shared.load(weights)
+    print(f"Shared model: {shared.evaluate(*fashion.test_samples()).accuracy:.2%}")
 
 
-@contextlib.contextmanager
-def running(home: Path, script: str, *arguments: object) -> Iterator[subprocess.Popen[str]]:
-    command = [sys.executable, str(Path(__file__).with_name(script)), *map(str, arguments)]
-    environment = os.environ | ENVIRONMENT | {"FLWR_HOME": str(home)}
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def federate(rounds: int, folder: Path) -> Path:
-    address, weights = free_address(), folder / "shared.safetensors"
-    with contextlib.ExitStack() as stack:
-        server = stack.enter_context(running(folder, "server.py", address, rounds, weights))
-        assert server.stdout
-        print(server.stdout.readline(), end="", flush=True)  # it is listening now
-        clients = [
-            stack.enter_context(running(folder, "client.py", address, number))
-            for number in range(fashion.CLIENTS)
-        ]
-
-        def stop_without_clients() -> None:
-            if all(client.wait() != 0 for client in clients):
-                server.kill()
-
-        threading.Thread(target=stop_without_clients, daemon=True).start()
-        for line in server.stdout:
-            print(line, end="", flush=True)
-        if server.wait() != 0:
-            sys.exit("The server failed, or every client did")
-    return weights
-
-
-def accuracy_alone(client: int, epochs: int) -> float:
-    model = fashion.lenet()
-    model.fit(*fashion.training_samples(client), epochs=epochs)
-    return model.evaluate(*fashion.test_samples()).accuracy
+def lora(base: Path, rounds: int, folder: Path) -> None:
+    """Deals the chats out, and scores the shared adapters on all of them."""
+    chats, adapters = HERE.parent / "chat/chats.jsonl", folder / "adapters.safetensors"
+    lines = chats.read_text("utf-8").splitlines(keepends=True)
+    shares = [folder / f"{number}.jsonl" for number in range(DEVICES)]
+    for number, share in enumerate(shares):
+        share.write_text("".join(lines[number::DEVICES]), "utf-8")
+    nodes = [{"model": base, "chats": share, "threads": 1} for share in shares]
+    federate(HERE / "lora", {"model": base, "rounds": rounds}, nodes, adapters)
+    model = nntrainer.Model(base)
+    print(f"Loss on all the chats before: {model.evaluate(chats).loss:.3f}")
+    model.load(adapters)
+    print(f"With the shared adapters: {model.evaluate(chats).loss:.3f}")
+    print("Where did I park?", model.generate("Where did I park?", max_tokens=40))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=10, help="of one epoch each (default 10)")
-    rounds = parser.parse_args().rounds
-    if rounds < 1:
+    parser.add_argument("--rounds", type=int, default=10, help="(default 10)")
+    parser.add_argument("--lora", type=Path, metavar="MODEL", help="a language model, not LeNet")
+    arguments = parser.parse_args()
+    if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda caught, _: sys.exit(128 + caught))
-
-    shared = fashion.lenet()
     with tempfile.TemporaryDirectory() as folder:
-        shared.load(federate(rounds, Path(folder)))
-    for client in range(fashion.CLIENTS):
-        accuracy = accuracy_alone(client, rounds)
-        print(f"Client {client} alone, {rounds} epochs: {accuracy:.2%}", flush=True)
-    print(f"Shared model, test accuracy: {shared.evaluate(*fashion.test_samples()).accuracy:.2%}")
+        if arguments.lora:
+            lora(arguments.lora.resolve(), arguments.rounds, Path(folder))
+        else:
+            lenet(arguments.rounds, Path(folder))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -36,9 +36,7 @@ class Sequences:
 
 Path: TypeAlias = str | os.PathLike[str]
 Chat: TypeAlias = Sequence[Mapping[str, str]]
-Column: TypeAlias = (
-    ArrayLike | Path | Sound | Sequences | Sequence[ArrayLike | Path | Sound | Chat]
-)
+Column: TypeAlias = ArrayLike | Path | Sound | Sequences | Sequence[ArrayLike | Path | Sound | Chat]
 Arrays: TypeAlias = Column | tuple[Column, ...]
 """One input or label of all the samples, or a tuple with one for each input or label."""
 
@@ -103,8 +101,9 @@ def _cell(value: object) -> bytes:
 
 def _is_ragged(items: Sequence[Any]) -> bool:
     first = items[0]
-    is_sized = isinstance(first, list | tuple) or np.ndim(first) > 0
-    return is_sized and any(np.size(each) and len(each) != len(first) for each in items)
+    if not isinstance(first, list | tuple) and np.ndim(first) == 0:
+        return False
+    return any(not isinstance(each, Sized) or len(each) != len(first) for each in items)
 
 
 class _Columns:
@@ -196,7 +195,9 @@ def samples(x: Arrays, y: Arrays | None = None) -> _native.Samples:
         raise Error("give arrays with the samples along axis 0")
     # Files tell their own number, so the first column of another kind tells that of the rest.
     kinds = [each.type for each in (*inputs, *labels)]
-    count = next((n for n, kind in zip(columns.counts, kinds, strict=True) if kind != Type.FILES), 1)
+    count = next(
+        (n for n, kind in zip(columns.counts, kinds, strict=True) if kind != Type.FILES), 1
+    )
     result = _native.Samples(count, inputs, len(inputs), labels, len(labels))
     result.keep_alive = columns
     result.are_arrays = max(kinds) < Type.INT16

@@ -100,8 +100,8 @@ def _errors_kept_private() -> Iterator[None]:
 
 def _require_all_classes(model: Model) -> None:
     """Names are numbered among those that a device has, so another's would mean other outputs."""
-    known, width = len(model.class_names), next(iter(model.outputs.values()))[-1]
-    if 0 < known < max(width, 2):
+    known = len(model.class_names)
+    if known and known < max(next(iter(model.outputs.values()))[-1], 2):
         raise Error(f"the samples name only {known} classes; list all in [train_set] classes")
 
 

@@ -1,4 +1,7 @@
-"""A process of test_flower.py: `server ADDRESS OUTPUT`, or `client ADDRESS SAMPLES [dies]`."""
+"""A process of test_flower.py: `server ADDRESS OUTPUT`, or `client ADDRESS SAMPLES [dies]`.
+
+It uses the calls from before SuperLink and SuperNode, with which `Client` works too.
+"""
 
 import os
 import signal

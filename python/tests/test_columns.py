@@ -61,3 +61,19 @@ def test_one_hot_columns_follow_the_classes():
     x = np.random.default_rng(0).normal(size=(40, 3))
     model.fit(x, pd.get_dummies(np.where(x[:, 0] > 0, "yes", "no")), epochs=40)
     assert model.predict([[3, 0, 0], [-3, 0, 0]]).argmax(axis=1).tolist() == [0, 1]
+
+
+def test_words_and_gaps_in_a_frame_mean_what_they_do_in_a_file(tmp_path):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"room": ["hall", "attic"] * 20, "light": random.integers(9, size=40) / 4})
+    frame.loc[3, "light"] = None
+    y = pd.Series(random.integers(9, size=40), name="heat")
+    frame.assign(heat=y).to_csv(tmp_path / "rooms.csv", index=False)
+    ini = INI.replace("true", "true\nmissing = mean")
+    from_file, from_frame = nntrainer.Model.from_string(ini), nntrainer.Model.from_string(ini)
+    from_file.fit(tmp_path / "rooms.csv")
+    from_frame.fit(frame, y)
+    expected = from_file.predict(tmp_path / "rooms.csv")
+    for model in (from_file, from_frame):
+        for given in (frame, frame[["light", "room"]].astype({"room": "category"})):
+            np.testing.assert_equal(model.predict(given), expected)

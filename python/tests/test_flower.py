@@ -89,10 +89,29 @@ def test_a_failed_round_quotes_no_sample_and_leaves_no_update(caplog):
     np.testing.assert_equal(get_parameters(model), start)
 
 
-def test_fedprox_is_refused():
-    model = make_model()
-    with pytest.raises(nntrainer.Error, match="proximal_mu"):
-        Client(model, make_samples(50)).fit(get_parameters(model), {"proximal_mu": 0.1})
+@pytest.mark.parametrize("key", ["proximal_mu", "proximal-mu"])
+def test_fedprox_pulls_towards_the_weights_of_the_round(key):
+    ini = "[model]\nloss=mse\nbatch_size=8\n[optimizer]\ntype=sgd\nlearning_rate=0.1\n"
+    ini += "[fc]\ntype=fully_connected\ninput_shape=3\nunit=1\ndisable_bias=true\n"
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(8, 3)), random.normal(size=(8, 1))
+    client = Client(nntrainer.Model.from_string(ini), (x, y), epochs=5)
+    for _ in range(2):
+        expected = start = random.normal(size=(1, 3)).astype(np.float32)
+        for _ in range(5):
+            expected = expected - 0.1 * ((x @ expected.T - y).T @ x / 4 + 3 * (expected - start))
+        np.testing.assert_allclose(client.fit([start], {key: 3.0})[0][0], expected, atol=1e-6)
+
+
+def test_names_that_a_device_lacks_cannot_shift_its_classes():
+    x, y = make_samples(50)
+    names = np.array(["ant", "bee", "cat"])[y]
+    some = (x[y > 0], names[y > 0])
+    start = get_parameters(make_model())
+    with pytest.raises(nntrainer.Error, match="round failed"):
+        Client(make_model(), some).fit(start, {})
+    listed = Client(make_model({"train_set.classes": "ant, bee, cat"}), some).fit(start, {})
+    np.testing.assert_equal(listed, Client(make_model(), (x[y > 0], y[y > 0])).fit(start, {}))
 
 
 def test_rounds_give_the_weighted_mean_and_survive_a_killed_client(tmp_path):

@@ -89,7 +89,7 @@ def test_several_inputs_and_outputs():
         (lambda m, x, y: m.fit(x[:0], y[:0]), "0 samples"),
         (lambda m, x, y: m.fit(x * np.nan, y), "not finite"),
         (lambda m, x, y: m.fit(x, y, epoch=2), "did you mean epochs"),
-        (lambda m, x, y: m.train_step(x, y.astype(str)), "real numbers"),
+        (lambda m, x, y: m.train_step(x, y.astype(complex)), "real numbers"),
         (lambda m, x, y: m.predict(x.transpose(0, 3, 2, 1)), "2:4:3"),
         (lambda m, x, y: m.predict(1.0), "axis 0"),
         (lambda m, x, y: m.load("missing.bin"), "missing.bin"),

@@ -5,6 +5,7 @@ import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.FloatBuffer;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -15,6 +16,7 @@ import java.util.concurrent.FutureTask;
 import org.nntrainer.AttachedFile;
 import org.nntrainer.Message;
 import org.nntrainer.Model;
+import org.nntrainer.NNTrainer;
 import org.nntrainer.NNTrainerException;
 import org.nntrainer.Progress;
 import org.nntrainer.Samples;
@@ -259,6 +261,38 @@ public final class ModelTest {
     checkThrows(NNTrainerException.class, "cannot open", () -> Model.fromFile(path));
   }
 
+  private static void aPausedRunWaitsAndEndsAsAnUnbrokenOne() throws Exception {
+    try (Model whole = Model.fromString(INI); Model model = Model.fromString(INI)) {
+      whole.train(XOR);
+      CountDownLatch paused = new CountDownLatch(1);
+      FutureTask<Boolean> run = new FutureTask<>(() -> model.train(XOR, null, now -> {
+        if (now.step != 5) return;
+        model.pause();
+        paused.countDown();
+      }));
+      Thread thread = new Thread(run);
+      thread.start();
+      paused.await();
+      thread.join(50);
+      check(!run.isDone());
+      model.resume();
+      check(run.get() && Arrays.equals(model.predict(XOR)[0], whole.predict(XOR)[0]));
+    }
+  }
+
+  private static void aModelComesFromBytesAndSamplesAreChecked() {
+    File path = new File("/nowhere/\uD83D\uDC1D.ini");
+    try (AttachedFile ini = new AttachedFile(path, INI.getBytes(StandardCharsets.UTF_8));
+        Model model = Model.fromFile(ini.path())) {
+      check(model.plan().parameters == 2 * 16 + 16 + 16 * 2 + 2);
+      checkThrows(NNTrainerException.class, "label 0",
+          () -> model.train(new Samples(4).input(POINTS).label("a", "b", "a")));
+      checkThrows(IllegalArgumentException.class, "2 channels",
+          () -> new Samples(1).inputSounds(8000, 2, new short[3]));
+    }
+    checkThrows(NNTrainerException.class, "\uD83D\uDC1D", () -> NNTrainer.setScratchFolder(path));
+  }
+
   public static void main(String[] arguments) throws Exception {
     folder = new File(arguments[0]);
     trainsSavesLoadsAndPredicts();
@@ -271,5 +305,7 @@ public final class ModelTest {
     closingIsSafeAtAnyTime();
     weightsComeFromInsideAnotherFile();
     aModelComesFromInsideAnotherFile();
+    aPausedRunWaitsAndEndsAsAnUnbrokenOne();
+    aModelComesFromBytesAndSamplesAreChecked();
   }
 }

@@ -100,17 +100,23 @@ class ScriptJob:
                 if file.is_file():
                     self._archive.write(b"between")
                     stretch = [self._archive.tell(), self._archive.write(file.read_bytes())]
-                    self._lines.append(["attach", "/assets" / file, self._archive.fileno(), *stretch])
+                    self._lines.append(
+                        ["attach", "/assets" / file, self._archive.fileno(), *stretch]
+                    )
         self._archive.flush()
 
     def _found(self, path):
         return "/assets" / Path(path) if Path(path) in self._attached else path
 
     def open(self, model, load=None, settings=None):
-        keys = [part for key, value in (settings or {}).items() for part in (*key.split("."), value)]
+        keys = [
+            part for key, value in (settings or {}).items() for part in (*key.split("."), value)
+        ]
         self._lines.append(["open", self._found(model), *keys])
         if load:
-            self._lines.append(["load", self._found(load) if isinstance(load, Path) else self.out / load])
+            self._lines.append(
+                ["load", self._found(load) if isinstance(load, Path) else self.out / load]
+            )
 
     def _give(self, data, command):
         if self._from_files:

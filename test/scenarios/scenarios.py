@@ -8,7 +8,16 @@ from pathlib import Path
 import numpy as np
 from jobs import Data, expect, spaced
 from PIL import Image
-from recorded import GESTURES, TONES, intents, tone, write_encoder, write_intents, write_table, write_wav
+from recorded import (
+    GESTURES,
+    TONES,
+    intents,
+    tone,
+    write_encoder,
+    write_intents,
+    write_table,
+    write_wav,
+)
 from support import ROOT, Tool, write_ini
 
 ADAM = "type=adam learning_rate=0.02"
@@ -30,7 +39,9 @@ def table(path, count, seed, form="NFC"):
     kinds = np.arange(count) % 3
     x = exact(np.random.default_rng(seed).normal(3 * np.eye(4)[kinds], 0.5))
     names = [unicodedata.normalize(form, NAMES[kind]) for kind in kinds]
-    write_table(path, [[*"abcd", "kind"], *([*row, name] for row, name in zip(x, names, strict=True))])
+    write_table(
+        path, [[*"abcd", "kind"], *([*row, name] for row, name in zip(x, names, strict=True))]
+    )
     return Data(path, count, [["floats", spaced(x)]], [["texts", *names]])
 
 
@@ -103,7 +114,9 @@ def photos_with_a_new_class():
     )
     old = photo_folder("old", {"red": (200, 40, 40), "green": (40, 200, 40)}, 16)
     new = photo_folder("newer", {"🫐": (40, 40, 200)}, 12)
-    seen = photo_folder("seen", {"grey": (250, 250, 250), "red": (200, 40, 40), "🫐": (40, 40, 200)}, 1)
+    seen = photo_folder(
+        "seen", {"grey": (250, 250, 250), "red": (200, 40, 40), "🫐": (40, 40, 200)}, 1
+    )
 
     def steps(job):
         job.open("model.ini")
@@ -146,7 +159,9 @@ def recordings(lengths):
     random, each, names = np.random.default_rng(0), [], []
     for number, name in enumerate(GESTURES):
         for k in range(6):
-            each.append(exact(random.normal(np.eye(3)[number], 0.3, (random.integers(*lengths), 3))))
+            each.append(
+                exact(random.normal(np.eye(3)[number], 0.3, (random.integers(*lengths), 3)))
+            )
             names.append(name)
             write_table(f"moves/{name}/{k}.csv", [["ax", "ay", "az"], *each[-1]])
     return Data("moves", 18, [["sequences", *map(spaced, each)]], [["texts", *names]])

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from jobs import ScriptJob, ToolJob
-from scenarios import SCENARIOS, photos_with_a_new_class
+from scenarios import SCENARIOS, named_rows, photos_with_a_new_class
 from support import PROGRAM, ROOT, read_safetensors
 
 HERE = Path(__file__).parent
@@ -23,12 +23,16 @@ RUNNERS = ["c", "cpp", "java", "python", "c-sandboxed", "java-sandboxed"]
 @pytest.fixture(scope="session")
 def programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("programs")
-    headers = [f"-I{ROOT}/api/{part}" for part in ("capi/include", "ccapi/include", "ml-api-common")]
+    headers = [
+        f"-I{ROOT}/api/{part}" for part in ("capi/include", "ccapi/include", "ml-api-common")
+    ]
     link = [f"-L{BUILD}/api/capi", "-lcapi-nntrainer", f"-Wl,-rpath,/app/api/capi:{BUILD}/api/capi"]
     c = ["cc", "-std=c99", "-Wall", "-Wextra", "-Werror", HERE / "runner.c", *headers, *link]
     subprocess.run([*c, "-o", folder / "runner"], check=True)
     sources = [*ROOT.glob("jni/java/org/nntrainer/*.java"), HERE / "Runner.java"]
-    subprocess.run(["javac", "--release", "8", "-Xlint:-options", "-d", folder, *sources], check=True)
+    subprocess.run(
+        ["javac", "--release", "8", "-Xlint:-options", "-d", folder, *sources], check=True
+    )
     return folder
 
 
@@ -54,7 +58,14 @@ def run(steps, runner, programs, out, from_files, edit=str):
     command = {
         "c": [programs / "runner"],
         "cpp": [BUILD / "test/scenarios/runner"],
-        "java": ["java", "-Xcheck:jni", f"-Djava.library.path={BUILD}/jni", "-cp", programs, "Runner"],
+        "java": [
+            "java",
+            "-Xcheck:jni",
+            f"-Djava.library.path={BUILD}/jni",
+            "-cp",
+            programs,
+            "Runner",
+        ],
         "python": [sys.executable, HERE / "runner.py"],
     }.get(runner) or sandboxed(runner, programs, out)
     library = {"NNTRAINER_LIBRARY": f"{BUILD}/api/capi/libcapi-nntrainer.so"}
@@ -119,3 +130,15 @@ def test_the_sandbox_has_no_other_place_for_scratch_files(runner, programs, tmp_
         steps = photos_with_a_new_class()
         result = run(steps, runner, programs, tmp_path, True, lambda text: text.partition("\n")[2])
     assert result.returncode == 1 and "scratch" in result.stderr
+
+
+def test_saving_needs_no_flock(programs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    steps = named_rows()
+    subprocess.run(["cc", "-shared", "-fPIC", HERE / "no_flock.c", "-o", "no_flock.so"], check=True)
+    monkeypatch.setenv("LD_PRELOAD", str(tmp_path / "no_flock.so"))
+    (out := tmp_path / "out").mkdir()
+    (out / "w.safetensors.partial").write_text("left by a kill")
+    result = run(steps, "c", programs, out, False)
+    assert result.returncode == 0, result.stderr
+    assert [name.name for name in files_in(out)] == ["model.onnx", "w.safetensors"]

@@ -45,6 +45,6 @@ def test_samples() -> Samples:
     return _load("t10k")
 
 
-def lenet() -> nntrainer.Model:
+def lenet(path: str | Path) -> nntrainer.Model:
     # The processes share the machine's cores.
-    return nntrainer.Model(Path(__file__).with_name("lenet.ini"), {"threads": 1})
+    return nntrainer.Model(path, {"threads": 1})

@@ -3,6 +3,7 @@
   <uses-sdk android:minSdkVersion="29" android:targetSdkVersion="35" />
   <!-- Keeps the job across a restart of the phone. -->
   <uses-permission android:name="android.permission.RECEIVE_BOOT_COMPLETED" />
+  <uses-permission android:name="android.permission.RECORD_AUDIO" />
   <application android:label="nntrainer example">
     <activity android:name=".MainActivity" android:exported="true">
       <intent-filter>
@@ -10,6 +11,6 @@
         <category android:name="android.intent.category.LAUNCHER" />
       </intent-filter>
     </activity>
-    <service android:name=".TrainingJob" android:permission="android.permission.BIND_JOB_SERVICE" />
+    <service android:name=".ChatTuningJob" android:permission="android.permission.BIND_JOB_SERVICE" />
   </application>
 </manifest>
