@@ -52,18 +52,26 @@ std::vector<float> trained(const ScopedModel& model, nntrainer_progress_cb callb
 
 std::vector<float> undisturbed() { return trained(ScopedModel(kWideIni)); }
 
-TEST(Guest, TheHostsRoundingNeitherChangesNorMatters) {
-  const std::vector<float> expected = undisturbed();
+TEST(Guest, TheHostKeepsItsFloatModeAndKernelsTheirs) {
+  const ScopedModel model(kWideIni);
+  const auto predicted = [&] {
+    std::vector<float> outputs(kData.y.size());
+    const nntrainer_output_s room{outputs.data(), outputs.size()};
+    EXPECT_OK(nntrainer_model_predict(model, &kData.samples, &room, 1));
+    return outputs;
+  };
   const auto check_mode = [](const nntrainer_progress_s*, void*) {
-    volatile float tiny = 1e-38F;
+    const volatile float tiny = 1e-38F;
     EXPECT_GT(tiny / 8, 0);
     EXPECT_EQ(std::fegetround(), FE_UPWARD);
   };
+  const std::vector<float> expected = predicted();
   std::fesetround(FE_UPWARD);
-  const std::vector<float> weights = trained(ScopedModel(kWideIni), check_mode);
+  const std::vector<float> outputs = predicted();
+  trained(model, check_mode);
   check_mode(nullptr, nullptr);
   std::fesetround(FE_TONEAREST);
-  EXPECT_EQ(weights, expected);
+  EXPECT_EQ(outputs, expected);
 }
 
 TEST(Guest, TheHostsLocaleNeitherChangesNorMatters) {

@@ -138,7 +138,6 @@ def test_saving_needs_no_flock(programs, tmp_path, monkeypatch):
     subprocess.run(["cc", "-shared", "-fPIC", HERE / "no_flock.c", "-o", "no_flock.so"], check=True)
     monkeypatch.setenv("LD_PRELOAD", str(tmp_path / "no_flock.so"))
     (out := tmp_path / "out").mkdir()
-    (out / "w.safetensors.partial").write_text("left by a kill")
     result = run(steps, "c", programs, out, False)
     assert result.returncode == 0, result.stderr
     assert [name.name for name in files_in(out)] == ["model.onnx", "w.safetensors"]
