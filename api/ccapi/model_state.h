@@ -11,7 +11,8 @@
 namespace ml::train {
 
 /// By `DatasetModeType`.
-[[gnu::visibility("hidden")]] inline constexpr std::array<const char*, 3> kDataSections = {"train_set", "valid_set", "test_set"};
+[[gnu::visibility("hidden")]] inline constexpr std::array<const char*, 3> kDataSections = {
+    "train_set", "valid_set", "test_set"};
 
 /// A section that has no class of its own in the API: [model], or one for data.
 class [[gnu::visibility("hidden")]] Settings final : public Part {
