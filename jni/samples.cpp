@@ -18,7 +18,7 @@ std::vector<jint> details_at(JNIEnv* env, jobjectArray all, jsize index) {
 
 template <typename Element>
 nntrainer_array_s array_of(const std::vector<Element>& elements, nntrainer_type_e type) {
-  return {elements.data(), elements.size(), type, 0, nullptr};
+  return {static_cast<const void*>(elements.data()), elements.size(), type, 0, nullptr};
 }
 
 }  // namespace

@@ -13,7 +13,7 @@
 namespace nntrainer::app {
 namespace {
 
-const std::string& checked(const std::string& text, const std::string& name, int64_t index) {
+std::string_view checked(std::string_view text, const std::string& name, int64_t index) {
   if (!is_utf8(text)) throw invalid("the text is not UTF-8").at(place_of(name, index));
   return text;
 }
@@ -33,7 +33,7 @@ InputFile as_file(Spool& spool, std::string name) {
   return InputFile::in_memory(bytes.data(), spool.size(), std::move(name));
 }
 
-std::string quoted(const std::string& cell) {
+std::string quoted(std::string_view cell) {
   std::string text = "\"";
   for (const char byte : cell) text.append(byte == '"' ? 2 : 1, byte);
   return text + '"';
@@ -71,7 +71,7 @@ DatasetPtr open_cells(const Column& column, const std::string& name, const Prope
     throw invalid(name, " has ", cells, " texts, which do not make rows of ", column.width);
   Spool table;
   for (int64_t k = 0; k < cells; ++k) {
-    const std::string& cell = checked(column.strings[k], name, k / column.width);
+    const std::string_view cell = checked(column.strings[k], name, k / column.width);
     // A row of empty cells would be passed over.
     add_text(table, quoted(trim(cell).empty() ? "NaN" : cell));
     add_text(table, (k + 1) % column.width == 0 ? "\n" : ",");
