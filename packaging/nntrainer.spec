@@ -73,7 +73,6 @@ arrays, tables, images, sounds, new classes and an application's samples.
 Summary:        Headers of the nntrainer core
 Requires:       nntrainer-core = %{version}-%{release}
 # The pkg-config file names these for static links, and cannot be read without them.
-Requires:       openblas-devel
 Requires:       pkgconfig(libexif)
 Requires:       pkgconfig(libjpeg)
 Requires:       pkgconfig(libpng)
