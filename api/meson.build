@@ -2,8 +2,8 @@ pkgconfig = import('pkgconfig')
 
 static_libraries = []
 foreach needed : core_libraries
-  # A subproject's code is already inside our archive, and OpenBLAS is loaded on first use.
-  if needed.type_name() != 'internal' and needed.name() != 'openblas'
+  # A subproject's code is already inside our archive.
+  if needed.type_name() != 'internal'
     static_libraries += needed
   endif
 endforeach

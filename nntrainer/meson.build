@@ -37,8 +37,9 @@ foreach folder : folders
   endif
 endforeach
 
-core_libraries = [threads_dep, highway_dep, iniparser_dep, openblas_dep, dependency('dl')]
-core_dependencies = core_libraries
+# What a static link needs. OpenBLAS is not among them, since it is loaded on first use.
+core_libraries = [threads_dep, highway_dep, iniparser_dep, dependency('dl')]
+core_dependencies = core_libraries + [openblas_dep]
 foreach header_only : ['nlohmann_json', 'libxxhash']
   core_dependencies += dependency(header_only, include_type: 'system').partial_dependency(
     compile_args: true,
@@ -187,7 +188,7 @@ if get_option('default_library') != 'shared'
     objects: all_objects,
     include_directories: core_include,
     cpp_args: '-DNNTRAINER_FOR_EACH_LIBRARY(each)=' + each,
-    dependencies: core_libraries,
+    dependencies: [core_libraries, openblas_dep],
     install: true,
   )
 endif
