@@ -12,7 +12,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const Properties keys({"train_set", {{"max_length", "40"}, {"too_long", "cut"}}}, dataset_keys());
   return test::accept_or_refuse([&] {
     test::read_all(*language::token_dataset("chats", [&](const SampleSink& sink) {
-      language::read_samples(file, keys, kFormat, kModel.config, sink);
+      language::read_samples(file, 0, keys, kFormat, kModel.config, sink);
     }));
   });
 }
