@@ -91,7 +91,10 @@ def test_three_sgd_steps_of_a_deep_network(tool, tmp_path, model, side):
         ours, theirs = ties.compare(twins.network, twins.loss_of, gradient)
         assert ours.error() <= ties.allowed(theirs.error())
         for name in gradient:
-            assert ours.error(name) <= ties.allowed(theirs.error(name)), name
+            # A bias that the next normalisation cancels has an exact gradient of zero. Where PyTorch
+            # so has no digit right, the error is taken relative to the whole layer's gradient.
+            names = {name, name.replace(".bias", ".weight")} if theirs.error(name) > 1 else {name}
+            assert ours.error(*names) <= ties.allowed(theirs.error(*names)), name
 
         loss, after = train(0.01, step, twins.initial)
         assert loss == pytest.approx(ours.loss, abs=1e-4)
